@@ -1,0 +1,60 @@
+"""Small pieces of English that messages share."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(value: object, most: int = 60) -> str:
+    text = printable(str(value))
+    return f"'{text if len(text) <= most else text[: most - 1] + '…'}'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 8, last: str = "and") -> str:
+    if len(items) > most:
+        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def named(items: Iterable[object], most: int = 8, last: str = "and") -> str:
+    return listed([quoted(item) for item in items], most, last)
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(typed.casefold()[:200], by_folded, n=1, cutoff=0.6)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def as_flags(options: Mapping[str, object]) -> list[str]:
+    """Options as the command line spells them."""
+    flags = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, Mapping):
+            value = [f"{key}={each}" for key, each in value.items()]
+        values = value if isinstance(value, list | tuple) else [value]
+        flags += [flag if each is True else f"{flag}={each}" for each in values]
+    return flags
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """A number for people to read: a few significant digits, and whole thousands in full."""
+    if value is None or math.isnan(value):
+        return "–"
+    if 10 ** (digits - 1) <= abs(value) < 10.0 ** max(9, digits):
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"
