@@ -1,0 +1,1 @@
+"""The mathematics: summaries of rows, their factorisation, and the solvers. No tables, no names."""

@@ -1,0 +1,149 @@
+"""Estimate how many digits a factorisation has, and read the rows again until it has enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.arrays import EPSILON, Array
+from slopewise.core.factor import EXTENDED_ROWS, INPUT_ROUNDING, Factor, factorise
+from slopewise.core.moments import Moments, centre_of, merge, summarise, summarise_precisely
+from slopewise.core.rows import Rows, RowSource
+from slopewise.core.slices import DOUBLE, PLAIN, TRIPLE
+from slopewise.core.wide import wide
+
+SMALL_CELLS = 20_000
+SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Columns:
+    """What the mathematics must know of a design's columns."""
+
+    intercept: bool
+    rounded: Array | None = None  # which are products or powers, rounded unless read extended
+    blur: Array | None = None  # any error that the columns come with, as a length
+
+
+def is_small(moments: Moments) -> bool:
+    return moments.count * (len(moments.shift) - 1) <= SMALL_CELLS
+
+
+def settle(moments: Moments, source: RowSource, columns: Columns) -> Factor:
+    """The cheapest factorisation of these rows that has the promised digits."""
+    factor = factorise(moments, columns.intercept, columns.blur)
+    noise = rounding_noise(moments, columns)
+    design_is_safe, fit_is_safe = safety(factor, noise)
+    if fit_is_safe:
+        return factor
+    if design_is_safe:
+        factor, noise = _with_residual_columns(factor, source, columns, noise)
+        if safety(factor, noise)[1]:
+            return factor
+    for precision in (TRIPLE,) if is_small(moments) else (DOUBLE, TRIPLE):
+        work = partial(summarise_precisely, precision=precision, like=moments)
+        factor = factorise(source.fold(work, merge, extended=True), columns.intercept, columns.blur)
+        if precision == TRIPLE or safety(factor, None)[1]:
+            break
+    return factor
+
+
+def rounding_noise(moments: Moments, columns: Columns) -> Array | None:
+    return None if columns.rounded is None else EPSILON * columns.rounded * moments.sizes()
+
+
+def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tuple[bool, bool]:
+    """Whether the kept columns' covariance has its digits, and whether the whole fit has.
+
+    First-order error propagation, with each cross-product wrong by `rounding` times the lengths of
+    its columns, and each column wrong by a vector of length `noise`, all independently.
+    With `scores_only`, the coefficients are wanted only to predict with.
+    """
+    moments, kept = factor.moments, factor.kept
+    small = is_small(moments) and not scores_only
+    target = SMALL_ERROR if small else LARGE_ERROR
+    lengths = np.sqrt(moments.gram.high.diagonal())
+    roots = np.sqrt(factor.left[kept])
+    whitener = factor.residuals.high[kept][:, kept] / roots
+    spread = _lengths(whitener)
+    pull = (whitener / spread[:, None]) @ (
+        factor.summed[:, kept] / roots
+    ).T  # of each column on each coefficient
+    fit, misfit = factor.summed[:, -1], factor.rss**0.5
+    pulled, size = _lengths(pull * lengths), float(_lengths(fit * lengths))
+    variance_error = moments.rounding * pulled**2
+    error = moments.rounding * pulled * size
+    rss_error = moments.rounding * size**2
+    if noise is not None:
+        noisy_pull, noisy_fit = _lengths(pull * noise), float(_lengths(fit * noise))
+        variance_error += 2 * noisy_pull
+        error += noisy_fit + noisy_pull * misfit
+        rss_error += noisy_fit * (2 * misfit + noisy_fit)
+    if not variance_error.max(initial=0.0) <= target:
+        return False, False
+    if factor.undecided[:-1].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
+        return True, False
+    scale = np.abs(factor.residuals.high[kept, -1]) / spread
+    if not small:
+        scale = np.maximum(scale, misfit / max(moments.count - len(kept), 1) ** 0.5)
+    exact = scores_only or len(kept) >= moments.count
+    if scores_only:
+        scale = np.maximum(scale, misfit)
+    return True, bool((error <= target * scale).all() and (exact or rss_error <= target * factor.rss))
+
+
+def _rank_in_doubt(factor: Factor) -> bool:
+    """Telling an aliased column from a nearly aliased one takes the square of the input's digits."""
+    zero = factor.moments.gram.high.diagonal() == 0
+    aliased = ~zero[factor.aliased]
+    return factor.moments.rounding > INPUT_ROUNDING**2 and bool(
+        aliased.any() or factor.spans_constant > factor.intercept
+    )
+
+
+def _lengths(matrix: Array) -> Array:
+    lengths: Array = np.sqrt(np.vecdot(matrix, matrix))
+    return lengths
+
+
+def _with_residual_columns(
+    factor: Factor, source: RowSource, columns: Columns, noise: Array | None
+) -> tuple[Factor, Array]:
+    """Sum again with the response and any suspected alias replaced by their residuals.
+
+    A near-perfect fit or a redundant column then costs one more fast pass, however wide the rows.
+    """
+    moments, size = factor.moments, len(factor.left)
+    weak = np.append(factor.undecided[:-1].nonzero()[0], size - 1)
+    residuals = factor.residuals.high[:, weak]
+    precision = PLAIN if is_small(moments) else EXTENDED_ROWS
+    work = _residual_summary(moments, weak, residuals, precision)
+    summed = source.fold(work, merge, extended=precision > PLAIN)
+    swept = np.eye(size)
+    swept[:, weak] = residuals
+    noise = np.zeros(size) if noise is None else noise.copy()
+    noise[weak] = 2.0**-precision * (moments.sizes() @ np.abs(residuals))
+    summed = replace(summed, swept=swept, low=moments.low, high=moments.high)
+    return factorise(summed, columns.intercept, columns.blur), noise
+
+
+def _residual_summary(
+    moments: Moments, weak: Array, residuals: Array, precision: int
+) -> Callable[[Rows], Moments]:
+    def work(rows: Rows) -> Moments:
+        left = rows.times(wide(residuals), precision).high
+        dense, extra = rows.dense_width, len(weak) - 1
+        centre = np.append(centre_of(moments, rows), np.zeros(extra))
+        if not extra:
+            return summarise(rows.reweighted(rows.weights, left[:, 0]), centre)
+        # The residuals join the dense columns, and then take the places of their originals.
+        places = np.arange(rows.width) if rows.order is None else rows.order.copy()
+        places[places > dense] += extra
+        places[weak[:-1]] = 1 + dense + np.arange(extra)
+        longer = replace(
+            rows, dense=(*rows.dense, wide(left[:, :-1])), response=wide(left[:, -1]), order=None
+        )
+        return summarise(longer, centre).take(places)
+
+    return work

@@ -1,0 +1,1 @@
+"""The loops that fold rows into cross-products."""

@@ -1,0 +1,42 @@
+"""Choose between the BLAS kernel and the compiled one.
+
+Loading Numba takes longer than most fits, so it is loaded only for a job that will repay it alone,
+or once earlier jobs in this process have shown that more are likely.
+"""
+
+import importlib
+from types import ModuleType
+
+from slopewise.arrays import Array
+from slopewise.core.kernels import blas
+from slopewise.core.rows import Rows
+
+CELLS_THAT_REPAY_LOADING = 500_000_000
+EARLIER_CELLS_BEFORE_LOADING = 40_000_000
+FEWEST_CELLS, MOST_COLUMNS = 10_000, 128
+
+_compiled: ModuleType | None = None
+_cells_so_far = 0
+
+
+def expect(rows: int, columns: int) -> None:
+    """Announce a job on rows that are in memory, where the kernel is what takes the time."""
+    global _cells_so_far
+    cells = rows * columns
+    if _compiled is None and cells >= FEWEST_CELLS and columns <= MOST_COLUMNS:
+        if _cells_so_far >= EARLIER_CELLS_BEFORE_LOADING or cells >= CELLS_THAT_REPAY_LOADING:
+            load_compiled()
+        _cells_so_far += cells
+
+
+def load_compiled() -> None:
+    global _compiled
+    _compiled = importlib.import_module("slopewise.core.kernels.compiled")
+
+
+def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> tuple[Array, Array, Array]:
+    width = len(shift)
+    if _compiled is None or rows.coded or width > MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
+        return blas.cross_products(rows if only is None else rows.take(only), shift)
+    result: tuple[Array, Array, Array] = _compiled.cross_products(rows, shift, only)
+    return result

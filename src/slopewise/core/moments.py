@@ -1,0 +1,189 @@
+"""The one summary of rows that nearly everything is computed from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.arrays import EPSILON, Array
+from slopewise.core.kernels import choice, precise
+from slopewise.core.rows import Rows, stacked
+from slopewise.core.slices import PLAIN, TRIPLE, congruence, product
+from slopewise.core.wide import Wide, distil, wide
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Moments:
+    """Weighted cross-products of the columns (1, X, y) of some rows, and their ranges.
+
+    The products are not of the columns as given but of (1, X, y)·swept − shift. Both changes can
+    be undone exactly, and they remove before rounding what would otherwise cancel after it.
+    """
+
+    count: int
+    log_weights: float
+    gram: Wide
+    shift: Array
+    low: Array
+    high: Array
+    precision: int = PLAIN  # bits to which the products were summed
+    swept: Array | None = None  # the identity, but for columns replaced by their residuals
+
+    @property
+    def weight(self) -> float:
+        return float(self.gram.high[0, 0])
+
+    def as_given(self, combinations: Array) -> Array:
+        """Combinations of the columns as summed, rewritten for the columns as given."""
+        given = combinations.copy() if self.swept is None else self.swept @ combinations
+        given[0] -= self.shift @ combinations
+        return given
+
+    def unswept(self) -> "Moments":
+        """The same summary with no column replaced by its residual."""
+        return self if self.swept is None else self.raw()
+
+    def raw(self) -> "Moments":
+        """The same summary for the columns as given, with words enough to lose nothing."""
+        identity, gram = np.eye(len(self.shift)), self.gram
+        if self.shift.any():
+            unshift = identity.copy()
+            unshift[0] += self.shift
+            gram = congruence(gram, wide(unshift), TRIPLE)
+        if self.swept is not None:
+            gram = congruence(gram, wide(2 * identity - self.swept), TRIPLE)
+        return replace(self, gram=gram.widened(3), shift=0 * self.shift, precision=TRIPLE, swept=None)
+
+    def means(self) -> Wide:
+        if self.swept is not None:
+            shifted = replace(self, swept=None).means()
+            return product(shifted[None], wide(2 * np.eye(len(self.shift)) - self.swept), TRIPLE)[0]
+        return self.gram[0].widened(2) / self.gram[0, :1] + wide(self.shift)
+
+    def scatter(self) -> Array:
+        """Cross-products about the means, rounded to float64."""
+        if self.precision == PLAIN:
+            gram = self.gram.high
+            centred: Array = gram - np.outer(gram[0] / gram[0, 0], gram[0])
+        else:
+            centre = np.eye(len(self.shift))
+            centre[0, 1:] -= self.means().high[1:] - self.shift[1:]
+            near = congruence(self.gram, wide(centre), self.precision).high
+            centred = near - np.outer(near[0] / near[0, 0], near[0])
+        if self.swept is not None:
+            back = 2 * np.eye(len(centred)) - self.swept
+            centred = back.T @ centred @ back
+        constant = self.low == self.high
+        centred[constant], centred[:, constant] = 0.0, 0.0
+        return centred
+
+    def sizes(self) -> Array:
+        """The length of each column as given, roughly."""
+        gram = self.gram.high
+        if self.swept is None:
+            squares = gram.diagonal() + self.shift * (2 * gram[0] + self.shift * gram[0, 0])
+        else:
+            back = 2 * np.eye(len(gram)) - self.swept
+            back[0] += self.shift @ back
+            squares = (back * (gram @ back)).sum(axis=0)
+        sizes: Array = np.sqrt(np.maximum(squares, 0.0))
+        return sizes
+
+    def take(self, columns: Array) -> "Moments":
+        """Some of the columns, in any order. An index of -1 gives a column of zeros."""
+        source, present = self.unswept(), columns >= 0
+        gram = source.gram[np.ix_(columns, columns)]
+        if not present.all():
+            gram = gram.each(lambda word: word * np.outer(present, present))
+        shift, low, high = (
+            np.where(present, each[columns], 0.0) for each in (source.shift, self.low, self.high)
+        )
+        return replace(source, gram=gram, shift=shift, low=low, high=high)
+
+    @property
+    def rounding(self) -> float:
+        """The error of a cross-product, relative to the lengths of its two columns."""
+        return 4 * EPSILON if self.precision == PLAIN else 2.0 ** (4 - self.precision)
+
+
+def merge(a: Moments, b: Moments) -> Moments:
+    """Summarise the rows of `a` and `b` together."""
+    if a.count == 0 or b.count == 0:
+        return b if a.count == 0 else a
+    if not (np.array_equal(a.shift, b.shift) and np.array_equal(a.swept, b.swept)):  # type: ignore[arg-type]
+        a, b = a.raw(), b.raw()
+    precision = max(a.precision, b.precision)
+    # One spare word keeps the rounding of a billion rows at that of one batch.
+    gram = distil(a.gram.words + b.gram.words, 2 if precision == PLAIN else 3)
+    low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+    return Moments(
+        a.count + b.count, a.log_weights + b.log_weights, gram, a.shift, low, high, precision, a.swept
+    )
+
+
+def provisional_centre(rows: Rows) -> Array:
+    """A middling value of each dense column and of the response, to shift by."""
+    step = rows.count // 32 + 1
+    parts = [part.high[::step] for part in (*rows.dense, rows.response) if part is not None]
+    values = stacked(parts, 0)
+    values.sort(axis=1)
+    return values[:, values.shape[1] // 2] if rows.count else np.zeros(len(values))
+
+
+def centre_of(moments: Moments, rows: Rows) -> Array:
+    """The centre that `moments` was summed about, with 0 for the response, to sum `rows` about."""
+    return np.append(rows.stored(moments.shift)[1 : 1 + rows.dense_width], 0.0)
+
+
+def summarise(rows: Rows, centre: Array, only: Array | None = None) -> Moments:
+    """The fast summary, about a `centre` that all batches share, of all rows or `only` some."""
+    moments = cross_products(rows, centre, only)
+    if rows.weights is None:
+        return moments
+    return replace(moments, log_weights=_log_sum(rows.weights if only is None else rows.weights[only]))
+
+
+def cross_products(rows: Rows, centre: Array, only: Array | None = None) -> Moments:
+    """As `summarise`, without the weights' logs: the working weights of a solver may be zero."""
+    count = rows.count if only is None else len(only)
+    if count == 0:
+        return _empty(rows.width)
+    shift = np.concatenate(([0.0], centre))
+    gram, low, high = choice.cross_products(rows, shift, only)
+    if rows.coded:
+        spans = [_span(part.values) for part in rows.coded]
+        widths = [part.width for part in rows.coded]
+        shift = np.concatenate([shift, np.zeros(sum(widths))])
+        low = np.concatenate([low, np.repeat([span[0] for span in spans], widths)])
+        high = np.concatenate([high, np.repeat([span[1] for span in spans], widths)])
+    return _in_column_order(Moments(count, 0.0, wide(gram), shift, low, high), rows)
+
+
+def summarise_precisely(rows: Rows, precision: int, like: Moments) -> Moments:
+    """The summary in extended precision, of rows whose ranges are known from `like`."""
+    if rows.count == 0:
+        return _empty(rows.width)
+    zeros = np.zeros(rows.width)
+    gram = precise.cross_products(rows, precision)
+    moments = Moments(rows.count, _log_sum(rows.weights), gram, zeros, zeros, zeros, precision)
+    return replace(_in_column_order(moments, rows), low=like.low, high=like.high)
+
+
+def _in_column_order(moments: Moments, rows: Rows) -> Moments:
+    """Kernels put the coded columns after the response."""
+    if not rows.coded:
+        return moments
+    response = 1 + rows.dense_width
+    stored = np.r_[:response, response + 1 : rows.width, response]
+    return moments.take(stored if rows.order is None else stored[rows.order])
+
+
+def _span(values: Wide | None) -> tuple[float, float]:
+    return (0.0, 1.0) if values is None else (min(0.0, values.high.min()), max(0.0, values.high.max()))
+
+
+def _log_sum(weights: Array | None) -> float:
+    return 0.0 if weights is None else float(np.log(weights).sum())
+
+
+def _empty(width: int) -> Moments:
+    return Moments(0, 0.0, wide(np.zeros((width, width))), np.zeros(width), np.zeros(width), np.zeros(width))

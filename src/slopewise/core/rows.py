@@ -1,0 +1,250 @@
+"""Rows of a design, as the mathematics sees them.
+
+Column 0 is always a column of ones, whether or not the model has an intercept. The predictors
+follow, and the response comes last. Every matrix in `core` is laid out this way.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from slopewise import threads
+from slopewise.arrays import Array
+from slopewise.core.slices import PLAIN, balanced_product
+from slopewise.core.wide import Wide, joined, wide
+
+Result = TypeVar("Result")
+CHUNK_CELLS = 2**16  # a chunk and a few copies of it fit in the second-level cache
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Coded:
+    """`width` columns, of which each row has at most one that is not zero."""
+
+    codes: Array  # that column; `width` where there is none
+    width: int
+    values: Wide | None = None  # its value, if not 1
+
+    def take(self, index: slice | Array) -> "Coded":
+        return Coded(self.codes[index], self.width, None if self.values is None else self.values[index])
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rows:
+    """Some consecutive usable rows. Dense parts may be views of the user's own arrays."""
+
+    places: range | Array  # each row's place in the input
+    dense: tuple[Wide, ...]  # each (n,) or (n, k)
+    coded: tuple[Coded, ...] = ()
+    response: Wide | None = None
+    weights: Array | None = None
+    order: Array | None = None  # where each column lies in (ones, dense, coded, response)
+    groups: tuple[Array, ...] = ()  # codes of clusters and of absorbed effects
+
+    @property
+    def count(self) -> int:
+        return len(self.places)
+
+    @property
+    def dense_width(self) -> int:
+        return sum([1 if part.high.ndim == 1 else part.high.shape[1] for part in self.dense])
+
+    @property
+    def width(self) -> int:
+        return 1 + self.dense_width + sum([part.width for part in self.coded]) + (self.response is not None)
+
+    @property
+    def numbers(self) -> Array:
+        """`places` as an array."""
+        places = self.places
+        return np.arange(places.start, places.stop) if isinstance(places, range) else places
+
+    @property
+    def y(self) -> Array:
+        assert self.response is not None
+        return self.response.high.astype(np.float64, copy=False)
+
+    @property
+    def w(self) -> Array:
+        return np.ones(self.count) if self.weights is None else self.weights
+
+    def take(self, index: slice | Array) -> "Rows":
+        return Rows(
+            self.places[index] if isinstance(index, slice) else self.numbers[index],
+            tuple([part[index] for part in self.dense]),
+            tuple([part.take(index) for part in self.coded]),
+            None if self.response is None else self.response[index],
+            None if self.weights is None else self.weights[index],
+            self.order,
+            tuple([codes[index] for codes in self.groups]),
+        )
+
+    def chunks(self, size: int | None = None) -> Iterator["Rows"]:
+        size = size or max(1024, CHUNK_CELLS // self.width)
+        if self.count <= size:
+            yield self
+        else:
+            yield from (self.take(slice(start, start + size)) for start in range(0, self.count, size))
+
+    def stored(self, by_column: Array) -> Array:
+        """Values given in column order, rearranged as the columns are stored."""
+        return by_column if self.order is None else by_column[np.argsort(self.order[: self.width])]
+
+    def times(self, matrix: Wide, precision: int = PLAIN) -> Wide:
+        """These rows times a vector or a matrix. Rows it lacks (the response's) count as zero."""
+        missing = self.width - len(matrix.high)
+        if missing > 0:
+            matrix = matrix.each(lambda word: np.concatenate([word, np.zeros((missing, *word.shape[1:]))]))
+        if precision <= PLAIN:
+            return wide(self._plain_times(self.stored(matrix.high[: self.width])))
+        matrix = matrix[: self.width].each(self.stored)
+        return joined([chunk._extended_times(matrix, precision) for chunk in self.chunks()], np.concatenate)
+
+    def _plain_times(self, matrix: Array) -> Array:
+        out = np.empty((self.count, *matrix.shape[1:]), order="F")
+        has_views = any(part.high.ndim == 2 and part.high.dtype == np.float64 for part in self.dense)
+        start = 0
+        for chunk in self.chunks(CHUNK_CELLS // (out[:1].size or 1) + 1 if has_views else None):
+            chunk._multiply_into(out[start : start + chunk.count].T, matrix.T)
+            start += chunk.count
+        return out
+
+    def _multiply_into(self, out: Array, matrix: Array) -> None:
+        """Both are transposed, so that long runs of memory lie along the rows of data."""
+        at = 1 + self.dense_width
+        if len(self.dense) == 1 and at > 2:
+            out[:] = matrix[..., 1:at] @ self.dense[0].high.T
+        elif at == 2:
+            np.multiply(matrix[..., 1:2], self.dense[0].high.reshape(-1), out=out)
+        else:
+            out[:] = matrix[..., 1:at] @ stacked([part.high for part in self.dense], self.count)
+        out += matrix[..., :1]
+        for part in self.coded:
+            table = np.concatenate(
+                [matrix[..., at : at + part.width], np.zeros_like(matrix[..., :1])], axis=-1
+            )
+            picked = table.take(part.codes, axis=-1)
+            out += picked if part.values is None else picked * part.values.high
+            at += part.width
+        if self.response is not None and matrix[..., -1].any():
+            out += matrix[..., -1:] * self.y
+
+    def _extended_times(self, matrix: Wide, precision: int) -> Wide:
+        at = 1 + self.dense_width
+        columns = self.panel(with_response=True)
+        used = np.r_[:at, self.width - 1 : self.width] if self.response is not None else np.arange(at)
+        total = balanced_product(
+            columns.T, matrix[used], np.abs(columns.high).max(axis=1, initial=0), precision
+        )
+        for part in self.coded:
+            table = matrix[at : at + part.width].each(
+                lambda word: np.concatenate([word, 0 * matrix.high[:1]])
+            )
+            picked = table[part.codes].widened(2)
+            total = total + (picked if part.values is None else (picked.T * part.values).T)
+            at += part.width
+        return total
+
+    def panel(self, with_response: bool) -> Wide:
+        """The ones and the dense columns, one to a row of the result, in float64."""
+        parts = [wide(np.ones(self.count)), *self.dense]
+        if with_response and self.response is not None:
+            parts.append(self.response)
+        return joined(parts, lambda words: stacked(words, self.count))
+
+    def matrix(self) -> Array:
+        """The ones and the predictors as a plain (n, columns) array."""
+        at = 1 + self.dense_width
+        out = np.zeros((self.count, self.width - (self.response is not None)))
+        out[:, 0], column = 1.0, 1
+        for dense in self.dense:
+            block = dense.high[:, None] if dense.high.ndim == 1 else dense.high
+            out[:, column : column + block.shape[1]] = block
+            column += block.shape[1]
+        for part in self.coded:
+            rows = np.flatnonzero(part.codes < part.width)
+            out[rows, at + part.codes[rows]] = 1.0 if part.values is None else part.values.high[rows]
+            at += part.width
+        return out if self.order is None else out[:, self.order[: out.shape[1]]]
+
+    def reweighted(self, weights: Array | None, response: Array) -> "Rows":
+        return replace(self, weights=weights, response=wide(response))
+
+
+def stacked(parts: Sequence[Array], count: int) -> Array:
+    """Columns and blocks of columns, transposed into the rows of one float64 array."""
+    if not parts:
+        return np.empty((0, count))
+    return np.concatenate([part[None] if part.ndim == 1 else part.T for part in parts], dtype=np.float64)
+
+
+class RowSource(Protocol):
+    """Rows that can be read again and again, wherever they lie."""
+
+    def fold(
+        self,
+        work: Callable[[Rows], Result],
+        combine: Callable[[Result, Result], Result],
+        extended: bool = False,
+    ) -> Result:
+        """Combine in order the work done on each batch. `extended` keeps the low words of products."""
+
+    def stream(self, extended: bool = False) -> Iterator[Rows]:
+        """Each batch in turn, in this process."""
+
+    def held(self) -> "RowSource":
+        """The same rows, kept in memory if they are few enough, for work that makes many passes."""
+
+
+@dataclass(frozen=True, slots=True)
+class HeldRows:
+    """A source of rows that are already in memory."""
+
+    batches: tuple[Rows, ...]
+
+    def fold(
+        self,
+        work: Callable[[Rows], Result],
+        combine: Callable[[Result, Result], Result],
+        extended: bool = False,
+    ) -> Result:
+        return threads.fold(work, combine, self.batches)
+
+    def stream(self, extended: bool = False) -> Iterator[Rows]:
+        return iter(self.batches)
+
+    def held(self) -> RowSource:
+        return self
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedRows:
+    """Another source's rows, each batch changed on its way."""
+
+    source: RowSource
+    change: Callable[[Rows], Rows]
+
+    def fold(
+        self,
+        work: Callable[[Rows], Result],
+        combine: Callable[[Result, Result], Result],
+        extended: bool = False,
+    ) -> Result:
+        change = self.change
+        return self.source.fold(lambda rows: work(change(rows)), combine, extended)
+
+    def stream(self, extended: bool = False) -> Iterator[Rows]:
+        return map(self.change, self.source.stream(extended))
+
+    def held(self) -> RowSource:
+        inner = self.source.held()
+        if isinstance(inner, HeldRows):
+            return HeldRows(tuple(threads.in_order(self.change, inner.batches)))
+        return self
+
+
+def gathered(source: RowSource, work: Callable[[Rows], Array], extended: bool = False) -> Array:
+    """One value for every row of a source."""
+    return np.concatenate(source.fold(lambda rows: [work(rows)], lambda a, b: a + b, extended))

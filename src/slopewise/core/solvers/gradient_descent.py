@@ -1,0 +1,61 @@
+"""Gradient descent on the mean squared error, whose gradient is (2/n)·Xᵀ(Xb − y)."""
+
+import numpy as np
+
+from slopewise.arrays import EPSILON, Array
+from slopewise.core.solvers import descent
+from slopewise.core.solvers.protocol import Problem, Solution, Solver
+from slopewise.progress import progress
+
+
+def solve(problem: Problem) -> Solution:
+    landscape, start = descent.begin(problem)
+    rate, epochs = problem.options.learning_rate, problem.options.epochs
+    if rate is None:
+        history = untuned(landscape, start, descent.MOST_EPOCHS if epochs is None else epochs)
+        return descent.finish(landscape, history, "Allow more epochs, or use method='exact'.")
+    history = textbook(landscape, start, rate, epochs)
+    return descent.finish(
+        landscape, history, "Allow more epochs, or leave learning_rate out to have it chosen."
+    )
+
+
+def textbook(landscape: descent.Landscape, line: Array, rate: float, epochs: int | None) -> descent.History:
+    """The update as tutorials give it. Without a number of epochs, it runs until the line stays put."""
+    if rate >= (stable := landscape.largest_stable_rate()):
+        raise descent.diverges(rate, stable)
+    gram, target = landscape.normal_equations()
+    history = descent.History(line)
+    most = descent.MOST_EPOCHS if epochs is None else epochs
+    with progress("Gradient descent", most) as advance:
+        for epoch in range(most):
+            gradient = 2 * (gram @ line - target)
+            line = line - rate * gradient
+            history.record(line)
+            if epoch % 100 == 99:
+                advance(epoch)
+                if epochs is None and (np.abs(gradient) <= 1e-12 * (np.abs(gram) @ np.abs(line))).all():
+                    break
+    return history
+
+
+def untuned(landscape: descent.Landscape, line: Array, epochs: int) -> descent.History:
+    """Nesterov's method on standardised columns, restarted whenever momentum carries it uphill."""
+    bowl = landscape.standardised()
+    steepest = np.linalg.eigvalsh(bowl.gram)[-1]
+    point = ahead = bowl.from_raw(line)
+    history, run = descent.History(line), 0
+    with progress("Gradient descent", epochs) as advance:
+        for epoch in range(epochs):
+            gradient = bowl.gram @ ahead - bowl.target
+            previous, point = point, ahead - gradient / steepest
+            history.record(bowl.to_raw(point))
+            if np.abs(gradient).max() <= 8 * EPSILON * steepest * np.abs(point).max():
+                break
+            run = 0 if gradient @ (point - previous) > 0 else run + 1
+            ahead = point + run / (run + 3) * (point - previous)
+            advance(epoch)
+    return history
+
+
+SOLVER = Solver("gd", "gradient descent", solve, {"method": ("gd",)}, descent.OPTIONS)

@@ -1,0 +1,96 @@
+"""Huber regression: squared loss for ordinary residuals, absolute loss for far ones.
+
+Rows are reweighted and summarised until the line stays put. The scale is median(|residual|)/0.6745,
+found afresh at every step, which takes one number for each row in memory.
+"""
+
+import math
+from operator import add
+
+import numpy as np
+
+from slopewise.arrays import EPSILON, Array
+from slopewise.core.factor import Factor
+from slopewise.core.rows import Rows, RowSource, gathered
+from slopewise.core.slices import PLAIN
+from slopewise.core.solvers.protocol import STANDARD_ERRORS, Inference, Problem, Solution, Solver
+from slopewise.core.whitened import Whitening, residuals
+from slopewise.core.wide import Wide
+from slopewise.errors import SlopewiseError
+from slopewise.notes import Note
+
+TUNING = 1.345  # 95% as efficient as least squares when the errors are normal
+NORMAL_MEDIAN = 0.6745
+MOST_STEPS = 2_000
+
+
+def solve(problem: Problem) -> Solution:
+    factor = problem.factorise()
+    whitening, count = Whitening.of(factor), problem.moments.count
+    source = problem.source.held()
+    coefficients = factor.coefficients
+    for _ in range(MOST_STEPS):
+        errors = gathered(source, lambda rows, line=coefficients: _errors(rows, line, factor), True)  # type: ignore[misc]
+        scale = float(np.median(np.abs(errors))) / NORMAL_MEDIAN
+        rounding = (
+            4 * EPSILON * float(np.abs(coefficients.high) @ problem.moments.sizes()[:-1]) / math.sqrt(count)
+        )
+        if scale <= rounding:
+            note = Note(
+                "perfect_fit", "Most rows lie exactly on the line, so there are no standard errors.", True
+            )
+            return Solution(coefficients, factor, {"scale": 0.0}, notes=(note,))
+        step = _reweighted_step(source, whitening, factor, coefficients, TUNING * scale)
+        coefficients = coefficients + whitening.coefficients(step)
+        noise = rounding if factor.residual_precision == PLAIN else 0.0
+        if np.linalg.norm(step) <= math.sqrt(count) * (1e-12 * scale + noise):
+            inference = _inference(source, whitening, factor, coefficients, errors, TUNING * scale)
+            return Solution(coefficients, factor, {"scale": scale}, inference=inference)
+    raise SlopewiseError(f"The Huber fit did not converge in {MOST_STEPS:,} steps. Try loss='quantile'.")
+
+
+def _errors(rows: Rows, coefficients: Wide, factor: Factor) -> Array:
+    """Residuals on the scale where every row has the same variance."""
+    errors = residuals(rows, coefficients, factor.residual_precision)
+    return errors if rows.weights is None else errors * np.sqrt(rows.weights)
+
+
+def _reweighted_step(
+    source: RowSource, whitening: Whitening, factor: Factor, line: Wide, bend: float
+) -> Array:
+    def work(rows: Rows) -> Array:
+        errors = residuals(rows, line, factor.residual_precision)
+        weights = rows.w
+        return whitening.products(
+            rows, weights * bend / np.maximum(np.abs(errors) * np.sqrt(weights), bend), errors
+        )
+
+    products = source.fold(work, add, True)
+    return np.linalg.solve(products[:, :-1], products[:, -1])
+
+
+def _inference(
+    source: RowSource, whitening: Whitening, factor: Factor, line: Wide, errors: Array, bend: float
+) -> Inference | None:
+    """Huber's (1981) covariance with his small-sample correction, and the pieces of a sandwich."""
+    count, rank = len(errors), factor.rank
+    if count <= rank:
+        return None
+    inside = float(np.mean(np.abs(errors) <= bend))
+    correction = 1 + rank / count * (1 - inside) / inside
+    clipped = np.clip(errors, -bend, bend)
+    variance = correction**2 * float(clipped @ clipped) / (count - rank) / inside**2
+
+    def pulls(rows: Rows) -> tuple[Array, Array]:
+        errors = _errors(rows, line, factor)
+        return np.sqrt(rows.w) * np.clip(errors, -bend, bend), rows.w * (np.abs(errors) <= bend)
+
+    curvature = source.fold(lambda rows: whitening.products(rows, pulls(rows)[1], rows.y), add, True)[:, :-1]
+    # A level whose rows are all far out has no curvature of its own; it gets the average.
+    bread = np.linalg.inv(curvature) if np.linalg.matrix_rank(curvature) == rank else np.eye(rank) / inside
+    return Inference(variance * np.eye(rank), pulls, bread)
+
+
+SOLVER = Solver(
+    "huber", "Huber regression", solve, {"loss": ("huber",)}, STANDARD_ERRORS | {"level"}, needs_rows=True
+)
