@@ -1,0 +1,1 @@
+"""Formula text to a tree of terms. Knows nothing of data."""
