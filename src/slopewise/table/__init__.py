@@ -1,0 +1,1 @@
+"""Any source as re-readable batches of typed columns. Knows nothing of formulas."""

@@ -1,0 +1,150 @@
+"""Some rows of typed columns, as NumPy arrays."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from slopewise.arrays import Array
+
+Level: TypeAlias = str | int | float
+# "mixed" is numbers or dates with stray words among them, and "blank" is a column with no values.
+Kind: TypeAlias = Literal["number", "flag", "date", "text", "mixed", "blank", "nested"]
+# How a column is wanted: as numbers (days, for dates), as levels of its own type, or as text.
+Role: TypeAlias = Literal["number", "level", "text"]
+Wanted: TypeAlias = Mapping[str, Role]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Labels:
+    """A column of levels. A code of -1 is a blank."""
+
+    codes: Array
+    levels: Sequence[Level]
+
+    def __getitem__(self, index: slice | Array) -> "Labels":
+        return Labels(self.codes[index], self.levels)
+
+    def recoded(self, codes: Mapping[Level, int], unknown: int = -1, blank: int = -1) -> Array:
+        """Each row's code in another numbering."""
+        return np.array([*[codes.get(level, unknown) for level in self.levels], blank], np.int32).take(
+            self.codes
+        )
+
+    def renamed(self, names: Sequence[Level | None]) -> "Labels":
+        """Levels with the same new name merge, and None makes a blank."""
+        codes = {
+            name: code for code, name in enumerate(name for name in dict.fromkeys(names) if name is not None)
+        }
+        if len(codes) == len(names):
+            return Labels(self.codes, list(codes))
+        table = np.array([*[-1 if name is None else codes[name] for name in names], -1], np.int32)
+        return Labels(table.take(self.codes), list(codes))
+
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def present(self) -> list[Level]:
+        return [self.levels[code] for code in self.counts().nonzero()[0].tolist()]
+
+
+def labels_of(numbers: Array) -> Labels:
+    """Numbers as levels, where 2 and 2.0 are one level and NaN is a blank."""
+    if numbers.dtype.kind == "f":
+        blank = np.isnan(numbers)
+        if blank.any():
+            known = labels_of(numbers[~blank])
+            codes = np.full(len(numbers), -1, np.int32)
+            codes[~blank] = known.codes
+            return Labels(codes, known.levels)
+        if (
+            len(numbers)
+            and np.abs(numbers).max() < 2**53
+            and ((whole := numbers.astype(np.int64)) == numbers).all()
+        ):
+            numbers = whole
+    if numbers.dtype.kind in "iub" and len(numbers) and int(numbers.max()) < 2**63:
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < 4 * len(numbers) + 1000:  # counting is several times faster than sorting
+            offsets = np.subtract(numbers, low, dtype=np.int64, casting="unsafe")
+            seen = np.zeros(high - low + 1, dtype=bool)
+            seen[offsets] = True
+            return Labels(
+                (np.cumsum(seen, dtype=np.int32) - 1).take(offsets), (seen.nonzero()[0] + low).tolist()
+            )
+    levels, places = np.unique(numbers, return_inverse=True)
+    return Labels(places.astype(np.int32), levels.tolist())
+
+
+def place_in_memory(place: int) -> str:
+    return f"row {place} (counting from 0)"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Batch:
+    """Blanks are NaN or code -1. Columns of one `matrix` stay together, so that they need no copying."""
+
+    places: range | Array
+    columns: Mapping[str, Array | Labels]
+    locate: Callable[[int], str] = place_in_memory
+    matrix: Array | None = None
+    matrix_columns: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        return len(self.places)
+
+    @property
+    def numbering(self) -> Array:
+        places = self.places
+        return np.arange(places.start, places.stop) if isinstance(places, range) else places
+
+    def numbers(self, name: str) -> Array:
+        if self.matrix is not None and name in self.matrix_columns:
+            return self.matrix[:, self.matrix_columns[name]]
+        column = self.columns[name]
+        assert not isinstance(column, Labels)
+        return column
+
+    def labels(self, name: str) -> Labels:
+        column = self.columns.get(name)
+        return column if isinstance(column, Labels) else labels_of(self.numbers(name))
+
+    def blanks(self, name: str) -> Array:
+        column = self.columns.get(name)
+        blank: Array = column.codes < 0 if isinstance(column, Labels) else np.isnan(self.numbers(name))
+        return blank
+
+    def renamed(self, own: Mapping[str, str]) -> "Batch":
+        """`own` gives this batch's name for each new one."""
+        loose = {name: self.columns[each] for name, each in own.items() if each in self.columns}
+        in_matrix = {name: self.numbers(each) for name, each in own.items() if each in self.matrix_columns}
+        return Batch(self.places, in_matrix | loose, self.locate)
+
+    def take(self, index: Array) -> "Batch":
+        """A copy of the rows at these positions in the batch."""
+        places = index + self.places.start if isinstance(self.places, range) else self.places[index]
+        matrix = None if self.matrix is None else self.matrix[index]
+        columns = {name: column[index] for name, column in self.columns.items()}
+        return Batch(places, columns, self.locate, matrix, self.matrix_columns)
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    first = batches[0]
+    if len(batches) == 1:
+        return first
+    columns: dict[str, Array | Labels] = {}
+    for name, column in first.columns.items():
+        if isinstance(column, Labels):
+            parts = [batch.labels(name) for batch in batches]
+            levels = list(dict.fromkeys(level for part in parts for level in part.present()))
+            codes = {level: code for code, level in enumerate(levels)}
+            columns[name] = Labels(np.concatenate([part.recoded(codes) for part in parts]), levels)
+        else:
+            columns[name] = np.concatenate([batch.numbers(name) for batch in batches])
+    matrices = [batch.matrix for batch in batches if batch.matrix is not None]
+    places = np.concatenate([batch.numbering for batch in batches])
+    return Batch(
+        places, columns, first.locate, np.concatenate(matrices) if matrices else None, first.matrix_columns
+    )

@@ -1,0 +1,280 @@
+"""Tables whose columns arrive as Polars series, some of them text that has yet to be understood.
+
+A text column's spelling is guessed from its head. If a later value contradicts the guess, the whole
+column is surveyed and the job starts again, so one type holds for all rows and clean data pay nothing.
+"""
+
+import datetime
+import unicodedata
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from threading import RLock
+
+import numpy as np
+import polars as pl
+
+from slopewise.arrays import Array
+from slopewise.errors import SlopewiseError
+from slopewise.notes import Note
+from slopewise.phrases import named, quoted
+from slopewise.table import dates, numbers
+from slopewise.table.base import Reread, Table
+from slopewise.table.batch import Batch, Kind, Labels, Level, Role, Wanted, labels_of
+from slopewise.table.spelling import (
+    Conventions,
+    Evidence,
+    Spelling,
+    decide,
+    evidence_in,
+    mark_shown,
+    read_numbers,
+    remark_on,
+)
+
+HEAD_ROWS = 1_000
+
+
+class TypedTable(Table):
+    conventions = Conventions()
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, Spelling] = {}
+        self._surveyed: dict[str, Evidence] = {}
+        self._lock = RLock()
+
+    @abstractmethod
+    def dtype(self, name: str) -> pl.DataType: ...
+
+    @abstractmethod
+    def head(self, name: str) -> tuple[pl.Series, bool]:
+        """The start of a text column, and whether that is all of it."""
+
+    @abstractmethod
+    def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """These text columns from end to end."""
+
+    def kind(self, name: str) -> Kind:
+        dtype = self.dtype(name)
+        if dtype == pl.String:
+            return self.spelling(name).kind
+        if dtype.is_numeric():
+            return "number"
+        if dtype in (pl.Date, pl.Datetime):
+            return "date"
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            return "nested"
+        kinds: dict[object, Kind] = {pl.Boolean: "flag", pl.Duration: "number", pl.Null: "blank"}
+        return kinds.get(dtype.base_type(), "text")
+
+    def level_order(self, name: str) -> Sequence[str]:
+        dtype = self.dtype(name)
+        return [tidy_level(level) for level in dtype.categories] if isinstance(dtype, pl.Enum) else ()
+
+    def spelling(self, name: str) -> Spelling:
+        if name not in self._spellings:
+            values, whole = self.head(name)
+            evidence = evidence_in(values, self.conventions)
+            guess = self._decide(evidence)
+            if whole:
+                self._surveyed[name] = evidence
+            if whole or not (
+                guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month")
+            ):
+                self._spellings[name] = guess
+            else:
+                self.settle([name])
+        return self._spellings[name]
+
+    def settle(self, names: Sequence[str]) -> None:
+        with self._lock:
+            names = [name for name in names if self.dtype(name) == pl.String and name not in self._surveyed]
+            totals = dict.fromkeys(names, Evidence())
+            for frame in self.texts(names) if names else ():
+                totals = {
+                    name: total + evidence_in(frame[name], self.conventions) for name, total in totals.items()
+                }
+            self._spellings |= {name: self._decide(total) for name, total in totals.items()}
+            self._surveyed |= totals
+
+    def _decide(self, evidence: Evidence) -> Spelling:
+        return decide(evidence, self.conventions, lambda: self.usual_mark(evidence))
+
+    def usual_mark(self, evidence: Evidence) -> str | None:
+        return self._mark_of_other_columns or (
+            None if evidence.counts["dressed"] else self.mark_of_plain_numbers()
+        )
+
+    def mark_of_plain_numbers(self) -> str | None:
+        return "."
+
+    @cached_property
+    def _mark_of_other_columns(self) -> str | None:
+        texts = [name for name in self.names if self.dtype(name) == pl.String][:50]
+        marks = {mark_shown(evidence_in(self.head(name)[0], self.conventions)) for name in texts} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def notes(self, names: Sequence[str]) -> list[Note]:
+        columns: dict[str, list[str]] = {}
+        for name in names:
+            if name in self._spellings and (remark := remark_on(self._spellings[name])):
+                columns.setdefault(remark, []).append(name)
+        return [Note("reinterpreted", f"In {named(alike)}, {remark}.") for remark, alike in columns.items()]
+
+    def converter(self, wanted: Wanted) -> Callable[[Mapping[str, pl.Series], range], Batch]:
+        """Reads every batch of one pass by the spellings that hold as the pass begins."""
+        spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+
+        def convert(series: Mapping[str, pl.Series], places: range) -> Batch:
+            columns = {
+                name: self.converted(series[name], name, role, spellings.get(name), places)
+                for name, role in wanted.items()
+            }
+            return Batch(places, columns, self.locate)
+
+        return convert
+
+    def converted(
+        self, values: pl.Series, name: str, role: Role, spelling: Spelling | None, places: range
+    ) -> Array | Labels:
+        dtype = values.dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise SlopewiseError(
+                f"Column {quoted(name)} holds {dtype.base_type()} values. Use numbers, dates or text."
+            )
+        if spelling is None or dtype != pl.String:
+            if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Duration):
+                return _from_typed(self._without_named_blanks(values), role)
+            spelling = Spelling("text")
+        if role == "number":
+            return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
+        labels = _text_labels(values, self.conventions)
+        levels = pl.Series(labels.levels, dtype=pl.String)
+        if role == "text" or spelling.kind in ("text", "mixed"):
+            if dtype == pl.String and name not in self._surveyed and _mostly_numbers(labels, levels):
+                self._reconsider(name, spelling)
+            return labels
+        parsed, stray = read_numbers(levels, spelling, self.conventions)
+        if stray is not None or spelling.doubt:
+            self._numbers(values, name, spelling, places.start)
+        if spelling.kind == "date":
+            return labels.renamed([None if day is None else date_level(day) for day in parsed])
+        # Long whole numbers are identifiers, and float64 would run them together.
+        whole = levels.cast(pl.Int128, strict=False)
+        return labels.renamed(
+            [b if a is None else a for a, b in zip(whole, parsed.fill_nan(None), strict=True)]
+        )
+
+    def _without_named_blanks(self, values: pl.Series) -> pl.Series:
+        """A number such as -999 may be named as a blank."""
+        if not (self.conventions.blanks and values.dtype.is_numeric()):
+            return values
+        codes = pl.Series(self.conventions.blanks).cast(pl.Float64, strict=False).drop_nulls().to_list()
+        return values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
+
+    def _numbers(self, values: pl.Series, name: str, spelling: Spelling, start: int) -> pl.Series:
+        if spelling.doubt:
+            raise SlopewiseError(f"Cannot read column {quoted(name)} of {self.title}: {spelling.doubt}.")
+        parsed, stray = read_numbers(values, spelling, self.conventions)
+        if stray is None:
+            return parsed
+        self._reconsider(name, spelling)
+        what = "date" if spelling.form in ("iso", "day", "month", "format") else "number"
+        raise SlopewiseError(
+            f"Column {quoted(name)} holds {what}s, but has {quoted(values[stray])} at "
+            f"{self.locate(start + stray)}. "
+            f"Correct that value, or name it in blanks; if the column is a category, write C() around it."
+            if spelling.kind != "text"
+            else f"Column {quoted(name)} must hold numbers, but has {quoted(values[stray])} at "
+            f"{self.locate(start + stray)}. Correct that value."
+        )
+
+    def _reconsider(self, name: str, guess: Spelling) -> None:
+        self.settle([name])
+        if self._spellings.get(name, guess) != guess:
+            raise Reread
+
+    def typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Settled text columns as numbers or dates, where that loses nothing."""
+
+        def typed_column(values: pl.Series) -> pl.Series:
+            spelling, counts = self._spellings[values.name], self._surveyed[values.name].counts
+            if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
+                return values
+            if (
+                spelling.form == "plain"
+                and counts["whole"] == counts["values"]
+                and not self.conventions.blanks
+            ):
+                return values.str.strip_chars().cast(pl.Int64, strict=False)
+            parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
+            return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
+
+        return pl.DataFrame([typed_column(values) for values in frame])
+
+
+def tidy_level(level: str) -> str:
+    return (
+        level.strip() if level.isascii() else unicodedata.normalize("NFC", level).replace("\xa0", " ").strip()
+    )
+
+
+def date_level(day: float) -> str:
+    moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=round(day * 86_400_000))
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def numbers_as(values: Array, role: Role) -> Array | Labels:
+    return values if role == "number" else _with_role(labels_of(values), role)
+
+
+def _with_role(labels: Labels, role: Role) -> Labels:
+    if role != "text":
+        return labels
+    return labels.renamed(
+        [
+            str(int(level) if isinstance(level, float) and level.is_integer() else level)
+            for level in labels.levels
+        ]
+    )
+
+
+def _from_typed(values: pl.Series, role: Role) -> Array | Labels:
+    dtype = values.dtype
+    if dtype == pl.Boolean and role == "text":
+        return _text_labels(values.cast(pl.String), Conventions())
+    if role != "number" and dtype.is_integer() and (values.has_nulls() or dtype == pl.Int128):
+        labels = _text_labels(values.cast(pl.String), Conventions())
+        return _with_role(labels.renamed([int(level) for level in labels.levels]), role)
+    if dtype.is_temporal():
+        values = dates.days(values)
+    elif dtype not in (pl.Float64, pl.Float32) and (
+        not dtype.is_integer() or values.has_nulls() or dtype == pl.Int128
+    ):
+        values = values.cast(pl.Float64)
+    if role != "number" and dtype in (pl.Date, pl.Datetime):
+        labels = labels_of(values.to_numpy())
+        return labels.renamed([date_level(float(day)) for day in labels.levels])
+    return numbers_as(values.to_numpy(), role)
+
+
+def _text_labels(values: pl.Series, conventions: Conventions) -> Labels:
+    if isinstance(values.dtype, pl.Enum):
+        levels = values.dtype.categories.to_list()
+    else:
+        categories = pl.Categories.random()
+        values = values.cast(pl.String).cast(pl.Categorical(categories))
+        levels = categories.to_series().to_list()
+    codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    blank = {"", *numbers.ERROR_CELLS, *conventions.blanks}
+    tidy: list[Level | None] = [
+        None if (name := tidy_level(level or "")) in blank else name for level in levels
+    ]
+    return Labels(codes, levels).renamed(tidy)
+
+
+def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:
+    digits = levels.str.contains(r"^\P{L}*\d\P{L}*$").to_numpy()
+    return bool(digits.any()) and 2 * int(labels.counts()[digits].sum()) > int(
+        np.count_nonzero(labels.codes >= 0)
+    )
