@@ -1,0 +1,83 @@
+"""Meet a formula with a table: which columns are categories, and which uses make no sense."""
+
+from collections.abc import Sequence
+
+from slopewise import limits
+from slopewise.design.design import Design
+from slopewise.errors import SlopewiseError
+from slopewise.formula.tree import Category, Column, Factor, Formula, columns_in, label
+from slopewise.phrases import quoted
+from slopewise.table.base import Table
+from slopewise.table.batch import Kind
+
+
+def bind(
+    formula: Formula,
+    table: Table,
+    weights: str | None,
+    groups: Sequence[str],
+    yes_or_no: bool,
+    from_arrays: bool,
+) -> Design:
+    """`groups` are columns of levels that the fit needs beside the formula's."""
+    if len(formula.terms) > limits.DESIGN_COLUMNS:
+        raise SlopewiseError(
+            f"There are {len(formula.terms):,} predictors, and the limit is {limits.DESIGN_COLUMNS:,}."
+        )
+    if not formula.terms and not formula.intercept:
+        raise SlopewiseError("The formula has no terms at all. Add a predictor, or keep the intercept.")
+    factors = [factor for term in formula.terms for factor in term]
+    names = [
+        *[column.name for column in columns_in(formula.response, *factors)],
+        *([weights] if weights else []),
+        *groups,
+    ]
+    kinds: dict[str, Kind] = {name: table.kind(name) for name in names}
+    asked = {
+        each.values.name for each in factors if isinstance(each, Category) and isinstance(each.values, Column)
+    }
+    for name, kind in kinds.items():
+        if kind == "blank":
+            raise SlopewiseError(
+                f"No rows are left to fit: column {quoted(name)} of {table.title} has no values."
+            )
+        if kind == "mixed":
+            kinds[name] = "text" if name in asked or name in groups else "number"
+    _check_response(formula, kinds, yes_or_no)
+    if weights and kinds[weights] == "text":
+        raise SlopewiseError(f"The weights must be numbers, but column {quoted(weights)} holds text.")
+    terms = [tuple(dict.fromkeys(_typed(factor, kinds) for factor in term)) for term in formula.terms]
+    return Design(
+        Formula(formula.response, tuple(dict.fromkeys(terms)), formula.intercept),
+        kinds,
+        weights,
+        from_arrays=from_arrays,
+    )
+
+
+def _typed(factor: Factor, kinds: dict[str, Kind]) -> Factor:
+    if isinstance(factor, Column):
+        return Category(factor, asked=False) if kinds[factor.name] == "text" else factor
+    if not (isinstance(factor, Category) and isinstance(factor.values, Column)):
+        _require_numbers(factor, kinds)
+    return factor
+
+
+def _require_numbers(factor: Factor, kinds: dict[str, Kind]) -> None:
+    for column in columns_in(factor):
+        if kinds[column.name] == "text":
+            raise SlopewiseError(
+                f"Cannot compute {quoted(label(factor))}: column {quoted(column.name)} holds text. "
+                "Use it as it is, as a category."
+            )
+
+
+def _check_response(formula: Formula, kinds: dict[str, Kind], yes_or_no: bool) -> None:
+    response = formula.response
+    if not isinstance(response, Column):
+        _require_numbers(response, kinds)
+    elif kinds[response.name] == "text" and not yes_or_no:
+        raise SlopewiseError(
+            f"The response {quoted(response.name)} holds text, and a line needs numbers. "
+            "If it has two values, such as yes and no, use family='logistic'."
+        )

@@ -1,0 +1,79 @@
+"""A batch of columns to rows of numbers."""
+
+from collections.abc import Mapping
+from functools import reduce
+from operator import mul
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.core.rows import Coded, Rows
+from slopewise.core.wide import Wide, wide
+from slopewise.design.design import Block, Design
+from slopewise.design.evaluation import evaluate, levels_in
+from slopewise.formula.tree import Category, Column, Expression
+from slopewise.table.batch import Batch, Labels
+
+
+def encode(
+    design: Design,
+    batch: Batch,
+    extended: bool = False,
+    *,
+    with_response: bool = True,
+    with_weights: bool = True,
+    groups: tuple[Array, ...] = (),
+    labels: Mapping[Category, Labels] | None = None,
+) -> Rows:
+    """Nothing is checked here: what cannot be computed is NaN, and an unknown level has no column."""
+    dense, coded = [], []
+    with np.errstate(all="ignore"):
+        if batch.matrix is not None and design.bare_columns == batch.matrix_columns:
+            dense = [wide(batch.matrix)] if batch.matrix_columns else []
+        else:
+            labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
+            for block in design.blocks:
+                values = _product(block.numbers, batch, design, extended) if block.numbers else None
+                if block.categories:
+                    coded.append(
+                        Coded(_cells(block, labels), block.width, values and values.each(_as_float64))
+                    )
+                elif values is not None:
+                    dense.append(values)
+        response = _response(design, batch, extended) if with_response else None
+    weights = _as_float64(batch.numbers(design.weights)) if with_weights and design.weights else None
+    return Rows(batch.places, tuple(dense), tuple(coded), response, weights, design.order, groups)
+
+
+def _as_float64(values: Array) -> Array:
+    return values.astype(np.float64, copy=False)
+
+
+def _product(numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool) -> Wide:
+    if len(numbers) == 1 and isinstance(numbers[0], Column):
+        return wide(batch.numbers(numbers[0].name))  # the kernels convert it as they read it
+    first, *rest = [evaluate(each, batch, design, extended) for each in numbers]
+    return reduce(mul, rest, first.widened(2) if rest and extended else first)
+
+
+def _cells(block: Block, labels: Mapping[Category, Labels]) -> Array:
+    """Each row's column within the block, or the block's width where it has none."""
+    cells, stride, width = None, 1, block.width
+    for category, levels in zip(block.categories, block.levels, strict=True):
+        codes = labels[category].recoded(
+            {level: code * stride for code, level in enumerate(levels)}, width, width
+        )
+        cells = codes if cells is None else np.minimum(cells + codes, width)
+        stride *= len(levels)
+    assert cells is not None
+    return cells
+
+
+def _response(design: Design, batch: Batch, extended: bool) -> Wide:
+    response = design.formula.response
+    if design.outcomes is not None and isinstance(response, Column) and design.kinds[response.name] == "text":
+        codes = batch.labels(response.name).recoded(
+            {level: code for code, level in enumerate(design.outcomes)}
+        )
+        return wide(np.where(codes < 0, np.nan, codes))
+    return _product((response,), batch, design, extended)

@@ -1,0 +1,149 @@
+"""Order the levels of categories, and carry a summary from one set of levels to another."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from slopewise import limits
+from slopewise.arrays import Array
+from slopewise.core.moments import Moments
+from slopewise.core.slices import TRIPLE, congruence
+from slopewise.core.wide import wide
+from slopewise.design.design import Block, Design
+from slopewise.errors import SlopewiseError
+from slopewise.formula.tree import Category, Level, label, level_label
+from slopewise.notes import Note
+from slopewise.phrases import did_you_mean, listed, named, quoted
+from slopewise.table.base import folded
+from slopewise.table.numbers import is_blank_word
+
+NEARLY_EVERY_ROW, FEWEST_ROWS_TO_JUDGE = 0.9, 5
+
+
+def with_levels(design: Design, levels: Mapping[Category, Iterable[Level]], every_cell: bool) -> Design:
+    if not levels:
+        return design
+    ordered = {category: tuple(each) for category, each in levels.items()}
+    result = replace(design, levels=ordered, every_cell=every_cell)
+    if result.width - 2 > limits.DESIGN_COLUMNS * (1.2 if every_cell else 1):
+        most = max(ordered, key=lambda category: len(ordered[category]))
+        raise SlopewiseError(
+            f"The formula makes more than {limits.DESIGN_COLUMNS:,} columns, which is the limit: "
+            f"{quoted(label(most))} "
+            f"has at least {len(ordered[most]):,} levels. Leave it out, or sweep it out with absorb."
+        )
+    return result
+
+
+def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Level]) -> list[Level]:
+    """The base first, then the column's own order if it has one, or else code-point or numeric order."""
+    places = {level: place for place, level in enumerate(own_order)}
+    ordered = sorted(levels, key=lambda level: (places.get(level, len(places)), level))
+    if category.base is None:
+        return ordered
+    names = [level_label(level) for level in ordered]
+    if (base := level_label(category.base)) not in names:
+        raise SlopewiseError(
+            f"{quoted(base)} is not a level of {quoted(label(category))} in the rows used."
+            f"{did_you_mean(base, names)} The levels are {named(names)}."
+        )
+    return [ordered.pop(names.index(base)), *ordered]
+
+
+def looks_like_identifier(category: Category, levels: int, rows: int) -> bool:
+    return not category.asked and rows >= FEWEST_ROWS_TO_JUDGE and levels >= NEARLY_EVERY_ROW * rows
+
+
+def identifier_refusal(category: Category) -> SlopewiseError:
+    return SlopewiseError(
+        f"Column {quoted(label(category))} is text that differs on nearly every row, like a name or an ID, "
+        "so it would "
+        "fit perfectly and mean nothing. "
+        "Remove it from the formula, or write C() around it if you do want that."
+    )
+
+
+def notes_on(design: Design) -> list[Note]:
+    notes = []
+    for category, levels in design.levels.items():
+        name, words = quoted(label(category)), [level for level in levels if isinstance(level, str)]
+        if blank := [word for word in words if is_blank_word(word)]:
+            message = (
+                f"In {name}, {named(blank)} was kept as a level. If it means a blank, name it in blanks."
+            )
+            notes.append(Note("blank_as_level", message, serious=True))
+        alike: dict[str, list[str]] = {}
+        for word in words:
+            alike.setdefault("".join(folded(word).split()), []).append(word)
+        if twins := [named(each) for each in alike.values() if len(each) > 1]:
+            message = (
+                f"In {name}, some levels differ only in case or spacing, and were kept apart: "
+                f"{listed(twins, 3, 'and also')}."
+            )
+            notes.append(Note("similar_levels", message, serious=True))
+        if len(levels) == 1:
+            message = (
+                f"{name} is {quoted(level_label(levels[0]))} in every row used, so it has no effect to "
+                "estimate."
+            )
+            notes.append(Note("one_level", message, serious=True))
+    return notes
+
+
+def carried(moments: Moments, old: Design, new: Design) -> Moments:
+    """The summary in the columns of `new`, which has the same terms and perhaps more levels."""
+    if old.levels == new.levels and old.every_cell == new.every_cell:
+        return moments
+    places = [{cell: block.start + at for at, cell in enumerate(block.cells())} for block in old.blocks]
+    wanted = [(at, cell) for at, block in enumerate(new.blocks) for cell in block.cells()]
+    columns = np.array([0, *[places[at].get(cell, -1) for at, cell in wanted], old.width - 1])
+    taken = moments.take(columns)
+    if old.every_cell or all(old.levels[each][0] == new.levels[each][0] for each in old.levels):
+        return taken
+    # An old base level now needs a column of its own: its margin, less the other levels.
+    recipe = _recipes(old, places)
+    change = np.eye(old.width)[:, [0, *[0] * len(wanted), -1]]
+    change[:, 1:-1] = np.array([recipe(at, cell) for at, cell in wanted]).T
+    gram = congruence(moments.raw().gram, wide(change), TRIPLE)
+    return replace(taken.raw(), gram=gram)
+
+
+def _recipes(
+    design: Design, places: Sequence[Mapping[tuple[Level, ...], int]]
+) -> Callable[[int, tuple[Level, ...]], Array]:
+    unit = np.eye(design.width)
+
+    @cache
+    def recipe(at: int, cell: tuple[Level, ...]) -> Array:
+        """A cell's column, as a combination of the design's own columns."""
+        block = design.blocks[at]
+        if cell in places[at]:
+            column: Array = unit[places[at][cell]]
+            return column
+        if any(level not in design.levels[each] for each, level in zip(block.categories, cell, strict=True)):
+            return np.zeros(design.width)
+        base = next(index for index, level in enumerate(cell) if level not in block.levels[index])
+        others = sum(recipe(at, (*cell[:base], level, *cell[base + 1 :])) for level in block.levels[base])
+        fixed = {
+            each: level
+            for index, (each, level) in enumerate(zip(block.categories, cell, strict=True))
+            if index != base
+        }
+        return margin(block, fixed) - others
+
+    def margin(block: Block, fixed: dict[Category, Level]) -> Array:
+        if design.formula.intercept and not block.numbers and not fixed:
+            ones: Array = unit[0]
+            return ones
+        at, holder = next(
+            (at, each)
+            for at, each in enumerate(design.blocks)
+            if each.numbers == block.numbers and fixed.keys() <= set(each.categories)
+        )
+        levels = tuple((fixed[each],) if each in fixed else design.levels[each] for each in holder.categories)
+        total: Array = np.sum([recipe(at, cell) for cell in replace(holder, levels=levels).cells()], axis=0)
+        return total
+
+    return recipe

@@ -1,0 +1,76 @@
+"""A table seen through a design: the source of rows that `core` reads again and again."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from slopewise.core.rows import HeldRows, Rows, RowSource
+from slopewise.design.design import Design
+from slopewise.design.encoding import encode
+from slopewise.design.screening import Omission, screen
+from slopewise.formula.tree import Level
+from slopewise.table.base import Table
+from slopewise.table.batch import Batch, Role
+from slopewise.table.partitioned import PartitionedTable
+
+Result = TypeVar("Result")
+MOST_HELD_CELLS = 2**25
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reader:
+    """Turns a batch into usable rows. It holds no data, so it can be sent to a worker."""
+
+    design: Design
+    omissions: tuple[Omission, ...] = ()
+    groups: tuple[str, ...] = ()
+    group_codes: Mapping[str, Mapping[Level, int]] = field(default_factory=dict)
+    has_no_blanks: bool = False
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return {name: self.design.role_of_levels(name) for name in self.groups} | self.design.roles
+
+    def usable(self, batch: Batch) -> Batch:
+        return screen(batch, self.design, self.omissions, self.has_no_blanks)[0]
+
+    def encoded(self, usable: Batch, extended: bool) -> Rows:
+        codes = {name: usable.labels(name).recoded(codes) for name, codes in self.group_codes.items()}
+        return encode(self.design, usable, extended, groups=tuple([codes[name] for name in self.groups]))
+
+    def rows(self, batch: Batch, extended: bool) -> Rows:
+        return self.encoded(self.usable(batch), extended)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Observations:
+    table: Table
+    reader: Reader
+    count: int
+
+    def fold(
+        self,
+        work: Callable[[Rows], Result],
+        combine: Callable[[Result, Result], Result],
+        extended: bool = False,
+    ) -> Result:
+        reader = self.reader
+
+        def work_on_any(batch: Batch) -> list[Result]:
+            rows = reader.rows(batch, extended)
+            return [work(rows)] if rows.count else []
+
+        def combine_any(a: list[Result], b: list[Result]) -> list[Result]:
+            return [combine(a[0], b[0])] if a and b else a or b
+
+        return self.table.fold(reader.roles, work_on_any, combine_any)[0]
+
+    def stream(self, extended: bool = False) -> Iterator[Rows]:
+        batches = (self.reader.rows(batch, extended) for batch in self.table.batches(self.reader.roles))
+        return (rows for rows in batches if rows.count)
+
+    def held(self) -> RowSource:
+        cells = self.count * (2 * len(self.reader.design.blocks) + 2 + len(self.reader.groups))
+        if isinstance(self.table, PartitionedTable) or cells > 2 * MOST_HELD_CELLS:
+            return self
+        return HeldRows(tuple(self.fold(lambda rows: [rows], lambda a, b: a + b, extended=True)))

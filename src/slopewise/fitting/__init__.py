@@ -1,0 +1,1 @@
+"""The order of work: first pass, solver, covariance, model."""

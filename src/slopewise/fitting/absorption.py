@@ -1,0 +1,109 @@
+"""Fit with fixed effects swept out, and keep each level's effect for prediction."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.core import effects
+from slopewise.core.accuracy import Columns
+from slopewise.core.factor import EXTENDED_ROWS
+from slopewise.core.moments import merge, summarise
+from slopewise.core.rows import ChangedRows, Rows, RowSource
+from slopewise.core.slices import balanced_product
+from slopewise.core.solvers.protocol import Problem
+from slopewise.core.wide import Wide, joined, wide
+from slopewise.design.survey import Survey
+from slopewise.fitting.assembly import Absorbed, Request, assemble
+from slopewise.model.model import Effect, Model, Origin
+from slopewise.notes import Note
+
+
+def swept_origin(found: Survey, absorb: tuple[str, ...]) -> Origin:
+    observations = found.observations
+    source = observations.held()
+    sweep = effects.find_sweep(
+        source, [len(observations.reader.group_codes[name]) for name in absorb], found.moments
+    )
+    return Origin(
+        observations, found.sample, ChangedRows(observations, sweep.swept), sweep.swept, sweep.leverage
+    )
+
+
+def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
+    options, observations = request.options, found.observations
+    codes, held = observations.reader.group_codes, observations.held()
+    sweep = effects.find_sweep(held, [len(codes[name]) for name in options.absorb], found.moments)
+    source = ChangedRows(held, sweep.swept).held()
+    zeros = np.zeros(found.design.width - 1)
+    within = source.fold(lambda rows: summarise(rows, zeros), merge, True)
+    blur = effects.BLUR * np.sqrt(found.moments.scatter().diagonal()) + 16 * np.spacing(found.moments.sizes())
+    columns = Columns(False, np.arange(found.design.width) > 0, blur)
+    solution = request.solver.solve(replace(problem, moments=within, source=source, columns=columns))
+
+    notes = list(found.notes)
+    if not sweep.rank_is_exact:
+        message = (
+            "With three or more large absorbed columns, redundant levels are found only pair by pair, so "
+            "the degrees of freedom may be slightly too few."
+        )
+        notes.append(Note("approximate_df", message))
+    origin = Origin(observations, found.sample, source, sweep.swept, sweep.leverage)
+    absorbed = Absorbed(
+        sweep.rank, _unnested(held, [len(codes[name]) for name in options.absorb], len(options.cluster))
+    )
+    model = assemble(request, found.design, found.moments, solution, notes, origin, absorbed)
+    # The swept rows are let go: whatever needs them later can sweep again.
+    return _with_effects(
+        replace(model, origin=replace(origin, solved_on=ChangedRows(observations, sweep.swept))), sweep
+    )
+
+
+def _unnested(source: RowSource, sizes: list[int], clusters: int) -> int:
+    """1 for the constant, and levels − 1 for each factor whose levels do not each lie in one cluster."""
+    pairs = [(factor, len(sizes) + cluster) for factor in range(len(sizes)) for cluster in range(clusters)]
+
+    def work(rows: Rows) -> list[Array | None]:
+        return [
+            _cluster_of_level(rows.groups[factor], rows.groups[cluster], sizes[factor])
+            for factor, cluster in pairs
+        ]
+
+    def agree(a: Array | None, b: Array | None) -> Array | None:
+        return None if a is None or b is None or ((a != b) & (a >= 0) & (b >= 0)).any() else np.maximum(a, b)
+
+    found = source.fold(work, lambda a, b: list(map(agree, a, b))) if pairs else []
+    nested = {factor for (factor, _), clusters in zip(pairs, found, strict=True) if clusters is not None}
+    return 1 + sum(size - 1 for factor, size in enumerate(sizes) if factor not in nested)
+
+
+def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None:
+    table = np.full(size, -1, np.int32)
+    table[levels] = clusters
+    return table if (table.take(levels) == clusters).all() else None
+
+
+def _with_effects(model: Model, sweep: effects.Sweep) -> Model:
+    """Turn combinations of the swept columns into combinations of the columns as given, plus effects."""
+    line = model.line
+    assert model.origin is not None
+    combinations = joined(
+        [line.coefficients[:, None], *([line.null] if line.null is not None else [])], np.hstack
+    )
+    of_response = -1.0 * (np.arange(combinations.high.shape[1]) == 0)
+    removed = joined([combinations[1:], wide(of_response[None])], np.vstack)
+    constants = -balanced_product(wide(sweep.centre[None]), removed, np.abs(sweep.centre), EXTENDED_ROWS)
+    combinations = joined([constants, combinations[1:]], np.vstack)
+    codes, saved = model.origin.observations.reader.group_codes, []
+    for name, by_column, weights, components in zip(
+        model.options.absorb, sweep.effects, sweep.level_weights, sweep.components, strict=True
+    ):
+        values = -by_column.T @ removed.high
+        saved.append(
+            Effect(
+                name, tuple(codes[name]), values, components, float(weights @ values[:, 0] / weights.sum())
+            )
+        )
+    null: Wide | None = None if line.null is None else combinations[:, 1:].each(np.ascontiguousarray)
+    line = replace(line, coefficients=combinations[:, 0].each(np.ascontiguousarray), null=null)
+    return replace(model, line=line, effects=tuple(saved))

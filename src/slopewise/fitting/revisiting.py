@@ -1,0 +1,93 @@
+"""Bring a fitted model to rows again: to add them to it, or to plot and measure them."""
+
+from typing import NoReturn
+
+from slopewise.core.accuracy import Columns, rounding_noise, safety
+from slopewise.core.factor import factorise
+from slopewise.core.moments import Moments, merge, summarise_precisely
+from slopewise.core.rows import HeldRows
+from slopewise.core.slices import PLAIN, TRIPLE
+from slopewise.core.solvers.protocol import Problem
+from slopewise.core.solvers.registry import SOLVERS
+from slopewise.design import levels
+from slopewise.design.observations import Reader
+from slopewise.design.survey import Survey, survey
+from slopewise.errors import SlopewiseError
+from slopewise.fitting.assembly import Request, assemble
+from slopewise.fitting.pipeline import omissions_for, start_of
+from slopewise.model.matching import matched
+from slopewise.model.model import Model, Origin
+from slopewise.notes import Note
+from slopewise.phrases import counted
+from slopewise.table.base import Table, rereading
+
+
+@rereading
+def origin_in(model: Model, table: Table) -> Origin:
+    """Some rows, read as the model read its own."""
+    reader = Reader(
+        model.design, omissions_for(model.options), (*model.options.absorb, *model.options.cluster)
+    )
+    found = survey(reader, matched(model, table, reader.roles), earlier=(model.design, model.moments.shift))
+    if found.design.levels != model.design.levels:
+        raise SlopewiseError(
+            f"There are levels in {table.title} that the fit never saw. Give the rows that it was fitted on."
+        )
+    if not model.effects:
+        return Origin(found.observations, found.sample, found.observations)
+    from slopewise.fitting.absorption import swept_origin
+
+    return swept_origin(found, model.options.absorb)
+
+
+def _refuse(why: str) -> NoReturn:
+    raise SlopewiseError(
+        f"This fit cannot be updated without its old rows: {why}. Fit again on all the rows."
+    )
+
+
+@rereading
+def update(model: Model, table: Table) -> Model:
+    options, solver, design = model.options, SOLVERS[model.kind], model.design
+    if solver.needs_rows:
+        _refuse(f"{solver.title} reads them at every step")
+    if solver.folds(options):
+        _refuse("choosing alpha by cross-validation needs them")
+    if options.absorb or options.cluster or options.cov != "classical":
+        _refuse("absorbed effects and robust errors need them")
+    reader = Reader(design)
+    found = survey(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
+    old, columns = (
+        levels.carried(model.moments, design, found.design),
+        Columns(design.formula.intercept, found.design.rounded),
+    )
+    factor = None
+    if old.precision == PLAIN and old.swept is None:
+        factor = factorise(merge(old, found.moments), columns.intercept)
+    if factor is None or not safety(factor, rounding_noise(factor.moments, columns))[1]:
+        # The old summary was good enough for the old rows, so adding exact sums to it loses nothing.
+        factor = factorise(merge(old.raw(), _precisely(found)), columns.intercept)
+    problem = Problem(
+        factor.moments, HeldRows(()), columns, options, start=start_of(options, found.design), settled=factor
+    )
+    kept = [note for note in model.notes if note.code.startswith("dropped")]
+    message = (
+        f"Updated with {counted(found.moments.count, 'more row')}. "
+        "The old rows are gone, so the residuals were not checked."
+    )
+    if design.standards:
+        message += " center and scale keep their first means."
+    notes = [*kept, *found.notes, Note("updated", message)]
+    return assemble(
+        Request(model.formula, design.formula, options, solver),
+        found.design,
+        factor.moments,
+        solver.solve(problem),
+        notes,
+        None,
+    )
+
+
+def _precisely(found: Survey) -> Moments:
+    like = found.moments
+    return found.observations.fold(lambda rows: summarise_precisely(rows, TRIPLE, like), merge, extended=True)

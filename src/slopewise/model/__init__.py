@@ -1,0 +1,1 @@
+"""The fitted value, prediction from it, and the model file."""

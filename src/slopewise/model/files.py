@@ -1,0 +1,71 @@
+"""Save and load models: readable JSON, with a version and a checksum, and no rows or code."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from slopewise import limits
+from slopewise.errors import SlopewiseError
+from slopewise.model.file_format import Plain, from_plain, to_plain
+from slopewise.model.model import Model
+from slopewise.output import PathLike, replacing
+from slopewise.table.stored import StoredFile
+
+FORMAT, VERSION = "slopewise model", 1
+MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {}  # each from its version to the next
+
+
+def save(model: Model, path: PathLike, inputs: Iterable[Path]) -> None:
+    content = {"format": FORMAT, "version": VERSION, **to_plain(model)}
+    content["checksum"] = checksum(content)
+    lines = [f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items()]
+    with replacing(path, inputs) as draft:
+        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+
+
+def checksum(content: Plain) -> str:
+    """Of the values, so that indenting the file or changing its line ends does no harm."""
+    values = {key: value for key, value in content.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def load(path: PathLike) -> Model:
+    file = StoredFile(Path(path).expanduser())
+    damaged = SlopewiseError(
+        f"The model file {file.title} is damaged or was edited. Restore it, or fit and save again."
+    )
+    text = bytearray()
+    for block in file.blocks(2**20):
+        if not text and FORMAT.encode() not in block and not block.lstrip().startswith(b"{"):
+            break
+        text += block
+        if len(text) > limits.MODEL_FILE_BYTES:
+            raise SlopewiseError(
+                f"{file.title} is larger than {limits.MODEL_FILE_BYTES // 2**30} GB, the limit for a model "
+                "file."
+            )
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError):
+        if FORMAT.encode() in text[:200]:
+            raise damaged from None
+        content = None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise SlopewiseError(
+            f"{file.title} is not a slopewise model file. Make one with save, or with --save."
+        )
+    version = content.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise SlopewiseError(
+            f"{file.title} was saved by a newer slopewise (format version {version}; this one reads up to "
+            f"{VERSION}). Upgrade slopewise."
+        )
+    try:
+        if content["checksum"] != checksum(content):
+            raise damaged
+        for older in range(content["version"], VERSION):
+            content = MIGRATIONS[older](content)
+        return from_plain(content)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+        raise damaged from None

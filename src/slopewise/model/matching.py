@@ -1,0 +1,30 @@
+"""Match a model's columns to those of new data."""
+
+from slopewise.errors import SlopewiseError
+from slopewise.model.model import Model
+from slopewise.phrases import quoted
+from slopewise.table.base import Table
+from slopewise.table.batch import Role, Wanted
+from slopewise.table.renamed import RenamedTable
+
+
+def roles_to_predict(model: Model) -> dict[str, Role]:
+    if not model.effects:
+        return model.design.predictor_roles
+    return {
+        effect.name: model.design.role_of_levels(effect.name) for effect in model.effects
+    } | model.design.predictor_roles
+
+
+def matched(model: Model, table: Table, wanted: Wanted) -> Table:
+    """The table, with these columns under the model's names for them."""
+    names = {name: table.resolve(name) for name in wanted}
+    for name, role in wanted.items():
+        had, has = model.design.kinds[name], table.kind(names[name]) if role != "text" else "text"
+        if role != "text" and {had, has} in ({"date", "number"}, {"date", "flag"}):
+            was, now = ("dates", "numbers") if had == "date" else ("numbers", "dates")
+            raise SlopewiseError(
+                f"Column {quoted(name)} held {was} when the model was fitted, but holds {now} in "
+                f"{table.title}. Give it {was}."
+            )
+    return table if all(name == own for name, own in names.items()) else RenamedTable(table, names)

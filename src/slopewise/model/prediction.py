@@ -1,0 +1,185 @@
+"""Predict each row of new data, or say why it cannot be predicted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from operator import add
+
+import numpy as np
+from scipy.special import expit
+
+from slopewise.arrays import Array
+from slopewise.core.moments import Moments
+from slopewise.core.rows import Rows
+from slopewise.core.slices import PLAIN
+from slopewise.core.whitened import residuals
+from slopewise.core.wide import Wide
+from slopewise.design.encoding import encode
+from slopewise.design.evaluation import levels_in
+from slopewise.model.matching import matched, roles_to_predict
+from slopewise.model.model import Model
+from slopewise.notes import Note
+from slopewise.phrases import counted, listed
+from slopewise.table.base import Table, rereading
+from slopewise.table.batch import Batch, Role
+
+
+class Status(IntEnum):
+    """Where several apply, the greatest is reported."""
+
+    ok = 0
+    extrapolated = 1
+    not_estimable = 2
+    unseen_level = 3
+    missing = 4
+
+
+_REASONS = {
+    Status.missing: "with a blank",
+    Status.unseen_level: "with a level that the fit never saw",
+    Status.not_estimable: "that the fit cannot estimate",
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Predicted:
+    rows: Rows
+    values: Array  # on the model's scale: fitted values or residuals; NaN where there is none
+    status: Array | None  # None where every row is fine
+
+    def counts(self) -> Array:
+        return (
+            np.zeros(len(Status), int)
+            if self.status is None
+            else np.bincount(self.status, minlength=len(Status))
+        )
+
+
+def predict_batch(
+    model: Model, batch: Batch, as_residuals: bool = False, with_response: bool = False
+) -> Predicted:
+    line, design = model.line, model.design
+    precision = line.residual_precision if as_residuals else line.precision
+    labels = {category: levels_in(category, batch, design) for category in design.categories}
+    rows = encode(
+        design,
+        batch,
+        precision > PLAIN,
+        with_response=as_residuals or with_response,
+        with_weights=False,
+        labels=labels,
+    )
+    with np.errstate(all="ignore"):
+        values = (
+            residuals(rows, line.coefficients, precision)
+            if as_residuals
+            else rows.times(line.coefficients, precision).high
+        )
+        is_finite = np.isfinite(values.sum())
+        faults = [
+            (Status.unseen_level, each.recoded(dict.fromkeys(design.levels[category], 0)) < 0)
+            for category, each in labels.items()
+        ]
+        effects = None
+        if model.effects:
+            effects, more = _effects(model, batch)
+            values, faults = values - effects[:, 0] if as_residuals else values + effects[:, 0], faults + more
+        if line.null is not None:
+            faults.append(
+                (
+                    Status.not_estimable,
+                    depends_on_aliasing(
+                        line.null, model.moments, rows, None if effects is None else effects[:, 1:]
+                    ),
+                )
+            )
+    if is_finite and not any(rows.any() for _, rows in faults):
+        return Predicted(rows, values, None)
+    faults.append((Status.not_estimable, ~np.isfinite(values)))
+    names = roles_to_predict(model) | (design.response_roles if as_residuals else {})
+    status = np.zeros(batch.count, np.int8)
+    for fault, faulty in sorted(
+        [*faults, *[(Status.missing, batch.blanks(name)) for name in names]], key=lambda each: each[0]
+    ):
+        status[faulty] = fault
+    values[status > 0] = np.nan
+    return Predicted(rows, values, status)
+
+
+def effect_codes(model: Model, batch: Batch) -> list[Array]:
+    return [batch.labels(effect.name).recoded(effect.codes) for effect in model.effects]
+
+
+def _effects(model: Model, batch: Batch) -> tuple[Array, list[tuple[Status, Array]]]:
+    pairs = list(zip(model.effects, effect_codes(model, batch), strict=True))
+    components = np.array([effect.components[codes] for effect, codes in pairs])
+    faults = [(Status.unseen_level, codes < 0) for _, codes in pairs]
+    faults.append((Status.not_estimable, (components != components[0]).any(axis=0)))
+    return np.sum([effect.values[codes] for effect, codes in pairs], axis=0), faults
+
+
+def aliasing_tolerance(null: Wide, moments: Moments, has_effects: bool) -> Array:
+    """How far from zero rounding can take a null direction, on rows far larger than the usual ones."""
+    typical: Array = moments.sizes()[:-1] / moments.weight**0.5 @ np.abs(null.high)
+    return (1e-7 if has_effects else 1e-10) * typical
+
+
+def depends_on_aliasing(null: Wide, moments: Moments, rows: Rows, effects: Array | None = None) -> Array:
+    """Whether a row breaks a relation among the columns that held in all the rows of the fit."""
+    left = rows.times(null).high + (0.0 if effects is None else effects)
+    return np.asarray((np.abs(left) > aliasing_tolerance(null, moments, effects is not None)).any(axis=1))
+
+
+def extrapolates(model: Model, rows: Rows) -> Array:
+    low, high = rows.stored(model.moments.low[: rows.width]), rows.stored(model.moments.high[: rows.width])
+    at, outside = 1 + rows.dense_width, np.zeros(rows.count, dtype=bool)
+    slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
+    low, high = low - slack, high + slack
+    columns: Iterator[Array] = (column for part in rows.dense for column in np.atleast_2d(part.high.T))
+    for index, column in enumerate(columns, 1):
+        outside |= (column < low[index]) | (column > high[index])
+    for part in rows.coded:
+        if part.values is not None and part.width:
+            outside |= (part.values.high < low[at : at + part.width].min()) | (
+                part.values.high > high[at : at + part.width].max()
+            )
+        at += part.width
+    return outside
+
+
+def unpredicted(counts: Array | list[int]) -> list[Note]:
+    reasons = [
+        f"{counted(int(counts[status]), 'row')} {reason}"
+        for status, reason in _REASONS.items()
+        if counts[status]
+    ]
+    return (
+        [Note("not_predicted", f"There is no prediction for {listed(reasons)}.", serious=True)]
+        if reasons
+        else []
+    )
+
+
+def roles_to_judge(model: Model) -> dict[str, Role]:
+    return roles_to_predict(model) | model.design.response_roles
+
+
+@rereading
+def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Array, list[Note]]:
+    """One value for every row. For a yes/no response, on the scale of probabilities."""
+    roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
+    portable = model.without_origin
+
+    def work(batch: Batch) -> list[tuple[Array, Array]]:
+        predicted = predict_batch(portable, batch, as_residuals and not portable.is_logistic, as_residuals)
+        values = predicted.values
+        if portable.is_logistic:
+            values = predicted.rows.y - expit(values) if as_residuals else expit(values)
+        return [(values, predicted.counts())]
+
+    parts = matched(model, table, roles).fold(roles, work, add)
+    if len(parts) == 1:
+        return parts[0][0], unpredicted(parts[0][1])
+    return np.concatenate([values for values, _ in parts]), unpredicted(
+        np.sum([counts for _, counts in parts], axis=0)
+    )

@@ -1,0 +1,1 @@
+"""Statistics that are functions of a fitted model."""

@@ -1,0 +1,144 @@
+"""Does any row lie far from the fit, or decide it alone?"""
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.core.rows import Rows
+from slopewise.errors import SlopewiseError
+from slopewise.model.estimates import critical_value, two_sided
+from slopewise.model.model import Check
+from slopewise.phrases import figure, listed
+from slopewise.stats.checks.evidence import FALSE_ALARM, Evidence
+
+MOST_NAMED, MOST_KEPT = 5, 50
+DECIDING_LEVERAGE = 0.95
+Measures = dict[str, Array]
+
+
+def check(evidence: Evidence, errors: Array) -> tuple[Check, Array, bool]:
+    """`errors` have any bend removed. Also gives which rows are ordinary, and whether it saw all."""
+    gauge, count = evidence.gauge, evidence.model.moments.count
+    every = None if evidence.is_whole else _from_every_row(evidence)
+    measures = every or evidence.measures
+    far = critical_value(1 - FALSE_ALARM / count, gauge.df_resid - 1)
+    distance = np.nan_to_num(np.abs(measures["studentized"]), posinf=1e15)
+    # In a long file, a far row matters only if it is wild, or moves a coefficient or the error.
+    matters = (
+        (distance > 10)
+        | (distance**2 > 0.002 * gauge.df_resid)
+        | (measures["cooks"] * gauge.parameters > 0.25)
+    )
+    outlying = (distance > far) & matters
+    # Several outliers hide one another by inflating the spread, but not the spread of the middle rows.
+    spread = np.quantile(np.abs(errors), 0.8) / 1.28
+    masked = (
+        np.abs(errors) > 1.5 * far * spread
+        if spread > 0 and gauge.df_resid >= 15 and not evidence.model.effects
+        else np.zeros(len(errors), bool)
+    )
+    if errors is not evidence.errors and every is None:
+        outlying &= np.abs(errors) > 3 * spread
+    places = np.concatenate(
+        [measures["row"][outlying][np.argsort(-distance[outlying])], evidence.rows.numbers[masked]]
+    )
+    worst = float(distance.max(initial=0.0))
+    p = min(1.0, count * float(two_sided(np.array(worst), gauge.df_resid - 1)))
+    ordinary, saw_all = ~np.isin(evidence.rows.numbers, places), evidence.is_whole or every is not None
+    if len(places):
+        found = list(dict.fromkeys(places.tolist()))
+        verb = "lies" if len(found) == 1 else "lie"
+        message = (
+            f"{_named(evidence, found)} {verb} far from the rest and may distort the fit. Fix: "
+            f"check the values, then {_exclusion(found)} or --loss huber."
+        )
+        return Check(False, worst, p, message), ordinary, saw_all
+    if deciding := _deciding_rows(evidence, measures):
+        message = (
+            f"{_named(evidence, deciding)} alone decides a slope, so the other rows cannot confirm it. Fix: "
+            f"collect more rows like it, or {_exclusion(deciding)}."
+        )
+        return Check(False, worst, p, message), ordinary, saw_all
+    return (
+        Check(
+            True,
+            worst,
+            p,
+            f"No row stands out: the farthest is {figure(worst, 2)} standard errors from the fit.",
+        ),
+        ordinary,
+        saw_all,
+    )
+
+
+def _deciding_rows(evidence: Evidence, measures: Measures) -> list[int]:
+    """Rows of nearly full leverage. The only row of a level has that too, but by design."""
+    rows, places = evidence.rows, measures["row"][measures["leverage"] > DECIDING_LEVERAGE]
+    if not len(places) or evidence.gauge.df_resid < evidence.gauge.parameters or evidence.model.effects:
+        return []
+    numbers = rows.panel(with_response=False).high[1:]
+    squares = (numbers - numbers.mean(axis=1, keepdims=True)) ** 2
+    extreme = (squares > 0.5 * squares.sum(axis=1, keepdims=True)).any(axis=0)
+    by_design = rows.numbers[~extreme] if evidence.is_whole or not rows.coded else places
+    return [int(place) for place in np.setdiff1d(places, by_design)[:1]]
+
+
+def _from_every_row(evidence: Evidence) -> Measures | None:
+    """The most suspect of all the rows, if the sample cannot speak for them and they can be read."""
+    gauge = evidence.gauge
+    if not evidence.origin.observations.table.in_memory and _sample_agrees(evidence):
+        return None
+
+    def work(rows: Rows) -> tuple[Measures, int, float]:
+        measures = gauge.measure(rows)
+        return _most_suspect(measures), rows.count, float(rows.w @ measures["residual"] ** 2)
+
+    def merge(a: tuple[Measures, int, float], b: tuple[Measures, int, float]) -> tuple[Measures, int, float]:
+        return (
+            _most_suspect({name: np.concatenate([a[0][name], b[0][name]]) for name in a[0]}),
+            a[1] + b[1],
+            a[2] + b[2],
+        )
+
+    try:
+        measures, count, rss = evidence.origin.solved_on.fold(work, merge, True)
+    except SlopewiseError:  # the file has changed since the fit
+        return None
+    return measures if gauge.agrees(count, rss) else None
+
+
+def _most_suspect(measures: Measures) -> Measures:
+    if len(measures["row"]) <= MOST_KEPT:
+        return measures
+    ranks = (np.nan_to_num(np.abs(measures["studentized"])), measures["leverage"])
+    chosen = np.unique([np.argpartition(rank, -MOST_KEPT)[-MOST_KEPT:] for rank in ranks])
+    return {name: values[chosen] for name, values in measures.items()}
+
+
+def _sample_agrees(evidence: Evidence) -> bool:
+    """Whether the summary's ranges and residual sum of squares hold nothing that the sample lacks."""
+    moments, gauge, squares = evidence.model.moments, evidence.gauge, evidence.errors**2
+    if abs(gauge.rss / moments.count - squares.mean()) > 4 * squares.std() / len(squares) ** 0.5:
+        return False
+    rows = evidence.origin.observations.reader.encoded(evidence.batch, False)
+    columns = rows.panel(with_response=True).high
+    dense = [*range(1 + rows.dense_width), -1]
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    room = 0.35 * (high - low)
+    return bool(
+        (rows.stored(moments.low)[dense] >= low - room).all()
+        and (rows.stored(moments.high)[dense] <= high + room).all()
+    )
+
+
+def _named(evidence: Evidence, places: list[int]) -> str:
+    table = evidence.origin.observations.table
+    first = table.locate(places[0])
+    rows = f"Row{'s' * (len(places) > 1)} {listed([str(place) for place in places], MOST_NAMED)}"
+    if first.startswith("row"):
+        return f"{rows} (counting from 0)"
+    line = first.removesuffix(f" of {table.title}")
+    return f"{rows} ({line})" if len(places) == 1 else f"{rows} (row {places[0]} is {line})"
+
+
+def _exclusion(places: list[int]) -> str:
+    return "--exclude " + ",".join(map(str, places[:MOST_NAMED]))

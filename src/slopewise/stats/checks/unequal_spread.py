@@ -1,0 +1,61 @@
+"""Do the errors grow or shrink across the data? Koenker's (1981) form of the Breusch-Pagan test."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from slopewise.arrays import Array
+from slopewise.formula.tree import Column, backticked
+from slopewise.model.model import Check
+from slopewise.phrases import figure
+from slopewise.stats.checks.evidence import FALSE_ALARM, Evidence, Remainder, orthonormal
+
+RATIO_THAT_MATTERS = 1.4  # of the spread in the widest quarter of the rows to that in the narrowest
+
+
+def check(evidence: Evidence, remainder: Remainder) -> Check:
+    statistic, p, _ = _test(evidence.errors, evidence.whitened)
+    options = evidence.model.options
+    if options.cov != "classical" or options.cluster:
+        return Check(True, statistic, p, "The robust standard errors allow for unequal spread.")
+    errors, kept = remainder.errors[remainder.ordinary], remainder.ordinary
+    # The fitted values alone are the stronger test where there are many predictors.
+    _, least_p, ratio = min(
+        (_test(errors, columns[kept]) for columns in (evidence.whitened, evidence.fitted[:, None])),
+        key=lambda test: 1.0 if test[1] is None else test[1],
+    )
+    if remainder.is_exact or least_p is None or least_p >= FALSE_ALARM or ratio < RATIO_THAT_MATTERS:
+        return Check(True, statistic, p, "The errors have much the same spread throughout.")
+    response = evidence.model.design.formula.response
+    fix = "--cov hc3" if len(evidence.model.effects) < 2 else "--cov hc1"
+    if isinstance(response, Column) and evidence.model.moments.low[-1] > 0:
+        fix += f", or fit log({backticked(response.typed)})"
+    message = (
+        f"The errors are {figure(ratio, 2)} times as wide in some rows as in "
+        f"others{_where(evidence, remainder)}, so the intervals and p-values mislead. Fix: {fix}."
+    )
+    return Check(False, statistic, p, message)
+
+
+def _test(errors: Array, columns: Array) -> tuple[float | None, float | None, float]:
+    """n·R² of the squared errors on the columns, its p-value, and the ratio of spreads that it found."""
+    centred = columns - columns.mean(axis=0)
+    basis = orthonormal(centred[:, np.ptp(columns, axis=0) > 1e-11 * np.abs(columns).max(axis=0)])
+    squares = (errors / (np.abs(errors).max() or 1.0)) ** 2
+    excess = squares - squares.mean()
+    if not basis.shape[1] or not excess.any():
+        return None, None, 1.0
+    along = basis.T @ excess
+    statistic = len(errors) * float(along @ along / (excess @ excess))
+    ordered, quarter = squares[np.argsort(basis @ along, kind="stable")], max(1, len(errors) // 4)
+    ratio = float(np.sqrt(ordered[-quarter:].mean() / max(ordered[:quarter].mean(), 1e-12)))
+    return statistic, float(chdtrc(basis.shape[1], statistic)), ratio
+
+
+def _where(evidence: Evidence, remainder: Remainder) -> str:
+    """The term that the spread follows most closely."""
+    columns, sizes = evidence.rows.matrix()[remainder.ordinary], np.abs(remainder.errors[remainder.ordinary])
+    centred = columns - columns.mean(axis=0)
+    closest = int(np.argmax(np.abs(sizes @ centred) / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)))
+    return "".join(
+        f", depending on {block.name}" for block in evidence.model.design.blocks if closest in block.columns
+    )

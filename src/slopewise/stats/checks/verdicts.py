@@ -1,0 +1,69 @@
+"""Run the checks that make sense for a model, in the order in which faults explain one another."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.model.model import Check, Model
+from slopewise.stats.checks import (
+    autocorrelation,
+    collinearity,
+    curvature,
+    non_normal,
+    outliers,
+    unequal_spread,
+)
+from slopewise.stats.checks.evidence import Evidence, Remainder, orthonormal
+
+ORDER = ("curvature", "unequal_spread", "outliers", "collinearity", "autocorrelation", "non_normal")
+FEWEST_DEGREES_OF_FREEDOM = 3
+
+
+def run_checks(model: Model) -> dict[str, Check]:
+    if model.checks is not None:
+        return dict(model.checks)
+    if model.line.whitener is None or not model.converged:
+        return {}
+    checks = {"collinearity": collinearity.check(model)}
+    if model.is_least_squares and model.origin is not None:
+        checks |= _of_residuals(Evidence(model, model.origin))
+    if model.effects:  # sweeping makes a level's residuals sum to zero, which looks like correlation
+        checks.pop("autocorrelation", None)
+    return {name: checks[name] for name in ORDER if name in checks}
+
+
+def _of_residuals(evidence: Evidence) -> dict[str, Check]:
+    model, names = evidence.model, [name for name in ORDER if name != "collinearity"]
+    rounding = 1e-14 * float(np.abs(np.append(model.line.coefficients.high, 1.0)) @ model.moments.sizes())
+    if min(evidence.gauge.df_resid, evidence.rows.count - 2) < FEWEST_DEGREES_OF_FREEDOM:
+        return dict.fromkeys(names, Check(True, None, None, "There are too few rows to check this."))
+    if evidence.gauge.rss**0.5 <= rounding:
+        return dict.fromkeys(
+            names, Check(True, None, None, "The fit is exact, so there are no errors to check.")
+        )
+    bend, errors = curvature.check(evidence)
+    far, ordinary, saw_all = outliers.check(evidence, errors)
+    remainder = _remainder(evidence, errors, ordinary)
+    checks = {
+        "curvature": bend,
+        "unequal_spread": unequal_spread.check(evidence, remainder),
+        "autocorrelation": autocorrelation.check(evidence, remainder),
+        "non_normal": non_normal.check(evidence, remainder),
+    }
+    if evidence.is_whole:
+        return checks | {"outliers": far}
+    caveat = f" (Judged on a sample of {evidence.rows.count:,} rows.)"
+    checks = {name: replace(check, message=check.message + caveat) for name, check in checks.items()}
+    return checks | {"outliers": far if saw_all else replace(far, message=far.message + caveat)}
+
+
+def _remainder(evidence: Evidence, errors: Array, ordinary: Array) -> Remainder:
+    if ordinary.sum() <= evidence.basis.shape[1] + FEWEST_DEGREES_OF_FREEDOM:
+        ordinary = np.ones_like(ordinary)
+    left = errors.copy()
+    if not (ordinary.all() and evidence.is_whole):  # an outlier tilts the line, even from outside the sample
+        basis = orthonormal(evidence.basis[ordinary])
+        left[ordinary] -= basis @ (basis.T @ errors[ordinary])
+    is_exact = np.linalg.norm(left[ordinary]) <= 0.01 * np.linalg.norm(evidence.errors[ordinary])
+    return Remainder(left, ordinary, bool(is_exact))

@@ -1,0 +1,99 @@
+"""How far each row lies from a least-squares fit, and how hard it pulls on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import add
+
+import numpy as np
+import polars as pl
+
+from slopewise.arrays import Array
+from slopewise.core.rows import Rows
+from slopewise.core.whitened import residuals
+from slopewise.errors import SlopewiseError
+from slopewise.model.model import Line, Model, Origin
+from slopewise.stats.sandwich import FULL_LEVERAGE
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Gauge:
+    """What measuring a row takes. It holds no data, so it can be sent to a worker."""
+
+    line: Line
+    rss: float
+    df_resid: int
+    parameters: int
+    effect_leverage: Callable[[Rows], Array] | None
+
+    @staticmethod
+    def of(model: Model, effect_leverage: Callable[[Rows], Array] | None) -> "Gauge":
+        line, count, df_resid = model.line, model.moments.count, int(model.statistics["df_resid"] or 0)
+        if model.effects:  # swept rows have no constant left in them
+            slopes = line.coefficients.each(lambda word: np.append(0.0, word[1:]))
+            line = Line(slopes, line.kept, None, line.whitener, line.precision, line.residual_precision)
+        return Gauge(
+            line, (model.statistics["mse"] or 0.0) * count, df_resid, count - df_resid, effect_leverage
+        )
+
+    def whitened(self, rows: Rows) -> Array:
+        assert self.line.whitener is not None
+        return rows.times(self.line.whitener, self.line.precision).high
+
+    def measure(self, rows: Rows) -> dict[str, Array]:
+        errors = residuals(rows, self.line.coefficients, self.line.residual_precision)
+        leverage = rows.w * np.concatenate(
+            [np.square(self.whitened(chunk)).sum(axis=1) for chunk in rows.chunks()]
+        )
+        leverage += 0.0 if self.effect_leverage is None else self.effect_leverage(rows)
+        free = np.where(leverage > FULL_LEVERAGE, np.nan, 1 - leverage)
+        with np.errstate(all="ignore"):
+            share = (
+                rows.w * errors**2 / free / self.rss
+            )  # of the residual sum of squares that goes with the row
+            studentized = np.sign(errors) * np.sqrt(
+                (self.df_resid - 1 or np.nan) * share / np.maximum(1 - share, 0.0)
+            )
+            cooks = share * self.df_resid * leverage / free / self.parameters
+        return {
+            "row": rows.numbers,
+            "residual": errors,
+            "leverage": np.minimum(leverage, 1.0),
+            "cooks": cooks,
+            "studentized": studentized,
+        }
+
+    def agrees(self, count: int, rss: float) -> bool:
+        """Whether rows with these totals can be the ones that were fitted."""
+        return count == self.parameters + self.df_resid and bool(
+            np.isclose(rss, self.rss, rtol=1e-6, atol=0 if self.rss else np.inf)
+        )
+
+
+def influence(model: Model, origin: Origin | None) -> pl.DataFrame:
+    if origin is None:
+        raise SlopewiseError(
+            "A loaded or updated model has no rows. Give influence the rows that it was fitted on."
+        )
+    if not model.is_least_squares:
+        raise SlopewiseError(
+            "Leverage and Cook's distance are defined for a least-squares fit, and this fit is not one."
+        )
+    if len(model.effects) > 1:
+        raise SlopewiseError(
+            "Exact leverages need a dummy for every level. "
+            "Absorb one column, and put the others in the formula with C()."
+        )
+    gauge = Gauge.of(model, origin.effect_leverage)
+
+    def work(rows: Rows) -> list[tuple[dict[str, Array], float]]:
+        measures = gauge.measure(rows)
+        return [(measures, float(rows.w @ measures["residual"] ** 2))]
+
+    parts = origin.solved_on.fold(work, add, True)
+    frame = pl.concat([pl.DataFrame(measures, nan_to_null=True) for measures, _ in parts])
+    if not gauge.agrees(frame.height, sum(rss for _, rss in parts)):
+        raise SlopewiseError(
+            "influence needs the very rows that the model was fitted on, and these are other rows. "
+            "For those, use residuals."
+        )
+    return frame
