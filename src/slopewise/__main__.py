@@ -1,0 +1,3 @@
+from slopewise.cli.main import main
+
+main()

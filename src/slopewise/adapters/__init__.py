@@ -1,0 +1,1 @@
+"""Thin shells that fit slopewise to other libraries' interfaces."""

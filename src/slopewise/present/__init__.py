@@ -1,0 +1,1 @@
+"""Text, pictures, HTML and SQL. Knows nothing of how results are computed."""

@@ -1,0 +1,1 @@
+"""Matplotlib figures, one file for each family. Imported on first need."""

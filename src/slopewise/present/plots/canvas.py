@@ -1,0 +1,109 @@
+"""The look that all figures share."""
+
+import io
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slopewise.errors import SlopewiseError
+from slopewise.model.model import Model, Origin
+from slopewise.output import PathLike, replacing
+from slopewise.phrases import printable, quoted
+
+# Okabe and Ito's colours, which stay distinct to colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+POINTS, LINE, FAINT = COLOURS[0], COLOURS[1], "#6b7480"
+FORMATS = (".png", ".svg", ".pdf")
+MOST_POINTS = 5_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Subject:
+    model: Model
+    origin: Origin | None
+
+    @property
+    def rows(self) -> Origin:
+        assert self.origin is not None
+        return self.origin
+
+
+class Picture(Figure):
+    """A figure that needs no pyplot, and shows itself in a notebook."""
+
+    def png(self, dpi: int = 110) -> bytes:
+        self.savefig(out := io.BytesIO(), format="png", dpi=dpi)
+        return out.getvalue()
+
+    _repr_png_ = png
+
+
+def canvas(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4.6)
+) -> tuple[Picture, list[Axes]]:
+    picture = Picture(figsize=size, layout="constrained")
+    panels = list(picture.subplots(rows, columns, squeeze=False).flat)
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(FAINT)
+        axes.tick_params(color=FAINT, labelsize=9)
+        axes.grid(color="#e8ebef", linewidth=0.7)
+        axes.set_axisbelow(True)
+    return picture, panels
+
+
+def literal(text: str, width: int = 70, lines: int = 1) -> str:
+    """Users' text, cut to size, and kept from being read as mathematics or as a hidden label."""
+    text = printable(text)
+    cut = (
+        textwrap.wrap(text, width, max_lines=lines, placeholder="…")
+        if lines > 1
+        else [text if len(text) <= width else text[: width - 1] + "…"]
+    )
+    return "\n".join(" " * line.startswith("_") + line for line in cut).replace("$", r"\$")
+
+
+def name_axes(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.set_title(literal(title, 72, 3), loc="left", fontsize=11)
+    axes.set_xlabel(literal(x))
+    axes.set_ylabel(literal(y, 50))
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Smaller and fainter as they crowd, and one image rather than thousands of shapes."""
+    return {
+        "s": float(np.clip(260 / (count + 1) ** 0.5, 5, 30)),
+        "alpha": float(np.clip(14 / (count + 1) ** 0.5, 0.25, 0.8)),
+        "linewidths": 0,
+        "rasterized": count > 2_000,
+    }
+
+
+def say_if_sampled(picture: Picture, shown: int, total: int) -> None:
+    if shown < total:
+        picture.supxlabel(
+            f"Showing a sample of {shown:,} of the {total:,} rows.",
+            x=0.99,
+            ha="right",
+            fontsize=8,
+            color=FAINT,
+        )
+
+
+def check_format(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in FORMATS:
+        raise SlopewiseError(
+            f"Cannot write {quoted(path)}: a plot is saved as .png, .svg or .pdf, and an animation as .gif."
+        )
+
+
+def save(picture: Picture, path: PathLike, inputs: Iterable[Path]) -> None:
+    check_format(path)
+    with replacing(path, inputs) as draft:
+        picture.savefig(draft, format=Path(path).suffix[1:].lower(), dpi=170)

@@ -1,0 +1,125 @@
+"""The data with the fit through them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from slopewise.arrays import Array
+from slopewise.model.model import Model
+from slopewise.present.equation import equation
+from slopewise.present.plots.canvas import (
+    COLOURS,
+    FAINT,
+    LINE,
+    MOST_POINTS,
+    POINTS,
+    Picture,
+    Subject,
+    canvas,
+    dots,
+    literal,
+    name_axes,
+    say_if_sampled,
+)
+from slopewise.present.scene import Scene, Series, kept_rows, scene_of
+
+MOST_DISTANCES = 300
+
+
+def fit(subject: Subject) -> Picture:
+    return _picture(subject, MOST_POINTS, with_distances=False)
+
+
+def distances(subject: Subject) -> Picture:
+    return _picture(subject, MOST_DISTANCES, with_distances=True)
+
+
+def _picture(subject: Subject, most: int, with_distances: bool) -> Picture:
+    picture, (axes,) = canvas()
+    batch = kept_rows(subject.rows, most)
+    draw(axes, subject.model, scene_of(subject.model, batch), with_distances, with_bands=not with_distances)
+    say_if_sampled(picture, batch.count, subject.rows.observations.count)
+    return picture
+
+
+def draw(axes: Axes, model: Model, scene: Scene, with_distances: bool, with_bands: bool) -> None:
+    x, look = scene.x.astype(np.float64), dots(len(scene.x))
+    for at, series in enumerate(scene.series):
+        is_alone = len(scene.series) == 1
+        offset = 0.6 * ((at + 0.5) / len(scene.series) - 0.5) if scene.x_levels else 0.0
+        if scene.x_levels:
+            x[series.points] += offset + np.random.default_rng(0).uniform(
+                -0.18, 0.18, series.points.sum()
+            ) / len(scene.series)
+        axes.scatter(x[series.points], scene.y[series.points], color=COLOURS[at], **look)
+        draw_series = _means if scene.x_levels else _curve
+        draw_series(
+            axes,
+            series,
+            series.x + offset,
+            LINE if is_alone else COLOURS[at],
+            f"{100 * model.options.level:g}%" if with_bands else "",
+            is_alone,
+        )
+    if not scene.series:
+        axes.scatter(x, scene.y, color=POINTS, **look)
+        ends = [np.nanmin(x), np.nanmax(x)]
+        axes.plot(
+            ends,
+            ends,
+            color=LINE,
+            linewidth=2,
+            label="perfect prediction" if not model.is_logistic else "expected share of events",
+        )
+    if with_distances:
+        axes.vlines(x, scene.y, scene.fitted, color=FAINT, linewidth=0.8, zorder=0.9, label="residual")
+    if scene.x_levels:
+        crowded = sum(map(len, scene.x_levels)) > 60
+        axes.set_xticks(
+            range(len(scene.x_levels)),
+            [literal(level, 20) for level in scene.x_levels],
+            rotation=45 * crowded,
+            ha="right" if crowded else "center",
+        )
+    if scene.x_is_date:
+        axes.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    name_axes(axes, equation(model, 6), scene.x_label, scene.y_label)
+    axes.legend(frameon=False, fontsize=9)
+
+
+def _curve(axes: Axes, series: Series, x: Array, colour: str, level: str, is_alone: bool) -> None:
+    curve = series.curve
+    axes.plot(x, curve["prediction"], color=colour, linewidth=2, label=literal(series.name, 40) or "fit")
+    bands = [("mean_", 0.22, "the fit"), *([("", 0.09, "a new observation")] if is_alone else [])]
+    for prefix, alpha, what in bands if level else ():
+        if np.isfinite(curve[f"{prefix}lower"]).any():
+            label = f"{level} interval for {what}" if is_alone else None
+            axes.fill_between(
+                x,
+                curve[f"{prefix}lower"],
+                curve[f"{prefix}upper"],
+                color=colour,
+                alpha=alpha,
+                linewidth=0,
+                label=label,
+                zorder=0.8,
+            )
+
+
+def _means(axes: Axes, series: Series, x: Array, colour: str, level: str, is_alone: bool) -> None:
+    curve = series.curve
+    has_interval = bool(level) and np.isfinite(curve["mean_lower"]).any()
+    label = literal(series.name, 40) or ("fit" + f", with its {level} interval" * int(has_interval))
+    axes.plot(
+        x,
+        curve["prediction"],
+        "D",
+        color=colour,
+        markeredgecolor="white",
+        markersize=8,
+        label=label,
+        zorder=3,
+    )
+    if has_interval:
+        axes.vlines(x, curve["mean_lower"], curve["mean_upper"], color=colour, linewidth=2.5)

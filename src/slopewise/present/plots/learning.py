@@ -1,0 +1,140 @@
+"""How a line was learned: its loss by epoch, its path down the bowl, and the whole as a film."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from slopewise.arrays import Array
+from slopewise.core.solvers.penalised import squared_errors
+from slopewise.core.wide import wide
+from slopewise.errors import SlopewiseError
+from slopewise.model.model import Model
+from slopewise.output import PathLike, replacing
+from slopewise.phrases import counted, figure, quoted
+from slopewise.present.equation import equation
+from slopewise.present.plots import fitted
+from slopewise.present.plots.canvas import FAINT, LINE, POINTS, Picture, Subject, canvas, literal, name_axes
+from slopewise.present.scene import kept_rows, scene_of
+from slopewise.stats.quality import best_line
+
+FRAMES, GRID = 40, 90
+
+
+def _history(model: Model) -> Array:
+    assert model.history is not None
+    return model.history
+
+
+def loss(subject: Subject) -> Picture:
+    picture, (axes,) = canvas()
+    _draw_loss(axes, _history(subject.model))
+    return picture
+
+
+def _draw_loss(axes: Axes, history: Array) -> None:
+    epochs, losses = history[:, 0], history[:, 1]
+    axes.plot(
+        epochs, losses, color=POINTS, linewidth=2, marker="o" if len(epochs) < 30 else None, markersize=4
+    )
+    if losses.min() > 0 and losses.max() > 20 * losses.min():
+        axes.set_yscale("log")
+    if epochs[-1] > 200:  # most of the fall comes early
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xlim(left=0)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    name_axes(
+        axes,
+        f"From {figure(losses[0])} to {figure(losses[-1])} in {counted(int(epochs[-1]), 'epoch')}",
+        "epoch",
+        "loss (mean squared error)",
+    )
+
+
+def path(subject: Subject) -> Picture:
+    """Over the two coefficients that travelled farthest, with any others at their last values."""
+    model = subject.model
+    lines, moments = _history(model)[:, 2:], model.solved_moments
+    best = best_line(moments, model.line.kept)
+    across, up = np.sort(
+        model.line.kept[
+            np.argsort(-(np.ptp(lines, axis=0) * moments.sizes()[:-1])[model.line.kept], kind="stable")[:2]
+        ]
+    )[::-1]
+
+    def span(column: int) -> Array:
+        seen = np.append(lines[:, column], best[column])
+        margin = 0.35 * (np.ptp(seen) or abs(seen[0]) or 1.0)
+        return np.linspace(seen.min() - margin, seen.max() + margin, GRID)
+
+    grid = np.tile(lines[-1], (GRID, GRID, 1))
+    grid[..., across], grid[..., up] = np.meshgrid(span(across), span(up))
+    losses = squared_errors(moments, grid) / moments.count
+    picture, (axes,) = canvas()
+    axes.grid(False)
+    levels = losses.min() + np.ptp(losses) * np.geomspace(1e-3, 1, 10)
+    axes.clabel(
+        axes.contour(span(across), span(up), losses, levels, colors=FAINT, linewidths=0.6),
+        levels[::2],
+        fmt=lambda value: figure(value, 3),
+        fontsize=7,
+    )
+    axes.plot(lines[:, across], lines[:, up], color=LINE, linewidth=1.8, label="descent")
+    axes.plot(lines[0, across], lines[0, up], "o", color=LINE, label="start")
+    axes.plot(best[across], best[up], "*", color=POINTS, markersize=14, label="best line")
+    name_axes(
+        axes,
+        "The descent over the contours of the loss",
+        *[
+            model.design.names[at] if not at else f"coefficient of {model.design.names[at]}"
+            for at in (across, up)
+        ],
+    )
+    axes.legend(fontsize=9, framealpha=0.9, edgecolor="none")
+    return picture
+
+
+def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
+    if Path(target).suffix.lower() != ".gif":
+        raise SlopewiseError(f"Cannot write {quoted(target)}: an animation is saved as .gif.")
+    model, history, batch = subject.model, _history(subject.model), kept_rows(subject.rows, 500)
+    picture, (left, right) = canvas(1, 2, (9.5, 4))
+    final = scene_of(model, batch)
+    fitted.draw(left, model, final, with_distances=False, with_bands=False)
+    _draw_loss(right, history)
+    (marker,) = right.plot([], [], "o", color=LINE, markersize=8)
+    surface = FigureCanvasAgg(picture)
+    left.set_title("\n", loc="left")
+    surface.draw()  # type: ignore[no-untyped-call]
+    picture.set_layout_engine("none")
+    left.legend().remove()
+    left.autoscale(False)
+    frames = []
+    for step in history[np.unique(np.geomspace(1, len(history), FRAMES).round().astype(int) - 1)]:
+        coefficients = step[2:] if not model.effects else np.append(model.line.coefficients.high[0], step[3:])
+        moment = replace(model, line=replace(model.line, coefficients=wide(coefficients)), covariance=None)
+        scene = scene_of(moment, batch)
+        for line, series in zip(left.lines, scene.series, strict=False):
+            line.set_ydata(series.curve["prediction"])
+        if not scene.series:
+            left.collections[0].set_offsets(np.column_stack([scene.x, scene.y]))
+        marker.set_data(step[:1], step[1:2])
+        left.set_title(literal(equation(moment, 3), 48, 2), loc="left", fontsize=11)
+        right.set_title(f"Epoch {step[0]:,.0f}: loss {figure(step[1])}", loc="left", fontsize=11)
+        surface.draw()  # type: ignore[no-untyped-call]
+        frames.append(Image.fromarray(np.array(surface.buffer_rgba())).convert("RGB"))  # type: ignore[no-untyped-call]
+    with replacing(target, inputs) as draft:
+        frames[0].save(
+            draft,
+            "GIF",
+            save_all=True,
+            append_images=frames[1:],
+            duration=[150] * (len(frames) - 1) + [2000],
+            loop=0,
+        )
