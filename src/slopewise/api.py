@@ -14,6 +14,7 @@ from slopewise.model.scoring import Score
 from slopewise.notes import warn_of
 from slopewise.options import column_names, read_options
 from slopewise.output import PathLike
+from slopewise.phrases import unused_name
 from slopewise.present.comparison import Comparison, comparison_of
 from slopewise.result import Description, Fit
 from slopewise.stats.overview import overview
@@ -45,12 +46,12 @@ def fit_xy(X: Any, y: Any, intercept: bool = True, names: Sequence[str] | None =
         raise SlopewiseError("X has column names of its own, so names does not apply. Leave it out.")
     taken = set(map(str, own if names is None else names))
     name = getattr(y, "name", None)
-    response = _unused(name if isinstance(name, str) and name and taken else "y", taken)
+    response = unused_name(name if isinstance(name, str) and name and taken else "y", taken)
     others = {response: y}
     for option in ("weights", "cluster", "absorb"):
         value = options.get(option)
         if value is not None and not _is_names(value, taken):
-            options[option] = _unused(option, taken | {response})
+            options[option] = unused_name(option, taken | {response})
             others[options[option]] = value
     checked = read_options(options)
     table, columns = of_arrays(X, others, names)
@@ -145,7 +146,3 @@ def _is_names(value: Any, columns: set[str]) -> bool:
     return isinstance(value, str) or (
         isinstance(value, list | tuple) and all(isinstance(each, str) and each in columns for each in value)
     )
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    return _unused(name + "_", taken) if name in taken else name

@@ -3,7 +3,7 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -37,6 +37,12 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     nearest = difflib.get_close_matches(typed.casefold()[:200], by_folded, n=1, cutoff=0.6)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def unused_name(name: str, taken: Container[str], suffix: str = "_") -> str:
+    while name in taken:
+        name += suffix
+    return name
 
 
 def as_flags(options: Mapping[str, object]) -> list[str]:

@@ -164,8 +164,9 @@ class Fit:
 
     def update(self, data: Any, y: Any = None, weights: Any = None) -> "Fit":
         """A new fit that has also seen these rows."""
-        table = table_for(self._model, data, y, weights)
-        model = revisiting.update(self._model, table)
+        model = self._model if weights is None else revisiting.with_weights(self._model)
+        table = table_for(model, data, y, weights)
+        model = revisiting.update(model, table)
         warn_of(model.notes)
         return Fit(model, self._inputs + table.paths)
 

@@ -20,7 +20,12 @@ def fold(
     work: Callable[[Item], Result], combine: Callable[[Result, Result], Result], items: Iterable[Item]
 ) -> Result:
     """Combine the results of `work` in the items' order, so that thread count changes nothing."""
-    return reduce(combine, in_order(work, items))
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) == 1:
+        return work(first[0])
+    with _blas.borrowed():
+        return reduce(combine, in_order(work, chain((first.pop(0) for _ in range(2)), items)))
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -30,11 +35,11 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     if len(first) < 2:
         yield from map(work, first)
         return
+    threads = _blas.allowed()
     # A pool for each call costs microseconds, and leaves nothing for a fork to inherit.
-    with _blas.borrowed() as threads, ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
-        items = chain((first.pop(0) for _ in range(2)), items)
-        for item in items:
+        for item in chain((first.pop(0) for _ in range(2)), items):
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -56,33 +61,36 @@ def _allowed_threads() -> int:
 
 
 class _BlasThreads:
-    """Lends BLAS's threads to our own pools. Counted, because fits may overlap."""
+    """Lends BLAS's threads to our own pools. Where fits overlap, the first to come holds the loan.
+
+    Only the thread that set OpenBLAS's limit may lift it, so the loan is never handed on.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.borrowers = 0
-        self.threads = 1
+        self.lent = 0
         self.limit: Any = None
 
+    def allowed(self) -> int:
+        return self.lent or _allowed_threads()
+
     @contextmanager
-    def borrowed(self) -> Iterator[int]:
-        with self.lock:
-            if self.borrowers == 0:
-                self.threads = _allowed_threads()
-                self.limit = _libraries().limit(limits=1)
-            self.borrowers += 1
+    def borrowed(self) -> Iterator[None]:
+        if not (lock := self.lock).acquire(blocking=False):
+            yield
+            return
         try:
-            yield self.threads
+            self.lent = _allowed_threads()
+            with _libraries().limit(limits=1) as self.limit:
+                yield
         finally:
-            with self.lock:
-                self.borrowers -= 1
-                if self.borrowers == 0:
-                    self.limit.restore_original_limits()
+            self.lent, self.limit = 0, None
+            lock.release()
 
     def forget_parent(self) -> None:
-        if self.borrowers:
+        if self.limit is not None:
             self.limit.restore_original_limits()
-        self.lock, self.borrowers = threading.Lock(), 0
+        self.lock, self.lent, self.limit = threading.Lock(), 0, None
 
 
 _blas = _BlasThreads()

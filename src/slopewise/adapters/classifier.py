@@ -7,11 +7,12 @@ from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from slopewise.adapters.estimator import checked, fitted, line_of, linear_values, weights_of
+from slopewise.adapters.estimator import checked, fitted, line_of, linear_values, options_of, weights_of
 from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
 
 DEFAULT_ALPHA = 0.001
+OPTIONS = ("penalty", "alpha", "l1_ratio", "seed", "cov", "lags", "level")
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,12 +49,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         events = y == classes[-1]
         if len(np.unique(events if weights is None else events[weights != 0])) < 2:
             raise SlopewiseError("y has only one class. A classifier needs rows of both.")
-        options = {
-            name: getattr(self, name)
-            for name in ("penalty", "alpha", "l1_ratio", "seed", "cov", "lags", "level")
-        }
-        if self.penalty is None and self.alpha == DEFAULT_ALPHA:
-            options["alpha"] = None
+        options = options_of(self, OPTIONS, DEFAULT_ALPHA)
         self.fit_ = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
         intercept, slopes = line_of(self.fit_)
         self.classes_, self.coef_, self.intercept_ = classes, slopes[None], np.array([intercept])

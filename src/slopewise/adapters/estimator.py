@@ -1,6 +1,7 @@
 """What both estimators do to follow scikit-learn's conventions where ours differ."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ def weights_of(sample_weight: Any, count: int) -> Array | None:
     if not weights.any():
         raise SlopewiseError("sample_weight must contain at least one weight that is not zero.")
     return np.broadcast_to(weights, count)
+
+
+def options_of(estimator: Any, names: Sequence[str], default_alpha: float | None = None) -> dict[str, Any]:
+    """A search over penalties sets alpha for all of them, so without a penalty it only warns."""
+    options = {name: getattr(estimator, name) for name in names}
+    if options["penalty"] is None:
+        if options["alpha"] not in (None, default_alpha):
+            warnings.warn("alpha is not used, since there is no penalty.", SlopewiseWarning, stacklevel=3)
+        options["alpha"] = None
+    return options
 
 
 def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> Fit:

@@ -5,7 +5,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
-from slopewise.adapters.estimator import checked, fitted, line_of, linear_values, weights_of, whole
+from slopewise.adapters.estimator import (
+    checked,
+    fitted,
+    line_of,
+    linear_values,
+    options_of,
+    weights_of,
+    whole,
+)
 from slopewise.arrays import Array
 from slopewise.result import Fit
 
@@ -85,7 +93,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         X, y = checked(self, X, y, True, multi_output=True, y_numeric=True)
         weights, options = (
             weights_of(sample_weight, X.shape[0]),
-            {name: getattr(self, name) for name in OPTIONS},
+            options_of(self, OPTIONS),
         )
         return self._keep(
             [fitted(self, X, target, weights, cluster=cluster, **options) for target in _targets(y)], y.ndim

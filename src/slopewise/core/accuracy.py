@@ -24,6 +24,13 @@ class Columns:
     intercept: bool
     rounded: Array | None = None  # which are products or powers, rounded unless read extended
     blur: Array | None = None  # any error that the columns come with, as a length
+    has_full_category: bool = False  # whose columns sum to a constant, which rounding could not show
+
+    def factorise(self, moments: Moments) -> Factor:
+        factor = factorise(moments, self.intercept, self.blur)
+        if self.intercept or not self.has_full_category:
+            return factor
+        return replace(factor, spans_constant=True, undecided=np.append(False, factor.undecided[1:]))
 
 
 def is_small(moments: Moments) -> bool:
@@ -32,18 +39,18 @@ def is_small(moments: Moments) -> bool:
 
 def settle(moments: Moments, source: RowSource, columns: Columns) -> Factor:
     """The cheapest factorisation of these rows that has the promised digits."""
-    factor = factorise(moments, columns.intercept, columns.blur)
+    factor = columns.factorise(moments)
     noise = rounding_noise(moments, columns)
     design_is_safe, fit_is_safe = safety(factor, noise)
     if fit_is_safe:
         return factor
-    if design_is_safe:
+    if design_is_safe and not factor.undecided[0]:  # the ones must stay as they are
         factor, noise = _with_residual_columns(factor, source, columns, noise)
         if safety(factor, noise)[1]:
             return factor
     for precision in (TRIPLE,) if is_small(moments) else (DOUBLE, TRIPLE):
         work = partial(summarise_precisely, precision=precision, like=moments)
-        factor = factorise(source.fold(work, merge, extended=True), columns.intercept, columns.blur)
+        factor = columns.factorise(source.fold(work, merge, extended=True))
         if precision == TRIPLE or safety(factor, None)[1]:
             break
     return factor
@@ -125,7 +132,7 @@ def _with_residual_columns(
     noise = np.zeros(size) if noise is None else noise.copy()
     noise[weak] = 2.0**-precision * (moments.sizes() @ np.abs(residuals))
     summed = replace(summed, swept=swept, low=moments.low, high=moments.high)
-    return factorise(summed, columns.intercept, columns.blur), noise
+    return columns.factorise(summed), noise
 
 
 def _residual_summary(

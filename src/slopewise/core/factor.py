@@ -132,7 +132,7 @@ def _in_float64(moments: Moments, tolerance: Array, passive: Array) -> tuple[Wid
     squares = gram.diagonal()
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
-        doubt = moments.rounding * (squares @ combinations**2)
+        doubt = moments.rounding * np.square(np.sqrt(squares)[:, None] * combinations).sum(axis=0)
         aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(moments.as_given(combinations))
         if not (aliased & regressors).any():
             return wide(combinations), left, left > WEAK * squares, aliased

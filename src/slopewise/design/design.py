@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from slopewise.arrays import Array
+from slopewise.core.accuracy import Columns
 from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import (
     BINDING,
@@ -150,7 +151,11 @@ class Design:
         return np.argsort(np.argsort(is_coded, kind="stable"))
 
     @cached_property
-    def rounded(self) -> Array | None:
+    def columns(self) -> Columns:
+        has_full_category = any(not block.numbers for block in self.blocks)
+        return Columns(self.formula.intercept, self._rounded(), None, has_full_category)
+
+    def _rounded(self) -> Array | None:
         """Which columns are worked out by arithmetic, which rounds."""
 
         def rounds(numbers: tuple[Expression, ...]) -> bool:

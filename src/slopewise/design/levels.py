@@ -107,7 +107,11 @@ def carried(moments: Moments, old: Design, new: Design) -> Moments:
     change = np.eye(old.width)[:, [0, *[0] * len(wanted), -1]]
     change[:, 1:-1] = np.array([recipe(at, cell) for at, cell in wanted]).T
     gram = congruence(moments.raw().gram, wide(change), TRIPLE)
-    return replace(taken.raw(), gram=gram)
+    low, high = taken.low, taken.high
+    for column in np.flatnonzero(columns < 0):
+        used = change[:, column] != 0
+        low[column], high[column] = moments.low[used].min(initial=0), moments.high[used].max(initial=0)
+    return replace(taken.raw(), gram=gram, low=low, high=high)
 
 
 def _recipes(

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.core.accuracy import Columns
 from slopewise.core.solvers.protocol import ColumnsAtFault, Problem
 from slopewise.core.solvers.registry import solver_for
 from slopewise.core.splits import Folds
@@ -121,7 +120,7 @@ def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = 
     problem = Problem(
         found.moments,
         observations,
-        Columns(design.formula.intercept, design.rounded),
+        design.columns,
         options,
         found.folds,
         start_of(options, design),

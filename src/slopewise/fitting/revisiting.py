@@ -2,8 +2,7 @@
 
 from typing import NoReturn
 
-from slopewise.core.accuracy import Columns, rounding_noise, safety
-from slopewise.core.factor import factorise
+from slopewise.core.accuracy import rounding_noise, safety
 from slopewise.core.moments import Moments, merge, summarise_precisely
 from slopewise.core.rows import HeldRows
 from slopewise.core.slices import PLAIN, TRIPLE
@@ -18,7 +17,8 @@ from slopewise.fitting.pipeline import omissions_for, start_of
 from slopewise.model.matching import matched
 from slopewise.model.model import Model, Origin
 from slopewise.notes import Note
-from slopewise.phrases import counted
+from slopewise.options import read_options
+from slopewise.phrases import counted, unused_name
 from slopewise.table.base import Table, rereading
 
 
@@ -40,6 +40,15 @@ def origin_in(model: Model, table: Table) -> Origin:
     return swept_origin(found, model.options.absorb)
 
 
+def with_weights(model: Model) -> Model:
+    """The same model, ready for weighted rows. Its old rows each had weight 1."""
+    if model.design.weights:
+        return model
+    name = unused_name("weights", model.design.kinds)
+    design = replace(model.design, weights=name, kinds={**model.design.kinds, name: "number"})
+    return replace(model, design=design, options=read_options({**model.options.given, "weights": name}))
+
+
 def _refuse(why: str) -> NoReturn:
     raise SlopewiseError(
         f"This fit cannot be updated without its old rows: {why}. Fit again on all the rows."
@@ -59,14 +68,14 @@ def update(model: Model, table: Table) -> Model:
     found = survey(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
     old, columns = (
         levels.carried(model.moments, design, found.design),
-        Columns(design.formula.intercept, found.design.rounded),
+        found.design.columns,
     )
     factor = None
     if old.precision == PLAIN and old.swept is None:
-        factor = factorise(merge(old, found.moments), columns.intercept)
+        factor = columns.factorise(merge(old, found.moments))
     if factor is None or not safety(factor, rounding_noise(factor.moments, columns))[1]:
         # The old summary was good enough for the old rows, so adding exact sums to it loses nothing.
-        factor = factorise(merge(old.raw(), _precisely(found)), columns.intercept)
+        factor = columns.factorise(merge(old.raw(), _precisely(found)))
     problem = Problem(
         factor.moments, HeldRows(()), columns, options, start=start_of(options, found.design), settled=factor
     )

@@ -11,7 +11,7 @@ import numpy as np
 from slopewise import limits
 from slopewise.arrays import Array
 from slopewise.core.accuracy import Columns, rounding_noise, safety
-from slopewise.core.factor import Factor, factorise
+from slopewise.core.factor import Factor
 from slopewise.core.moments import Moments, merge, summarise_precisely
 from slopewise.core.rows import Rows
 from slopewise.core.slices import PLAIN, TRIPLE
@@ -85,7 +85,7 @@ def _in_fold(folds: Folds, fold: int, places: Array) -> Array:
 
 def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
     """Least squares: every fold's fit comes from the first pass, and one more pass scores them all."""
-    columns, like = Columns(found.design.formula.intercept, found.design.rounded), found.moments
+    columns, like = found.design.columns, found.moments
     factors = _leaving_each_out(found.folds, columns)
     if not all(
         safety(factor, rounding_noise(factor.moments, columns), scores_only=True)[1] for factor in factors
@@ -131,4 +131,4 @@ def _leaving_each_out(folds: Sequence[Moments], columns: Columns) -> list[Factor
         raise SlopewiseError("There are too few usable rows to cross-validate.")
     before, after = list(accumulate(folds, merge)), list(accumulate(folds[::-1], merge))[::-1]
     rests = [after[1], *map(merge, before[:-2], after[2:]), before[-2]]
-    return [factorise(rest, columns.intercept) for rest in rests]
+    return [columns.factorise(rest) for rest in rests]

@@ -14,6 +14,7 @@ from slopewise.model.estimates import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, Status, extrapolates, predict_batch
+from slopewise.phrases import unused_name
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 
@@ -81,8 +82,8 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
 
 
 def _making_way(frame: pl.DataFrame, results: set[str]) -> Iterator[pl.Series]:
-    for column in frame:
-        name = column.name
-        while name in results or (name != column.name and name in frame.columns):
-            name += "_input"
-        yield column.alias(name)
+    taken = results | set(frame.columns)
+    return (
+        each.alias(unused_name(each.name, taken, "_input")) if each.name in results else each
+        for each in frame
+    )

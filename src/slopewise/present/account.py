@@ -102,16 +102,14 @@ def _quality(model: Model) -> list[str]:
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
     columns, level = columns_by_term(model, estimates), f"{100 * model.options.level:g}% interval"
     lower, upper = ("odds_lower", "odds_upper") if model.is_logistic else ("lower", "upper")
-    aliased, rows = set(model.aliased), []
+    aliased, rows, level = set(model.aliased), [], f"its {level}" if model.is_logistic else level
     for term in list(model.terms)[:most_terms]:
         values = {name: column[term] for name, column in columns.items()}
         row = {"term": term, "coefficient": "aliased" if term in aliased else figure(values["coef"])}
         if model.covariance is not None:
-            row |= {
-                "std. error": figure(values["se"]),
-                "z" if model.covariance.df is None else "t": figure(values["t"], 3),
-                "p": p_value(values["p"]),
-            }
+            row["std. error"] = figure(values["se"])
+            row |= {} if model.is_logistic else {"t": figure(values["t"], 3)}
+            row["p"] = p_value(values["p"])
         if model.is_logistic:
             row["odds ratio"] = figure(values["odds_ratio"])
         if model.covariance is not None:

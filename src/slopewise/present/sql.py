@@ -116,10 +116,8 @@ def _key(values: Expression, design: Design, language: Language) -> str:
 
 
 def _case(key: str, levels: Sequence[Level], results: Sequence[str]) -> str:
-    return (
-        f"CASE {key} "
-        f"{' '.join(f'WHEN {_literal(level)} THEN {result}' for level, result in zip(levels, results, strict=True))} END"
-    )
+    arms = [f"WHEN {_literal(level)} THEN {result}" for level, result in zip(levels, results, strict=True)]
+    return f"CASE {key} {' '.join(arms)} END"
 
 
 def _balanced(parts: Sequence[str], between: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from slopewise.notes import Note
-from slopewise.phrases import counted, named, quoted
+from slopewise.phrases import counted, named, quoted, unused_name
 from slopewise.table.layout import SPACES, WIDE_SPACES, Layout
 
 
@@ -54,7 +54,7 @@ def header_of(layout: Layout, quotes_text: bool) -> Header:
     for field, cell in enumerate(cells):
         if not cell and not any(values(field)):
             continue
-        name = cell or _unused("column", field + 1, taken)
+        name = cell or unused_name(f"column_{field + 1}", taken)
         if cell and times[cell] > 1:
             first = cells.index(cell)
             are_copies = all(
@@ -63,7 +63,7 @@ def header_of(layout: Layout, quotes_text: bool) -> Header:
             name = (
                 cell
                 if are_copies and field == first
-                else _unused(cell, cells[: field + 1].count(cell), taken)
+                else unused_name(f"{cell}_{cells[: field + 1].count(cell)}", taken)
             )
             repeated.setdefault(cell, []).append(name)
         fields[name] = field
@@ -76,13 +76,6 @@ def header_of(layout: Layout, quotes_text: bool) -> Header:
         name for name, field in fields.items() if layout.header is not None and not cells[field]
     )
     return Header(fields, len(cells), unnamed, repeated, notes)
-
-
-def _unused(stem: str, number: int, taken: set[str]) -> str:
-    name = f"{stem}_{number}"
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _has_row_names(layout: Layout, quotes_text: bool) -> bool:

@@ -97,7 +97,7 @@ def _merit(layout: Layout) -> tuple[bool, bool, int]:
     values = sum(any(map(is_value, row.cells)) for row in layout.body[:20])
     mostly_values = 2 * values > len(layout.body[:20])
     if layout.separator == NO_SEPARATOR:
-        return mostly_values or not layout.body, layout.header is not None, len(rows) if mostly_values else 0
+        return mostly_values or not layout.body, layout.header is not None, 0
     divides = width > 1 and (mostly_values or layout.separator not in _FIELD)
     fitting = sum(len(row.cells) == width for row in rows)
     # Spaces turn up in any text, so a header must fit its rows for them to count as the separator.

@@ -5,25 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 import charset_normalizer
+import numpy as np
 
 from slopewise import limits
 from slopewise.errors import SlopewiseError
 from slopewise.phrases import quoted
 
 # Left to all its hundred encodings, the detector takes a few accents for something exotic.
-USUAL_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-]
+USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+DOUBT = {"utf_8": 100, "cp1252": 0.05}
+SAMPLE_BYTES = 2**15
 QUOTED_FIELD = re.compile(rb'(?<![^,;\t| \n])"(?:[^"]++|"")*+(?P<close>"|\Z)')
 
 
@@ -51,15 +43,26 @@ def as_utf8(blocks: Iterable[bytes], encoding: str | None, title: str) -> Iterat
 
 
 def _encoding_of(block: bytes, title: str) -> str:
-    # A block may end inside a character, so the detector sees whole lines, in whole units of UTF-32.
-    lines = block if len(block) < 2**17 else block[: len(block.rstrip(bytes(range(128, 256))))]
-    lines = block[: len(block) // 4 * 4] if b"\0" in block[:8] and len(block) >= 2**17 else lines
-    best = charset_normalizer.from_bytes(lines, cp_isolation=USUAL_ENCODINGS, threshold=1.0).best()
-    if best is None:
+    start = max(0, int(np.argmax(np.frombuffer(block, np.uint8) > 127)) - 200) // 4 * 4
+    sample = block[start : start + SAMPLE_BYTES]
+    if b"\0" in sample:  # the sample must not end inside a character
+        sample = sample[: len(sample) // 4 * 4]
+    elif len(sample) == SAMPLE_BYTES:
+        sample = sample[: sample.rfind(b"\n") + 1 or None]
+    candidates = WIDE_ENCODINGS if 8 * sample.count(0) > len(sample) else USUAL_ENCODINGS
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=100)
+    if (best := matches.best()) is None:
         raise SlopewiseError(
             f"{title} is not text in any usual encoding. If it is text, name it, as in encoding='cp1252'."
         )
-    return best.encoding
+    # Mostly digits give the detector little to go on, so the commonest encodings get the benefit of the doubt.
+    likely = [
+        name
+        for each in matches
+        for name in each.could_be_from_charset
+        if each.chaos <= best.chaos + DOUBT.get(name, -1)
+    ]
+    return min(likely, key=candidates.index, default=best.encoding)
 
 
 def whole_records(blocks: Iterable[bytes], title: str) -> Iterator[bytes]:
@@ -69,9 +72,7 @@ def whole_records(blocks: Iterable[bytes], title: str) -> Iterator[bytes]:
             block, pending = (pending + block).replace(b"\r\n", b"\n"), b""
             block = block[:-1].replace(b"\r", b"\n") + block[-1:]  # the last may be half a line end
         cut = block.rfind(b"\n") + 1
-        chunk, pending = (
-            (b"".join([pending, memoryview(block)[:cut]]), block[cut:]) if cut else (b"", pending + block)
-        )
+        chunk, pending = (pending + block[:cut], block[cut:]) if cut else (b"", pending + block)
         if b'"' in chunk and chunk.count(b'"') % 2:
             cut = _end_outside_quotes(chunk)
             chunk, pending = chunk[:cut], chunk[cut:] + pending

@@ -68,14 +68,14 @@ class StoredFile:
             )
 
     def blocks(self, size: int, advance: Callable[[float], None] = lambda done: None) -> Iterator[bytes]:
-        """The unpacked bytes."""
+        """The unpacked bytes, in blocks that end at a line feed where there is one near."""
         self.check_unchanged()
         try:
             with self._path.open("rb") as raw:
                 stream = gzip.GzipFile(fileobj=raw) if self._packed else raw
                 while block := stream.read(size):
                     advance(raw.tell())
-                    yield block
+                    yield block + stream.readline(size)
         except (OSError, EOFError, zlib.error) as error:
             raise SlopewiseError(
                 f"Cannot read {self.title}: {error}. It may be damaged or incomplete."

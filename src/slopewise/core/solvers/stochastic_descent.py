@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.core.rows import CHUNK_CELLS, RowSource
+from slopewise.core.rows import CHUNK_CELLS, Rows, RowSource
 from slopewise.core.solvers import descent
 from slopewise.core.solvers.protocol import Problem, Solution, Solver
 from slopewise.progress import progress
 
 CLOSE_ENOUGH = 2e-4  # of the least loss
 FEWEST_STEPS, MOST_STEPS = 1_000, 40_000  # unless `epochs` says otherwise
+WINDOW_CELLS = 2**25
 
 Batches = Iterator[tuple[Array, Array]]
 
@@ -25,12 +26,12 @@ def solve(problem: Problem) -> Solution:
     epochs = max(20, MOST_STEPS // steps) if options.epochs is None else options.epochs
     source, random = problem.source.held(), np.random.default_rng(options.seed)
     learner = (
-        _Untuned(landscape, line, size, steps)
+        _Untuned(landscape, line, size)
         if options.learning_rate is None
         else _Textbook(landscape, line, options.learning_rate)
     )
     history = descent.History(line)
-    allowed = CLOSE_ENOUGH * landscape.least_loss + 1e-12 * landscape.covariance[-1, -1]
+    allowed = CLOSE_ENOUGH * landscape.least_loss + 1e-10 * landscape.covariance[-1, -1]
     with progress("Stochastic gradient descent", epochs) as advance:
         for epoch in range(1, epochs + 1):
             line = learner.epoch(shuffled(source, landscape.factor.kept, learner.centres, size, random))
@@ -46,18 +47,37 @@ def solve(problem: Problem) -> Solution:
 def shuffled(
     source: RowSource, kept: Array, centres: Array, size: int, random: np.random.Generator
 ) -> Batches:
-    """One epoch of (X, y), less `centres`. Rows are shuffled within each stretch that is read."""
-    for rows in source.stream():
-        order = random.permutation(rows.count)
-        at_once = size * max(1, CHUNK_CELLS // (size * rows.width))
-        for first in range(0, rows.count, at_once):
-            some = rows.take(order[first : first + at_once])
-            x, y = some.matrix(), some.y - centres[-1]
-            x = x if len(kept) == x.shape[1] else x[:, kept]
-            x -= centres[:-1]
-            if some.weights is not None:
-                x, y = x * np.sqrt(some.weights)[:, None], y * np.sqrt(some.weights)
+    """One epoch of (X, y), less `centres`. Rows are shuffled among as many as memory holds at once."""
+    for window in _windows(source):
+        counts = [rows.count for rows in window]
+        owners = random.permutation(np.repeat(np.arange(len(window), dtype=np.int32), counts))
+        queues = [random.permutation(count) for count in counts]
+        at_once = size * max(1, 4 * CHUNK_CELLS // (size * window[0].width))
+        for first in range(0, len(owners), at_once):
+            owner = owners[first : first + at_once]
+            x, y = np.empty((len(owner), len(kept))), np.empty(len(owner))
+            for at, rows in enumerate(window):
+                places = np.flatnonzero(owner == at)
+                some, queues[at] = rows.take(queues[at][: len(places)]), queues[at][len(places) :]
+                x[places], y[places] = _weighted(some, kept, centres)
             yield from ((x[at : at + size], y[at : at + size]) for at in range(0, len(y), size))
+
+
+def _windows(source: RowSource) -> Iterator[list[Rows]]:
+    window: list[Rows] = []
+    for rows in source.stream():
+        if sum(each.count for each in window) * (2 + rows.dense_width + len(rows.coded)) > WINDOW_CELLS:
+            yield window
+            window = []
+        window.append(rows)
+    yield window
+
+
+def _weighted(rows: Rows, kept: Array, centres: Array) -> tuple[Array, Array]:
+    x, y = rows.matrix(), rows.y - centres[-1]
+    x = x if len(kept) == x.shape[1] else x[:, kept]
+    x -= centres[:-1]
+    return (x, y) if rows.weights is None else (x * np.sqrt(rows.weights)[:, None], y * np.sqrt(rows.weights))
 
 
 class _Textbook:
@@ -82,35 +102,33 @@ class _Textbook:
 
 
 class _Untuned:
-    """Standardised columns, averaged steps, and a rate that falls when an epoch does not help."""
+    """Standardised columns, a rate that falls as 1/√steps, and an average that favours late steps."""
 
-    def __init__(self, landscape: descent.Landscape, line: Array, size: int, steps: int) -> None:
-        self.landscape, self.line, self.size = landscape, line, size
+    def __init__(self, landscape: descent.Landscape, line: Array, size: int) -> None:
+        self.landscape, self.size = landscape, size
         self.bowl = landscape.standardised()
         self.centres = self.bowl.centres
-        self.rate = 0.5 / (np.linalg.eigvalsh(self.bowl.gram)[-1] + len(line) / size)
-        self.warm_up = steps // 10  # the first steps are far off, and would spoil the average
+        self.rate = 1 / (np.linalg.eigvalsh(self.bowl.gram)[-1] + len(line) / size)
+        self.slopes = self.bowl.from_raw(line) / self.bowl.scales
+        self.average, self.steps, self.excess = self.slopes.copy(), 0, np.inf
 
     def epoch(self, batches: Batches) -> Array:
-        slopes = self.bowl.from_raw(self.line) / self.bowl.scales
-        rates = self.rate / self.size / self.bowl.scales**2
-        total, taken = np.zeros_like(slopes), 0
-        for step, (x, y) in enumerate(batches):
-            errors = x @ slopes - y
-            gradient = errors @ x
-            change = rates * gradient
+        rates, before = self.rate / self.size / self.bowl.scales**2, self.steps
+        for x, y in batches:
+            gradient = (x @ self.slopes - y) @ x
+            change = rates * gradient / math.sqrt(1 + self.steps / 100)
             # A batch with a far-out row would overshoot; never go past that batch's own optimum.
             moved = x @ change
             if (overshoot := moved @ moved) > (gain := gradient @ change):
                 change *= gain / overshoot
-            slopes -= change
-            if step >= self.warm_up:
-                total, taken = total + slopes, taken + 1
-        self.warm_up = 0
-        line = self.bowl.to_raw(total / taken * self.bowl.scales)
-        if self.landscape.excess(line) >= self.landscape.excess(self.line):
-            self.rate *= 0.7
-        self.line = line
+            self.slopes -= change
+            self.steps += 1
+            self.average += (self.slopes - self.average) * (2 / (self.steps + 1))
+        line = self.bowl.to_raw(self.average * self.bowl.scales)
+        excess = float(self.landscape.excess(line))
+        if self.steps - before > 10 * FEWEST_STEPS and excess > self.excess / 2:
+            self.rate /= 10  # a long, sorted input pulls the line this way and that
+        self.excess = excess
         return line
 
 
