@@ -1,0 +1,81 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from slopewise.cli.main import run
+from slopewise.core.kernels import choice
+from slopewise.table import delimited, memory
+
+REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+
+
+@pytest.fixture
+def reference():
+    if not REFERENCE.is_dir():
+        assert not os.environ.get("SLOPEWISE_REQUIRE_REFERENCE"), f"{REFERENCE} is missing"
+        pytest.skip("the reference answers are not beside this checkout")
+    return REFERENCE
+
+
+@pytest.fixture
+def houses():
+    """Generated rows with numbers, categories, weights, groups and a yes/no outcome."""
+    random, n = np.random.default_rng(0), 240
+    area, age = random.uniform(40, 200, n).round(1), random.integers(0, 80, n)
+    town, heat = random.choice(["east", "north", "west"], n), random.choice(["gas", "oil"], n)
+    price = (100 + 2 * area - 0.7 * age + 30 * (town == "west") + random.normal(0, 12, n)).round(2)
+    sold = np.where(random.uniform(size=n) < 1 / (1 + np.exp((area - 120) / 30)), "yes", "no")
+    columns = {"price": price, "area": area, "age": age, "town": town, "heat": heat, "sold": sold}
+    return pl.DataFrame(
+        columns
+        | {
+            "w": random.uniform(0.5, 3, n).round(2),
+            "street": random.integers(0, 40, n),
+            "year": random.integers(2010, 2016, n),
+        }
+    )
+
+
+@pytest.fixture
+def houses_csv(houses, tmp_path):
+    houses.write_csv(tmp_path / "houses.csv")
+    return tmp_path / "houses.csv"
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Makes small inputs take the routes of large ones: many batches, threads and chunks."""
+
+    def use(rows=17, block=700):
+        def spans(table, width):
+            return [range(at, min(at + rows, table.size)) for at in range(0, table.size or 1, rows)]
+
+        monkeypatch.setattr(memory.MemoryTable, "spans", spans)
+        for name, size in {"BLOCK_BYTES": block, "HEAD_BYTES": block // 2, "TAIL_BYTES": 200}.items():
+            monkeypatch.setattr(delimited, name, size)
+
+    return use
+
+
+@pytest.fixture(params=["blas", "compiled"])
+def kernel(request, monkeypatch):
+    monkeypatch.setattr(choice, "expect", lambda *job: None)
+    monkeypatch.setattr(choice, "_compiled", None)
+    if request.param == "compiled":
+        monkeypatch.setattr(choice, "FEWEST_CELLS", 0)
+        choice.load_compiled()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command line in a scratch folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        status = run([str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,113 @@
+import numpy as np
+import polars as pl
+import pytest
+from oracles import close
+from scipy import signal, stats
+
+import slopewise as sw
+
+
+def alarms(fit):
+    return {name for name, check in fit.checks.items() if not check.ok}
+
+
+def simulated(seed, n, fault=None):
+    random = np.random.default_rng(seed)
+    x, z, e = random.uniform(0, 10, n), random.normal(size=n), random.normal(size=n)
+    match fault:
+        case "curvature":
+            e += 0.1 * (x - 5) ** 2
+        case "unequal_spread":
+            e *= 0.3 + 0.3 * x
+        case "outliers":
+            e[17] = 8
+        case "collinearity":
+            z = x + 0.3 * z
+        case "autocorrelation":
+            e = signal.lfilter([1], [1, -0.5], e)
+        case "non_normal":
+            e = random.exponential(size=n)
+    return {"x": x, "z": z, "g": random.choice(["a", "b"], n), "y": 20 + x + z + e}
+
+
+@pytest.mark.parametrize("n, trials", [(25, 400), (300, 200), (1_000_000, 3)])
+def test_clean_data_seldom_raise_an_alarm(n, trials):
+    assert (
+        sum(bool(alarms(sw.fit("y ~ x + z + g", simulated(seed, n)))) for seed in range(trials))
+        <= 0.1 * trials
+    )
+
+
+@pytest.mark.parametrize(
+    "fault", ["curvature", "unequal_spread", "outliers", "collinearity", "autocorrelation", "non_normal"]
+)
+def test_plain_faults_are_found(fault):
+    assert sum(fault in alarms(sw.fit("y ~ x + z", simulated(seed, 150, fault))) for seed in range(60)) >= 54
+
+
+@pytest.mark.parametrize(
+    "fault, advice, formula, options",
+    [
+        ("curvature", "add x^2", "y ~ x + x^2 + z", {}),
+        ("unequal_spread", "--cov hc3", "y ~ x + z", {"cov": "hc3"}),
+        ("outliers", "--exclude 17", "y ~ x + z", {"exclude": [17]}),
+        ("autocorrelation", "--cov hac", "y ~ x + z", {"cov": "hac"}),
+        ("collinearity", "remove ", "y ~ x", {}),
+        ("non_normal", "--loss quantile", "y ~ x + z", {"loss": "quantile"}),
+    ],
+)
+def test_the_advice_silences_the_check(fault, advice, formula, options):
+    data = simulated(1, 200, fault)
+    assert advice in sw.fit("y ~ x + z", data).checks[fault].message
+    assert fault not in alarms(sw.fit(formula, data, **options))
+
+
+def test_an_effect_too_small_to_matter_is_no_alarm():
+    data = simulated(0, 19_000)
+    data["y"] += 0.008 * (data["x"] - 5) ** 2
+    check = sw.fit("y ~ x + z", data).checks["curvature"]
+    assert check.ok and check.p < 1e-6
+
+
+def test_anscombes_quartet():
+    # The figures of F. J. Anscombe (1973), as statsmodels and R distribute them.
+    x = [10, 8, 13, 9, 11, 14, 6, 4, 12, 7, 5]
+    quartet = [
+        (x, [8.04, 6.95, 7.58, 8.81, 8.33, 9.96, 7.24, 4.26, 10.84, 4.82, 5.68], set(), ""),
+        (x, [9.14, 8.14, 8.74, 8.77, 9.26, 8.10, 6.13, 3.10, 9.13, 7.26, 4.74], {"curvature"}, "add x^2"),
+        (x, [7.46, 6.77, 12.74, 7.11, 7.81, 8.84, 6.08, 5.39, 8.15, 6.42, 5.73], {"outliers"}, "--exclude 2"),
+        (
+            [8] * 7 + [19] + [8] * 3,
+            [6.58, 5.76, 7.71, 8.84, 8.47, 7.04, 5.25, 12.50, 5.56, 7.91, 6.89],
+            {"outliers"},
+            "alone decides",
+        ),
+    ]
+    for xs, ys, verdict, words in quartet:
+        for rows in (pl.DataFrame({"x": xs, "y": ys}).sort("x"), pl.DataFrame({"x": xs, "y": ys})):
+            assert alarms(fit := sw.fit("y ~ x", rows)) == verdict
+        assert all(words in fit.checks[name].message for name in verdict)
+
+
+@pytest.mark.parametrize("column, change", [("y", 60), ("x", 1e5)])
+def test_one_wild_row_in_a_million_is_found(tmp_path, column, change):
+    data = simulated(0, 1_000_000)
+    data[column][654_321] += change
+    pl.DataFrame(data).write_parquet(tmp_path / "a.parquet")
+    for source in (data, tmp_path / "a.parquet"):
+        checks = sw.fit("y ~ x + z", source).checks
+        assert "--exclude 654321" in checks["outliers"].message and "sample" in checks["curvature"].message
+
+
+def test_the_normality_statistic_agrees_with_scipy():
+    y = np.random.default_rng(0).standard_t(5, 80)
+    check = sw.fit("y ~ 1", {"y": y}).checks["non_normal"]
+    close([check.statistic, check.p], stats.normaltest(y))
+
+
+def test_passing_is_one_line_and_an_outlier_names_its_line(houses, houses_csv):
+    assert str(sw.fit("price ~ area + age + town", houses)).endswith("\nChecks: all 6 passed.")
+    houses[5, "price"] = 2_000
+    houses.write_csv(houses_csv)
+    fit = sw.fit("price ~ area + age + town", houses_csv)
+    assert alarms(fit) == {"outliers"} and "Row 5 (line 7)" in fit.checks["outliers"].message

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from oracles import close
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import slopewise as sw
+from slopewise.sklearn import BinaryClassifier, LinearRegression
+
+
+@parametrize_with_checks([LinearRegression(), BinaryClassifier()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"fit_intercept": False}, {"positive": True}])
+@pytest.mark.parametrize("targets", [(), (1,), (3,)])
+def test_it_replaces_theirs(parameters, targets):
+    random = np.random.default_rng(0)
+    X, y, w = random.normal(size=(60, 4)), random.normal(size=(60, *targets)), random.uniform(size=60)
+    theirs = linear_model.LinearRegression(**parameters).fit(X, y, w)
+    for given in (X, X.tolist(), sparse.csc_array(X)):
+        ours = LinearRegression(**parameters).fit(given, y, w)
+        for name in ("coef_", "intercept_"):
+            np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-12, strict=True)
+        np.testing.assert_allclose(ours.predict(given), theirs.predict(X), atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(40, 4), (5, 9)])
+def test_rank_deficient_input_gives_the_minimum_norm(shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    X[:, 2] = 3 * X[:, 0] + 1
+    with pytest.warns(sw.SlopewiseWarning, match="minimum-norm"):
+        ours = LinearRegression().fit(X, X[:, 1] ** 2)
+    close(ours.coef_, linear_model.LinearRegression().fit(X, X[:, 1] ** 2).coef_, 9)
+
+
+def test_partial_fit_and_feature_names(houses):
+    X, y = houses.to_pandas()[["area", "age"]], houses["price"].to_numpy()
+    ours = (
+        LinearRegression().partial_fit(X[:2], y[:2]).partial_fit(X[2:99], y[2:99]).partial_fit(X[99:], y[99:])
+    )
+    assert list(ours.fit_.coef) == ["Intercept", *ours.feature_names_in_]
+    close(ours.fit_.se, sw.fit("price ~ area + age", houses).se)
+
+
+def test_partial_fit_takes_weights_from_any_batch(houses):
+    X, y, w = houses.select("area").to_numpy(), houses["price"].to_numpy(), np.repeat([1, 3, 1], 80)
+    ours = (
+        LinearRegression()
+        .partial_fit(X[:80], y[:80])
+        .partial_fit(X[80:160], y[80:160], w[80:160])
+        .partial_fit(X[160:], y[160:])
+    )
+    close(ours.coef_, linear_model.LinearRegression().fit(X, y, w).coef_)
+
+
+def test_pipelines_and_searches(houses):
+    X = houses.select("area", "age").to_numpy()
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), LinearRegression(penalty="ridge")),
+        {"linearregression__alpha": [1e-4, 10]},
+    )
+    assert search.fit(X, houses["price"]).best_params_ == {"linearregression__alpha": 1e-4}
+    ours = make_pipeline(StandardScaler(), BinaryClassifier()).fit(X, houses["sold"])
+    theirs = make_pipeline(StandardScaler(), linear_model.LogisticRegression(C=1 / 0.24, tol=1e-12)).fit(
+        X, houses["sold"]
+    )
+    close(ours.predict_proba(X), theirs.predict_proba(X), 6)
+    assert (
+        GridSearchCV(BinaryClassifier(), {"penalty": [None, "lasso"]}, error_score="raise")
+        .fit(X, houses["sold"])
+        .best_score_
+        > 0.6
+    )
+
+
+def test_a_missing_extra_says_what_to_install():
+    code = "import sys; sys.modules['sklearn'] = None; import slopewise.sklearn"
+    assert "[sklearn]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
