@@ -1,5 +1,6 @@
 """Bring a fitted model to rows again: to add them to it, or to plot and measure them."""
 
+from dataclasses import replace
 from typing import NoReturn
 
 from slopewise.core.accuracy import rounding_noise, safety

@@ -13,7 +13,7 @@ from slopewise.core.rows import Rows
 
 CELLS_THAT_REPAY_LOADING = 500_000_000
 EARLIER_CELLS_BEFORE_LOADING = 40_000_000
-FEWEST_CELLS, MOST_COLUMNS = 10_000, 128
+FEWEST_CELLS = 2_000
 
 _compiled: ModuleType | None = None
 _cells_so_far = 0
@@ -23,7 +23,7 @@ def expect(rows: int, columns: int) -> None:
     """Announce a job on rows that are in memory, where the kernel is what takes the time."""
     global _cells_so_far
     cells = rows * columns
-    if _compiled is None and cells >= FEWEST_CELLS and columns <= MOST_COLUMNS:
+    if _compiled is None and cells >= FEWEST_CELLS:
         if _cells_so_far >= EARLIER_CELLS_BEFORE_LOADING or cells >= CELLS_THAT_REPAY_LOADING:
             load_compiled()
         _cells_so_far += cells
@@ -36,7 +36,7 @@ def load_compiled() -> None:
 
 def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> tuple[Array, Array, Array]:
     width = len(shift)
-    if _compiled is None or rows.coded or width > MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
+    if _compiled is None or rows.coded or width > _compiled.MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
         return blas.cross_products(rows if only is None else rows.take(only), shift)
     result: tuple[Array, Array, Array] = _compiled.cross_products(rows, shift, only)
     return result

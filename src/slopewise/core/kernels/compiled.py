@@ -9,12 +9,16 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from slopewise.arrays import Array
+from slopewise.core.kernels.vectors import BYTES, LANES, add_to, paired, double_at, fused, greater, lesser, load, load_strided, prefetch, repeated, shifted_and_scaled, single_at, store
 from slopewise.core.rows import Rows
 
 TILE = 256  # rows transposed into cache at a time
+ROW = 8 * TILE + BYTES  # bytes; the gap keeps a tile's columns from sharing cache sets
+PANEL = 32
+# With narrower registers the sixteen sums do not fit, and BLAS wins on wide rows.
+MOST_COLUMNS = 4_000 if LANES == 8 else 64
 TILES_PER_SUM = 32  # short running sums gather little rounding error
 
 
@@ -22,125 +26,154 @@ def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> tuple
     """As `blas.cross_products`, for rows without coded columns, or `only` some of them."""
     assert rows.response is not None
     parts = [_readable(part.high) for part in (*rows.dense, rows.response)]
-    layout = np.array(
-        [
-            (part.ctypes.data + column * part.strides[-1], part.strides[0], part.itemsize)
-            for part in parts
-            for column in range(1 if part.ndim == 1 else part.shape[1])
-        ]
-    )
-    weights = np.empty(0) if rows.weights is None else np.sqrt(rows.weights)
+    layout = np.concatenate([_layout(part) for part in parts])
+    weights = np.empty(0) if rows.weights is None else np.sqrt(rows.weights if only is None else rows.weights[only])
     picked = np.empty(0, np.intp) if only is None else only
     count = rows.count if only is None else len(only)
     result: tuple[Array, Array, Array] = _summarise(layout, count, picked, weights, np.array(shift))
     return result
 
 
+def _layout(part: Array) -> Array:
+    """The address, stride and item size of each column."""
+    address = part.__array_interface__["data"][0]
+    layout = np.array([(address, part.strides[0], part.itemsize)])
+    if part.ndim == 2:
+        layout = layout.repeat(part.shape[1], axis=0)
+        layout[:, 0] += part.strides[1] * np.arange(part.shape[1])
+    return layout
+
+
 def _readable(part: Array) -> Array:
     return part if part.dtype in (np.float64, np.float32) and part.flags.aligned else part.astype(np.float64)
 
 
-def _compiled(*flags: str) -> Callable[[Callable[..., Any]], Any]:
-    def compile_once(function: Callable[..., Any]) -> Any:
-        settings = {"nogil": True, "fastmath": set(flags), "error_model": "numpy"}
-        try:
-            return numba.njit(cache=True, **settings)(function)
-        except RuntimeError:  # nowhere to keep the cache
-            return numba.njit(**settings)(function)
-
-    return compile_once
+def _compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # nowhere to keep the cache
+        return numba.njit(nogil=True, error_model="numpy")(function)
 
 
-def _pointer_to(element: Any) -> Any:
-    def typed(context: Any, address: Any) -> Any:
-        def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.inttoptr(arguments[0], target.get_value_type(signature.return_type))
-
-        return numba.types.CPointer(element)(address), emit
-
-    return intrinsic(typed)
-
-
-_doubles, _singles = _pointer_to(numba.float64), _pointer_to(numba.float32)
-
-
-@_compiled()
-def _load(out: Array, address: int, stride: int, size: int, start: int, count: int, picked: Array) -> None:
+@_compiled
+def _gather(out: Array, address: int, stride: int, size: int, start: int, count: int, picked: Array) -> None:
+    """Read a column's tile of any type and any rows. A short tile repeats its first value."""
     if len(picked):
         for i in range(count):
             place = address + picked[start + i] * stride
-            out[i] = _doubles(place)[0] if size == 8 else _singles(place)[0]
-    elif size == 4:
+            out[i] = double_at(place) if size == 8 else single_at(place)
+    elif size == 8:
         for i in range(count):
-            out[i] = _singles(address + (start + i) * stride)[0]
-    elif stride == 8:
-        column = _doubles(address + start * 8)
-        for i in range(count):
-            out[i] = column[i]
+            out[i] = double_at(address + (start + i) * stride)
     else:
         for i in range(count):
-            out[i] = _doubles(address + (start + i) * stride)[0]
+            out[i] = single_at(address + (start + i) * stride)
+    for i in range(count, TILE):
+        out[i] = out[0]
 
 
-@_compiled()
-def _note_range_and_shift(values: Array, low: Array, high: Array, shift: float, count: int) -> None:
-    # One running extreme for each place in the tile keeps this loop free of reductions.
-    for i in range(count):
-        value = values[i]
-        low[i] = value if value < low[i] else low[i]
-        high[i] = value if value > high[i] else high[i]
-        values[i] = value - shift
+@_compiled
+def _pack(out: int, source: int, stride: int, shift: float, roots: int, extremes: int) -> None:
+    """Shift and weight one column of a tile, and note its range on the way."""
+    low, high, centre = load(extremes), load(extremes + BYTES), repeated(shift)
+    for i in range(0, TILE, LANES):
+        values = load(source + 8 * i) if stride == 8 else load_strided(source + stride * i, stride)
+        low, high = lesser(values, low), greater(values, high)
+        store(out + 8 * i, shifted_and_scaled(values, centre, load(roots + 8 * i)))
+    store(extremes, low)
+    store(extremes + BYTES, high)
 
 
-@_compiled("reassoc", "contract", "nsz")
-def _add_block(tile: Array, j: int, k: int, gram: Array) -> None:
-    """Sixteen dot products at once, so that each value loaded is used four times."""
-    a0, a1, a2, a3 = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
-    b0, b1, b2, b3 = tile[k], tile[k + 1], tile[k + 2], tile[k + 3]
-    s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
-    for i in range(TILE):
-        p, q, r, s = b0[i], b1[i], b2[i], b3[i]
-        s00, s01, s02, s03 = s00 + a0[i] * p, s01 + a0[i] * q, s02 + a0[i] * r, s03 + a0[i] * s
-        s10, s11, s12, s13 = s10 + a1[i] * p, s11 + a1[i] * q, s12 + a1[i] * r, s13 + a1[i] * s
-        s20, s21, s22, s23 = s20 + a2[i] * p, s21 + a2[i] * q, s22 + a2[i] * r, s23 + a2[i] * s
-        s30, s31, s32, s33 = s30 + a3[i] * p, s31 + a3[i] * q, s32 + a3[i] * r, s33 + a3[i] * s
-    sums = (s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33)
-    for index in range(16):
-        gram[j + index // 4, k + index % 4] += sums[index]
+@_compiled
+def _add_block(a: int, b: int, sums: int, ahead: int) -> None:
+    """Sixteen dot products at once, so that each value loaded is used four times.
+
+    Meanwhile memory is idle, so the rows of the next tile are asked for, from `ahead` on.
+    """
+    s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = repeated(0.0)
+    s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = repeated(0.0)
+    for i in range(0, 8 * TILE, BYTES):
+        prefetch(ahead + i)
+        b0, b1, b2, b3 = load(b + i), load(b + ROW + i), load(b + 2 * ROW + i), load(b + 3 * ROW + i)
+        x = load(a + i)
+        s00, s01, s02, s03 = fused(x, b0, s00), fused(x, b1, s01), fused(x, b2, s02), fused(x, b3, s03)
+        x = load(a + ROW + i)
+        s10, s11, s12, s13 = fused(x, b0, s10), fused(x, b1, s11), fused(x, b2, s12), fused(x, b3, s13)
+        x = load(a + 2 * ROW + i)
+        s20, s21, s22, s23 = fused(x, b0, s20), fused(x, b1, s21), fused(x, b2, s22), fused(x, b3, s23)
+        x = load(a + 3 * ROW + i)
+        s30, s31, s32, s33 = fused(x, b0, s30), fused(x, b1, s31), fused(x, b2, s32), fused(x, b3, s33)
+    q0, q1 = paired(paired(s00, s01), paired(s02, s03)), paired(paired(s10, s11), paired(s12, s13))
+    q2, q3 = paired(paired(s20, s21), paired(s22, s23)), paired(paired(s30, s31), paired(s32, s33))
+    if LANES == 8:
+        q0, q1 = paired(q0, q1), paired(q2, q3)
+    else:
+        add_to(sums + 2 * BYTES, q2)
+        add_to(sums + 3 * BYTES, q3)
+    add_to(sums, q0)
+    add_to(sums + BYTES, q1)
 
 
-@_compiled()
-def _summarise(
-    layout: Array, count: int, picked: Array, roots: Array, shift: Array
-) -> tuple[Array, Array, Array]:
+@_compiled
+def _aligned_zeros(size: int) -> Array:
+    memory = np.zeros(size + LANES)
+    skip = -np.int64(memory.ctypes.data) % BYTES // 8
+    return memory[skip : skip + size]
+
+
+@_compiled
+def _add_tile(tile: int, sums: int, blocks: int, layout: Array, next_row: int) -> None:
+    """Every pair of blocks of four columns, in panels that stay in the second-level cache."""
+    by_rows, done = layout[0, 1] > layout[0, 2], 0
+    for panel in range(0, blocks, PANEL):
+        end = min(panel + PANEL, blocks)
+        for j in range(end):
+            for k in range(max(j, panel), end):
+                part = min(done, len(layout) - 1)  # each block fetches one column's worth of the next tile
+                column = 0 if by_rows else part
+                ahead = layout[column, 0] + next_row * layout[column, 1] + by_rows * part * 8 * TILE
+                _add_block(tile + 4 * j * ROW, tile + 4 * k * ROW, sums + 128 * (j * blocks + k), ahead)
+                done += 1
+
+
+@_compiled
+def _drain(sums: Array, gram: Array) -> None:
+    for row in range(len(gram)):
+        for column in range(row, len(gram)):
+            gram[row, column] += sums[row // 4, column // 4, row % 4, column % 4]
+            sums[row // 4, column // 4, row % 4, column % 4] = 0.0
+
+
+@_compiled
+def _summarise(layout: Array, count: int, picked: Array, roots: Array, shift: Array) -> tuple[Array, Array, Array]:
     width = len(layout) + 1
-    padded = (width + 3) // 4 * 4
-    tile = np.zeros((padded, TILE))
-    low, high = np.full((width, TILE), np.inf), np.full((width, TILE), -np.inf)
-    gram, recent = np.zeros((padded, padded)), np.zeros((padded, padded))
-    tile[0] = 1.0
+    blocks = (width + 3) // 4
+    tile = _aligned_zeros(4 * blocks * ROW // 8).reshape(4 * blocks, ROW // 8)
+    sums = _aligned_zeros(16 * blocks * blocks).reshape(blocks, blocks, 4, 4)
+    extremes = _aligned_zeros(width * 2 * LANES).reshape(width, 2, LANES)
+    gram, low, high = np.zeros((width, width)), np.ones(width), np.ones(width)
+    at_tile, at_extremes = np.int64(tile.ctypes.data), np.int64(extremes.ctypes.data)
+    for j in range(width):
+        for lane in range(LANES):
+            extremes[j, 0, lane], extremes[j, 1, lane] = np.inf, -np.inf
     for start in range(0, count, TILE):
         size = min(TILE, count - start)
+        for i in range(TILE if start == 0 or size < TILE or len(roots) else 0):
+            tile[0, i] = 0.0 if i >= size else roots[start + i] if len(roots) else 1.0
         for j in range(1, width):
-            _load(tile[j], layout[j - 1, 0], layout[j - 1, 1], layout[j - 1, 2], start, size, picked)
-            _note_range_and_shift(tile[j], low[j], high[j], shift[j], size)
-        if len(roots):
-            for i in range(size):
-                tile[0, i] = roots[picked[start + i] if len(picked) else start + i]
-            for j in range(1, width):
-                for i in range(size):
-                    tile[j, i] *= tile[0, i]
-        if size < TILE:
-            tile[:, size:] = 0.0
-        for j in range(0, padded, 4):
-            for k in range(j, padded, 4):
-                _add_block(tile, j, k, recent)
+            address, stride, out = layout[j - 1, 0], layout[j - 1, 1], at_tile + j * ROW
+            source = address + start * stride
+            if size < TILE or len(picked) or layout[j - 1, 2] != 8:
+                _gather(tile[j], address, stride, layout[j - 1, 2], start, size, picked)
+                source, stride = out, 8
+            _pack(out, source, stride, shift[j], at_tile, at_extremes + 2 * j * BYTES)
+        _add_tile(at_tile, np.int64(sums.ctypes.data), blocks, layout, start + TILE)
         if start // TILE % TILES_PER_SUM == TILES_PER_SUM - 1 or start + TILE >= count:
-            for j in range(width):
-                for k in range(j, width):
-                    gram[j, k] += recent[j, k]
-                    gram[k, j], recent[j, k] = gram[j, k], 0.0
-    least, greatest = np.ones(width), np.ones(width)
+            _drain(sums, gram)
     for j in range(1, width):
-        least[j], greatest[j] = low[j].min(), high[j].max()
-    return gram[:width, :width], least, greatest
+        low[j], high[j] = extremes[j, 0, 0], extremes[j, 1, 0]
+        for lane in range(LANES):
+            low[j], high[j] = min(low[j], extremes[j, 0, lane]), max(high[j], extremes[j, 1, lane])
+        for k in range(j):
+            gram[j, k] = gram[k, j]
+    return gram, low, high
