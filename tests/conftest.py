@@ -50,7 +50,7 @@ def small_batches(monkeypatch):
     """Makes small inputs take the routes of large ones: many batches, threads and chunks."""
 
     def use(rows=17, block=700):
-        def spans(table, width):
+        def spans(table, wanted):
             return [range(at, min(at + rows, table.size)) for at in range(0, table.size or 1, rows)]
 
         monkeypatch.setattr(memory.MemoryTable, "spans", spans)

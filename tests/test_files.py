@@ -1,5 +1,6 @@
 """Files as people save them give the same fit as the clean file, or a message that names the cause."""
 
+import contextlib
 import datetime
 import gzip
 import random
@@ -332,8 +333,6 @@ def test_any_file_gives_a_result_or_a_refusal(tmp_path):
     for _ in range(1_200):
         (tmp_path / "a").write_bytes(b"".join(chance.choices(pieces, k=chance.randint(0, 14))))
         for call in (sw.describe, lambda path: sw.fit("y ~ x", path)):
-            try:
+            with contextlib.suppress(sw.SlopewiseError):
                 read += bool(str(call(tmp_path / "a")))
-            except sw.SlopewiseError:
-                pass
     assert read > 300

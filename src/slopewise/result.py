@@ -148,7 +148,7 @@ class Fit:
 
     def augment(self, data: Any) -> pl.DataFrame:
         """The input rows, with `prediction`, its intervals and a `status`."""
-        return pl.concat(augmentation.augment(self._model, table_for(self._model, data)))
+        return augmentation.augment_whole(self._model, table_for(self._model, data))
 
     def influence(self, data: Any = None, y: Any = None, weights: Any = None) -> pl.DataFrame:
         """Each fitted row's residual, leverage, Cook's distance and studentized residual."""

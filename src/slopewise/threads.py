@@ -24,7 +24,7 @@ def fold(
     first = list(islice(items, 2))
     if len(first) == 1:
         return work(first[0])
-    with _blas.borrowed():
+    with borrowed():
         return reduce(combine, in_order(work, chain((first.pop(0) for _ in range(2)), items)))
 
 
@@ -94,5 +94,6 @@ class _BlasThreads:
 
 
 _blas = _BlasThreads()
+borrowed = _blas.borrowed
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.forget_parent)

@@ -13,7 +13,6 @@ from slopewise.core.rows import Rows, RowSource
 from slopewise.core.slices import DOUBLE, PLAIN, TRIPLE
 from slopewise.core.wide import wide
 
-SMALL_CELLS = 20_000
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
 
 
@@ -33,10 +32,6 @@ class Columns:
         return replace(factor, spans_constant=True, undecided=np.append(False, factor.undecided[1:]))
 
 
-def is_small(moments: Moments) -> bool:
-    return moments.count * (len(moments.shift) - 1) <= SMALL_CELLS
-
-
 def settle(moments: Moments, source: RowSource, columns: Columns) -> Factor:
     """The cheapest factorisation of these rows that has the promised digits."""
     factor = columns.factorise(moments)
@@ -48,7 +43,7 @@ def settle(moments: Moments, source: RowSource, columns: Columns) -> Factor:
         factor, noise = _with_residual_columns(factor, source, columns, noise)
         if safety(factor, noise)[1]:
             return factor
-    for precision in (TRIPLE,) if is_small(moments) else (DOUBLE, TRIPLE):
+    for precision in (DOUBLE, TRIPLE) if design_is_safe or not moments.is_small else (TRIPLE,):
         work = partial(summarise_precisely, precision=precision, like=moments)
         factor = columns.factorise(source.fold(work, merge, extended=True))
         if precision == TRIPLE or safety(factor, None)[1]:
@@ -68,7 +63,7 @@ def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tu
     With `scores_only`, the coefficients are wanted only to predict with.
     """
     moments, kept = factor.moments, factor.kept
-    small = is_small(moments) and not scores_only
+    small = moments.is_small and not scores_only
     target = SMALL_ERROR if small else LARGE_ERROR
     lengths = np.sqrt(moments.gram.high.diagonal())
     roots = np.sqrt(factor.left[kept])
@@ -124,13 +119,17 @@ def _with_residual_columns(
     moments, size = factor.moments, len(factor.left)
     weak = np.append(factor.undecided[:-1].nonzero()[0], size - 1)
     residuals = factor.residuals.high[:, weak]
-    precision = PLAIN if is_small(moments) else EXTENDED_ROWS
+    reach = _lengths((moments.sizes()[:, None] * residuals).T)
+    # The fewest bits that keep the residuals' own rounding well below a standard error's last digit.
+    allowed = 0.0 if factor.undecided[-1] else LARGE_ERROR / 4 * (factor.rss / moments.count) ** 0.5
+    enough = [bits for bits in (PLAIN, 76) if moments.is_small or 2.0**-bits * reach[-1] <= allowed]
+    precision = enough[0] if enough else EXTENDED_ROWS
     work = _residual_summary(moments, weak, residuals, precision)
     summed = source.fold(work, merge, extended=precision > PLAIN)
     swept = np.eye(size)
     swept[:, weak] = residuals
     noise = np.zeros(size) if noise is None else noise.copy()
-    noise[weak] = 2.0**-precision * (moments.sizes() @ np.abs(residuals))
+    noise[weak] = 2.0**-precision * (1 + np.log2(size) / 4) * reach
     summed = replace(summed, swept=swept, low=moments.low, high=moments.high)
     return columns.factorise(summed), noise
 

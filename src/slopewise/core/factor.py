@@ -1,12 +1,12 @@
 """The factorisation of a summary: least squares, rank, and the whitening of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.moments import Moments
-from slopewise.core.slices import PLAIN, balanced_product, congruence
+from slopewise.core.slices import DOUBLE, PLAIN, balanced_product, congruence
 from slopewise.core.sweep import sweep
 from slopewise.core.wide import Wide, wide
 from slopewise.errors import SlopewiseError
@@ -61,7 +61,8 @@ class Factor:
     @property
     def whitener(self) -> Wide:
         """W, such that the columns (1, X)·W are orthonormal under the weights."""
-        columns = self.residuals.each(lambda word: word[:-1].take(self.kept, axis=1))
+        words = self.residuals if self.row_precision > PLAIN else wide(self.residuals.high)
+        columns = words.each(lambda word: word[:-1].take(self.kept, axis=1))
         return columns * wide(1 / np.sqrt(self.left[self.kept]))
 
 
@@ -89,13 +90,18 @@ def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> F
     left[-1] = 0.0 if len(kept) >= moments.count else max(left[-1], 0.0)
 
     residuals = wide(moments.as_given(summed))
-    reach = sizes @ np.abs(residuals.high)
-    cancels = (reach[kept] > MOST_CANCELLATION * np.sqrt(left[kept])).any()
-    response_cancels = cancels or reach[-1] > MOST_CANCELLATION * left[-1] ** 0.5
+    reach = np.square(sizes[:, None] * residuals.high).sum(axis=0)
+    cancels = (reach[kept] > MOST_CANCELLATION**2 * left[kept]).any()
+    response_cancels = (
+        cancels or reach[-1] > (MOST_CANCELLATION * (1 if moments.is_small else 30)) ** 2 * left[-1]
+    )
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
     elif response_cancels:
-        residuals = _advance(wide(moments.as_given(np.eye(size))), summed, sizes, EXTENDED_ROWS)
+        needed = slice(0 if cancels else -1, None)
+        careful = _advance(wide(moments.as_given(np.eye(size))), summed[:, needed], sizes, EXTENDED_ROWS)
+        residuals = residuals.widened(2)
+        residuals.words[0][:, needed], residuals.words[1][:, needed] = careful.words
     return Factor(
         moments,
         intercept,
@@ -114,16 +120,7 @@ def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> F
 def _reordered(moments: Moments, order: Array) -> Moments:
     square = np.ix_(order, order)
     swept = None if moments.swept is None else moments.swept[square]
-    return Moments(
-        moments.count,
-        0.0,
-        moments.gram[square],
-        moments.shift,
-        moments.low,
-        moments.high,
-        moments.precision,
-        swept,
-    )
+    return replace(moments, gram=moments.gram[square], swept=swept)
 
 
 def _in_float64(moments: Moments, tolerance: Array, passive: Array) -> tuple[Wide, Array, Array, Array]:
@@ -172,7 +169,9 @@ def _in_extended_precision(
         noise = moments.rounding * (lengths @ np.abs(combinations.high)) ** 2
         overlap = np.abs(np.triu(gram, 1)[~aliased & ~passive]) / np.sqrt(left[~aliased & ~passive])[:, None]
         slack = np.sqrt(noise)[~aliased & ~passive, None] / np.sqrt(left[~aliased & ~passive])[:, None]
-        if (overlap <= 1e-20 * np.sqrt(left) + slack * np.sqrt(noise)).all():
+        if (
+            overlap <= (1e-20 if precision > DOUBLE else 1e-17) * np.sqrt(left) + slack * np.sqrt(noise)
+        ).all():
             left = np.where(left <= noise, 0.0, left)
             return combinations, left, left > noise, aliased
     raise SlopewiseError(

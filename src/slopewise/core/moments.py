@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.arrays import EPSILON, Array
+from slopewise.arrays import Array
 from slopewise.core.kernels import choice, precise
 from slopewise.core.rows import Rows, stacked
 from slopewise.core.slices import PLAIN, TRIPLE, congruence, product
 from slopewise.core.wide import Wide, distil, wide
+
+SMALL_CELLS = 20_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,12 +27,18 @@ class Moments:
     shift: Array
     low: Array
     high: Array
+    rounding: float  # the error of a cross-product, relative to the lengths of its two columns
     precision: int = PLAIN  # bits to which the products were summed
     swept: Array | None = None  # the identity, but for columns replaced by their residuals
 
     @property
     def weight(self) -> float:
         return float(self.gram.high[0, 0])
+
+    @property
+    def is_small(self) -> bool:
+        """Small data are promised more digits, since reading them again costs nothing."""
+        return self.count * (len(self.shift) - 1) <= SMALL_CELLS
 
     def as_given(self, combinations: Array) -> Array:
         """Combinations of the columns as summed, rewritten for the columns as given."""
@@ -51,7 +59,14 @@ class Moments:
             gram = congruence(gram, wide(unshift), TRIPLE)
         if self.swept is not None:
             gram = congruence(gram, wide(2 * identity - self.swept), TRIPLE)
-        return replace(self, gram=gram.widened(3), shift=0 * self.shift, precision=TRIPLE, swept=None)
+        return replace(
+            self,
+            gram=gram.widened(3),
+            shift=0 * self.shift,
+            rounding=_rounding(TRIPLE),
+            precision=TRIPLE,
+            swept=None,
+        )
 
     def means(self) -> Wide:
         if self.swept is not None:
@@ -91,18 +106,13 @@ class Moments:
     def take(self, columns: Array) -> "Moments":
         """Some of the columns, in any order. An index of -1 gives a column of zeros."""
         source, present = self.unswept(), columns >= 0
-        gram = source.gram[np.ix_(columns, columns)]
+        gram = source.gram.each(lambda word: word.take(columns, axis=0).take(columns, axis=1))
         if not present.all():
             gram = gram.each(lambda word: word * np.outer(present, present))
         shift, low, high = (
             np.where(present, each[columns], 0.0) for each in (source.shift, self.low, self.high)
         )
         return replace(source, gram=gram, shift=shift, low=low, high=high)
-
-    @property
-    def rounding(self) -> float:
-        """The error of a cross-product, relative to the lengths of its two columns."""
-        return 4 * EPSILON if self.precision == PLAIN else 2.0 ** (4 - self.precision)
 
 
 def merge(a: Moments, b: Moments) -> Moments:
@@ -111,12 +121,20 @@ def merge(a: Moments, b: Moments) -> Moments:
         return b if a.count == 0 else a
     if not (np.array_equal(a.shift, b.shift) and np.array_equal(a.swept, b.swept)):  # type: ignore[arg-type]
         a, b = a.raw(), b.raw()
-    precision = max(a.precision, b.precision)
+    precision, rounding = max(a.precision, b.precision), max(a.rounding, b.rounding)
     # One spare word keeps the rounding of a billion rows at that of one batch.
     gram = distil(a.gram.words + b.gram.words, 2 if precision == PLAIN else 3)
     low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
     return Moments(
-        a.count + b.count, a.log_weights + b.log_weights, gram, a.shift, low, high, precision, a.swept
+        a.count + b.count,
+        a.log_weights + b.log_weights,
+        gram,
+        a.shift,
+        low,
+        high,
+        rounding,
+        precision,
+        a.swept,
     )
 
 
@@ -124,7 +142,7 @@ def provisional_centre(rows: Rows) -> Array:
     """A middling value of each dense column and of the response, to shift by."""
     step = rows.count // 32 + 1
     parts = [part.high[::step] for part in (*rows.dense, rows.response) if part is not None]
-    values = stacked(parts, 0)
+    values = stacked(parts, -(-rows.count // step))
     values.sort(axis=1)
     return values[:, values.shape[1] // 2] if rows.count else np.zeros(len(values))
 
@@ -148,14 +166,14 @@ def cross_products(rows: Rows, centre: Array, only: Array | None = None) -> Mome
     if count == 0:
         return _empty(rows.width)
     shift = np.concatenate(([0.0], centre))
-    gram, low, high = choice.cross_products(rows, shift, only)
+    gram, low, high, rounding = choice.cross_products(rows, shift, only)
     if rows.coded:
         spans = [_span(part.values) for part in rows.coded]
         widths = [part.width for part in rows.coded]
         shift = np.concatenate([shift, np.zeros(sum(widths))])
         low = np.concatenate([low, np.repeat([span[0] for span in spans], widths)])
         high = np.concatenate([high, np.repeat([span[1] for span in spans], widths)])
-    return _in_column_order(Moments(count, 0.0, wide(gram), shift, low, high), rows)
+    return _in_column_order(Moments(count, 0.0, wide(gram), shift, low, high, rounding), rows)
 
 
 def summarise_precisely(rows: Rows, precision: int, like: Moments) -> Moments:
@@ -164,7 +182,9 @@ def summarise_precisely(rows: Rows, precision: int, like: Moments) -> Moments:
         return _empty(rows.width)
     zeros = np.zeros(rows.width)
     gram = precise.cross_products(rows, precision)
-    moments = Moments(rows.count, _log_sum(rows.weights), gram, zeros, zeros, zeros, precision)
+    moments = Moments(
+        rows.count, _log_sum(rows.weights), gram, zeros, zeros, zeros, _rounding(precision), precision
+    )
     return replace(_in_column_order(moments, rows), low=like.low, high=like.high)
 
 
@@ -177,6 +197,10 @@ def _in_column_order(moments: Moments, rows: Rows) -> Moments:
     return moments.take(stored if rows.order is None else stored[rows.order])
 
 
+def _rounding(precision: int) -> float:
+    return 2.0 ** (4 - precision)
+
+
 def _span(values: Wide | None) -> tuple[float, float]:
     return (0.0, 1.0) if values is None else (min(0.0, values.high.min()), max(0.0, values.high.max()))
 
@@ -186,4 +210,6 @@ def _log_sum(weights: Array | None) -> float:
 
 
 def _empty(width: int) -> Moments:
-    return Moments(0, 0.0, wide(np.zeros((width, width))), np.zeros(width), np.zeros(width), np.zeros(width))
+    return Moments(
+        0, 0.0, wide(np.zeros((width, width))), np.zeros(width), np.zeros(width), np.zeros(width), 0.0
+    )

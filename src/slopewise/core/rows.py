@@ -100,27 +100,42 @@ class Rows:
         if precision <= PLAIN:
             return wide(self._plain_times(self.stored(matrix.high[: self.width])))
         matrix = matrix[: self.width].each(self.stored)
-        return joined([chunk._extended_times(matrix, precision) for chunk in self.chunks()], np.concatenate)
+        return joined(
+            [
+                chunk._extended_times(matrix, precision)
+                for chunk in self.chunks(
+                    max(1024, CHUNK_CELLS // (2 + self.dense_width + matrix.high[0].size))
+                )
+            ],
+            np.concatenate,
+        )
 
     def _plain_times(self, matrix: Array) -> Array:
-        out = np.empty((self.count, *matrix.shape[1:]), order="F")
-        has_views = any(part.high.ndim == 2 and part.high.dtype == np.float64 for part in self.dense)
-        start = 0
-        for chunk in self.chunks(CHUNK_CELLS // (out[:1].size or 1) + 1 if has_views else None):
-            chunk._multiply_into(out[start : start + chunk.count].T, matrix.T)
-            start += chunk.count
-        return out
-
-    def _multiply_into(self, out: Array, matrix: Array) -> None:
-        """Both are transposed, so that long runs of memory lie along the rows of data."""
-        at = 1 + self.dense_width
-        if len(self.dense) == 1 and at > 2:
-            out[:] = matrix[..., 1:at] @ self.dense[0].high.T
-        elif at == 2:
-            np.multiply(matrix[..., 1:2], self.dense[0].high.reshape(-1), out=out)
-        else:
-            out[:] = matrix[..., 1:at] @ stacked([part.high for part in self.dense], self.count)
-        out += matrix[..., :1]
+        """Worked on transposed, so that long runs of memory lie along the rows of data."""
+        out, matrix = np.empty((*matrix.shape[1:], self.count)), matrix.T
+        parts, at = [part.high for part in self.dense], 1 + self.dense_width
+        is_one_block = len(parts) == 1 and parts[0].dtype == np.float64
+        size = max(4_096, 2 * CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else at) or 1))
+        slopes, has_response = (
+            np.ascontiguousarray(matrix[..., 1:at]),
+            self.response is not None and matrix[..., -1].any(),
+        )
+        for start in range(0, self.count, size):
+            span = slice(start, start + size)
+            some = out[..., span]
+            if at == 2:
+                np.multiply(slopes, parts[0][span].reshape(-1), out=some)
+            else:
+                np.matmul(
+                    slopes,
+                    parts[0][span].T
+                    if is_one_block
+                    else stacked([part[span] for part in parts], some.shape[-1]),
+                    out=some,
+                )
+            some += matrix[..., :1]
+            if has_response and self.response is not None:
+                some += matrix[..., -1:] * self.response.high[span]
         for part in self.coded:
             table = np.concatenate(
                 [matrix[..., at : at + part.width], np.zeros_like(matrix[..., :1])], axis=-1
@@ -128,16 +143,18 @@ class Rows:
             picked = table.take(part.codes, axis=-1)
             out += picked if part.values is None else picked * part.values.high
             at += part.width
-        if self.response is not None and matrix[..., -1].any():
-            out += matrix[..., -1:] * self.y
+        return out.T
 
     def _extended_times(self, matrix: Wide, precision: int) -> Wide:
         at = 1 + self.dense_width
         columns = self.panel(with_response=True)
         used = np.r_[:at, self.width - 1 : self.width] if self.response is not None else np.arange(at)
-        total = balanced_product(
-            columns.T, matrix[used], np.abs(columns.high).max(axis=1, initial=0), precision
-        )
+        sizes = np.abs(columns.high).max(axis=1, initial=0)
+        if not np.isfinite(
+            sizes
+        ).all():  # a row that cannot be computed must not cost the others their digits
+            sizes = np.nan_to_num(np.abs(columns.high), posinf=0.0).max(axis=1)
+        total = balanced_product(columns.T, matrix[used], sizes, precision)
         for part in self.coded:
             table = matrix[at : at + part.width].each(
                 lambda word: np.concatenate([word, 0 * matrix.high[:1]])
@@ -175,9 +192,9 @@ class Rows:
 
 def stacked(parts: Sequence[Array], count: int) -> Array:
     """Columns and blocks of columns, transposed into the rows of one float64 array."""
-    if not parts:
-        return np.empty((0, count))
-    return np.concatenate([part[None] if part.ndim == 1 else part.T for part in parts], dtype=np.float64)
+    blocks = [part[None] if part.ndim == 1 else part.T for part in parts]
+    out = np.empty((sum(map(len, blocks)), count))
+    return np.concatenate(blocks, out=out) if blocks else out
 
 
 class RowSource(Protocol):

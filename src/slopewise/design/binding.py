@@ -1,6 +1,7 @@
 """Meet a formula with a table: which columns are categories, and which uses make no sense."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from slopewise import limits
 from slopewise.design.design import Design
@@ -26,21 +27,31 @@ def bind(
         )
     if not formula.terms and not formula.intercept:
         raise SlopewiseError("The formula has no terms at all. Add a predictor, or keep the intercept.")
-    factors = [factor for term in formula.terms for factor in term]
-    names = [
-        *[column.name for column in columns_in(formula.response, *factors)],
-        *([weights] if weights else []),
-        *groups,
-    ]
-    kinds: dict[str, Kind] = {name: table.kind(name) for name in names}
-    asked = {
-        each.values.name for each in factors if isinstance(each, Category) and isinstance(each.values, Column)
-    }
-    for name, kind in kinds.items():
+    kinds = tuple(
+        [(name, table.kind(name)) for name in (*formula.columns, *filter(None, [weights]), *groups)]
+    )
+    for name, kind in kinds:
         if kind == "blank":
             raise SlopewiseError(
                 f"No rows are left to fit: column {quoted(name)} of {table.title} has no values."
             )
+    return _design(formula, kinds, weights, tuple(groups), yes_or_no, from_arrays)
+
+
+@lru_cache(maxsize=8)  # small fits in a loop would otherwise spend a fifth of their time here
+def _design(
+    formula: Formula,
+    found: tuple[tuple[str, Kind], ...],
+    weights: str | None,
+    groups: tuple[str, ...],
+    yes_or_no: bool,
+    from_arrays: bool,
+) -> Design:
+    kinds, factors = dict(found), formula.factors
+    asked = {
+        each.values.name for each in factors if isinstance(each, Category) and isinstance(each.values, Column)
+    }
+    for name, kind in found:
         if kind == "mixed":
             kinds[name] = "text" if name in asked or name in groups else "number"
     _check_response(formula, kinds, yes_or_no)

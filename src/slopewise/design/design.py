@@ -176,7 +176,7 @@ class Design:
 
     @cached_property
     def has_transforms(self) -> bool:
-        factors = [self.formula.response, *[factor for term in self.formula.terms for factor in term]]
+        factors = [self.formula.response, *self.formula.factors]
         return not all(
             isinstance(each.values if isinstance(each, Category) else each, Column) for each in factors
         )
@@ -184,11 +184,11 @@ class Design:
     @cached_property
     def variables(self) -> list[Column]:
         """The columns that a prediction needs."""
-        return columns_in(*[factor for term in self.formula.terms for factor in term])
+        return columns_in(*self.formula.factors)
 
     @cached_property
     def predictor_roles(self) -> dict[str, Role]:
-        factors = [factor for term in self.formula.terms for factor in term]
+        factors = self.formula.factors
         computed = [
             each for each in factors if not (isinstance(each, Category) and isinstance(each.values, Column))
         ]

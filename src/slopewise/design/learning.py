@@ -26,7 +26,7 @@ def with_standards(reader: Reader, table: Table) -> Reader:
     formula = reader.design.formula
     if not reader.design.has_transforms:
         return reader
-    factors = [formula.response, *[factor for term in formula.terms for factor in term]]
+    factors = [formula.response, *formula.factors]
     for call in dict.fromkeys(part for factor in factors for part in parts(factor)):
         if isinstance(call, Call) and call.function in LEARNED:
             standard = _standard(call, table.fold(reader.roles, _summary_of(call, reader), merge))

@@ -8,10 +8,10 @@ from slopewise.core.rows import HeldRows, Rows, RowSource
 from slopewise.design.design import Design
 from slopewise.design.encoding import encode
 from slopewise.design.screening import Omission, screen
-from slopewise.formula.tree import Level
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, Role
 from slopewise.table.partitioned import PartitionedTable
+from slopewise.table.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 MOST_HELD_CELLS = 2**25
@@ -24,18 +24,20 @@ class Reader:
     design: Design
     omissions: tuple[Omission, ...] = ()
     groups: tuple[str, ...] = ()
-    group_codes: Mapping[str, Mapping[Level, int]] = field(default_factory=dict)
+    vocabularies: Mapping[str, Vocabulary] = field(default_factory=dict)
     has_no_blanks: bool = False
 
     @property
     def roles(self) -> dict[str, Role]:
+        if not self.groups:
+            return self.design.roles
         return {name: self.design.role_of_levels(name) for name in self.groups} | self.design.roles
 
     def usable(self, batch: Batch) -> Batch:
         return screen(batch, self.design, self.omissions, self.has_no_blanks)[0]
 
     def encoded(self, usable: Batch, extended: bool) -> Rows:
-        codes = {name: usable.labels(name).recoded(codes) for name, codes in self.group_codes.items()}
+        codes = {name: known.codes_of(usable.labels(name)) for name, known in self.vocabularies.items()}
         return encode(self.design, usable, extended, groups=tuple([codes[name] for name in self.groups]))
 
     def rows(self, batch: Batch, extended: bool) -> Rows:

@@ -97,7 +97,7 @@ def _refuse_first(faulty: Array, batch: Batch, name: str, rule: str) -> None:
 
 def refuse_incomputable(batch: Batch, design: Design) -> None:
     """Name the first part of the formula that fails on screened rows, if one does."""
-    for factor in (design.formula.response, *[factor for term in design.formula.terms for factor in term]):
+    for factor in (design.formula.response, *design.formula.factors):
         for part in parts(factor):
             if isinstance(part, Category | Column | Number):
                 continue

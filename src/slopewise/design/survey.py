@@ -26,6 +26,7 @@ from slopewise.phrases import figure, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 from slopewise.table.sample import Sample, merge_samples, sample_of
+from slopewise.table.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,7 +51,7 @@ class _Part:
     folds: tuple[Moments, ...]
     dropped: Counter[tuple[str, str]]
     sample: Sample
-    groups: tuple[set[Level], ...]
+    groups: tuple[Vocabulary, ...]
     rows_read: int
 
 
@@ -72,10 +73,7 @@ def survey(
     by_fold = tuple([levels.carried(fold, part.design, design) for fold in part.folds])
     moments = reduce(merge, by_fold)
     _check_magnitudes(moments, design)
-    codes = {
-        name: {level: code for code, level in enumerate(sorted(found))}
-        for name, found in zip(dict.fromkeys(reader.groups), part.groups, strict=True)
-    }
+    codes = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
     final = Reader(design, reader.omissions, reader.groups, codes, not part.dropped[screening.BLANK, ""])
     notes += levels.notes_on(design)
     return Survey(
@@ -154,7 +152,7 @@ def _part_of(
     if design.outcomes is not None and (neither := (rows.y != 0) & (rows.y != 1)).any():
         at = int(neither.argmax())
         raise not_yes_or_no(design, f"is {figure(rows.y[at], 15)} at {usable.locate(int(usable.places[at]))}")
-    groups = tuple([set(usable.labels(name).present()) for name in dict.fromkeys(reader.groups)])
+    groups = tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)])
     return _Part(design, summaries, dropped, sample_of(usable, total), groups, batch.count)
 
 
@@ -171,18 +169,17 @@ def _merged(a: _Part, b: _Part) -> _Part:
             merge(levels.carried(x, a.design, design), levels.carried(y, b.design, design))
             for x, y in zip(a.folds, b.folds, strict=True)
         ]
-    for seen, more in zip(a.groups, b.groups, strict=True):
-        seen |= more  # in place: copying would make the pass quadratic in the levels
-        if len(seen) > limits.GROUP_LEVELS:
-            raise SlopewiseError(
-                f"A column of groups has more than {limits.GROUP_LEVELS:,} levels, which is the limit."
-            )
+    groups = tuple([seen | more for seen, more in zip(a.groups, b.groups, strict=True)])
+    if any(len(seen) > limits.GROUP_LEVELS for seen in groups):
+        raise SlopewiseError(
+            f"A column of groups has more than {limits.GROUP_LEVELS:,} levels, which is the limit."
+        )
     return _Part(
         design,
         tuple(folds),
         a.dropped + b.dropped,
         merge_samples(a.sample, b.sample),
-        a.groups,
+        groups,
         a.rows_read + b.rows_read,
     )
 

@@ -23,7 +23,7 @@ def swept_origin(found: Survey, absorb: tuple[str, ...]) -> Origin:
     observations = found.observations
     source = observations.held()
     sweep = effects.find_sweep(
-        source, [len(observations.reader.group_codes[name]) for name in absorb], found.moments
+        source, [len(observations.reader.vocabularies[name]) for name in absorb], found.moments
     )
     return Origin(
         observations, found.sample, ChangedRows(observations, sweep.swept), sweep.swept, sweep.leverage
@@ -32,7 +32,7 @@ def swept_origin(found: Survey, absorb: tuple[str, ...]) -> Origin:
 
 def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
     options, observations = request.options, found.observations
-    codes, held = observations.reader.group_codes, observations.held()
+    codes, held = observations.reader.vocabularies, observations.held()
     sweep = effects.find_sweep(held, [len(codes[name]) for name in options.absorb], found.moments)
     source = ChangedRows(held, sweep.swept).held()
     zeros = np.zeros(found.design.width - 1)
@@ -94,14 +94,18 @@ def _with_effects(model: Model, sweep: effects.Sweep) -> Model:
     removed = joined([combinations[1:], wide(of_response[None])], np.vstack)
     constants = -balanced_product(wide(sweep.centre[None]), removed, np.abs(sweep.centre), EXTENDED_ROWS)
     combinations = joined([constants, combinations[1:]], np.vstack)
-    codes, saved = model.origin.observations.reader.group_codes, []
+    codes, saved = model.origin.observations.reader.vocabularies, []
     for name, by_column, weights, components in zip(
         model.options.absorb, sweep.effects, sweep.level_weights, sweep.components, strict=True
     ):
         values = -by_column.T @ removed.high
         saved.append(
             Effect(
-                name, tuple(codes[name]), values, components, float(weights @ values[:, 0] / weights.sum())
+                name,
+                tuple(codes[name].levels),
+                values,
+                components,
+                float(weights @ values[:, 0] / weights.sum()),
             )
         )
     null: Wide | None = None if line.null is None else combinations[:, 1:].each(np.ascontiguousarray)

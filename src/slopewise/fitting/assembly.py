@@ -123,7 +123,7 @@ def _covariance(
     source, count = origin.solved_on, factor.moments.count
     parts = sandwich.Ingredients(Whitening.of(factor), inference, count, df_resid, origin.effect_leverage)
     if options.cluster:
-        sizes = {name: len(origin.observations.reader.group_codes[name]) for name in options.cluster}
+        sizes = {name: len(origin.observations.reader.vocabularies[name]) for name in options.cluster}
         covariance, more = sandwich.clustered(
             source, parts, sizes, len(options.absorb), factor.rank + absorbed.unnested
         )

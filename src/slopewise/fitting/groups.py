@@ -8,8 +8,8 @@ import polars as pl
 
 from slopewise import threads
 from slopewise.arrays import Array
-from slopewise.core.accuracy import SMALL_CELLS
 from slopewise.core.grouped import fit_groups
+from slopewise.core.moments import SMALL_CELLS
 from slopewise.core.rows import ChangedRows, Rows, RowSource
 from slopewise.core.solvers import exact
 from slopewise.design.observations import Observations
@@ -54,7 +54,7 @@ def fit_by(
         )
     found = surveyed(request, reader_for(request, table, by=by), table, None)
     observations, design = found.observations, found.design
-    sizes = [len(observations.reader.group_codes[name]) for name in by]
+    sizes = [len(observations.reader.vocabularies[name]) for name in by]
     if np.prod(sizes, dtype=float) >= 2**62:
         raise SlopewiseError(
             "The by columns have too many combinations of levels. Combine them into one column."
@@ -79,7 +79,7 @@ def fit_by(
 
     codes = np.unravel_index(keys[results["group"].to_numpy()], sizes)
     columns = [
-        _levels(name, list(observations.reader.group_codes[name]), design.kinds[name]).gather(each)
+        _levels(name, observations.reader.vocabularies[name].levels, design.kinds[name]).gather(each)
         for name, each in zip(by, codes, strict=True)
     ]
     notes = list(found.notes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -35,16 +35,21 @@ def request_for(text: str, table: Table, options: Options, by: Sequence[str] = (
 
 
 def request_for_arrays(
-    response: str, predictors: Sequence[str], intercept: bool, table: Table, options: Options
+    response: str, predictors: tuple[str, ...], intercept: bool, table: Table, options: Options
 ) -> Request:
-    formula = Formula(
-        Column(response, response), tuple([(Column(name, name),) for name in predictors]), intercept
-    )
+    text, formula = _additive(response, predictors, intercept)
+    return Request(text, formula, _with_resolved_names(options, table), solver_for(options), from_arrays=True)
+
+
+@lru_cache(maxsize=8)
+def _additive(response: str, predictors: tuple[str, ...], intercept: bool) -> tuple[str, Formula]:
     text = (
         f"{backticked(response)} ~ "
         f"{' + '.join(map(backticked, predictors)) or 1}{'' if intercept else ' - 1'}"
     )
-    return Request(text, formula, _with_resolved_names(options, table), solver_for(options), from_arrays=True)
+    return text, Formula(
+        Column(response, response), tuple((Column(name, name),) for name in predictors), intercept
+    )
 
 
 def _with_resolved_names(options: Options, table: Table) -> Options:

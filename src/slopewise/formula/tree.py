@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 Level: TypeAlias = str | int | float
@@ -53,11 +54,20 @@ Factor: TypeAlias = Expression | Category
 Term: TypeAlias = tuple[Factor, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Formula:
     response: Expression
     terms: tuple[Term, ...]
     intercept: bool
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        """Of the terms, with repeats."""
+        return [factor for term in self.terms for factor in term]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [column.name for column in columns_in(self.response, *self.factors)]
 
 
 def parts(factor: Factor) -> Iterator[Factor]:

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from slopewise import threads
 from slopewise.arrays import Array
+from slopewise.core.rows import CHUNK_CELLS
 from slopewise.formula.functions import FUNCTIONS, Function
 from slopewise.formula.tree import Call
 from slopewise.model.estimates import critical_value
@@ -18,7 +19,7 @@ from slopewise.phrases import unused_name
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 
-_STATUSES = pl.Series([status.name for status in Status])
+_STATUSES = pl.Enum([status.name for status in Status])
 
 
 def logarithm_of_response(model: Model) -> Function | None:
@@ -30,26 +31,31 @@ def logarithm_of_response(model: Model) -> Function | None:
 def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict[str, Array]:
     """The prediction with its intervals for a new observation and for the mean; NaN where undefined."""
     values, covariance, line = predicted.values, model.covariance, model.line
-    of_mean = of_new = np.broadcast_to(np.nan, len(values))
+    bounds = np.empty((4, len(values)))
+    columns = dict(
+        zip(("prediction", "lower", "upper", "mean_lower", "mean_upper"), (values, *bounds), strict=True)
+    )
     # With absorbed effects, the uncertainty of each level's own effect is not known.
-    if covariance is not None and line.whitener is not None and not model.effects:
-        critical = critical_value(model.options.level, covariance.df)
+    if covariance is None or line.whitener is None or model.effects:
+        bounds.fill(np.nan)
+    else:
+        critical, sigma, start = (
+            critical_value(model.options.level, covariance.df),
+            model.statistics.get("sigma"),
+            0,
+        )
+        noise = np.broadcast_to(
+            np.nan if sigma is None or (weights is None and model.design.weights) else sigma**2, len(values)
+        )
         with np.errstate(all="ignore"):
-            whitened = (chunk.times(line.whitener, line.precision).high for chunk in predicted.rows.chunks())
-            deviations = np.concatenate([covariance.deviations(each) for each in whitened])
-            of_mean = critical * deviations
-            if (sigma := model.statistics.get("sigma")) is not None and (
-                weights is not None or not model.design.weights
-            ):
-                noise = sigma**2 if weights is None else sigma**2 / np.where(weights > 0, weights, np.nan)
-                of_new = critical * np.sqrt(deviations**2 + noise)
-    columns = {
-        "prediction": values,
-        "lower": values - of_new,
-        "upper": values + of_new,
-        "mean_lower": values - of_mean,
-        "mean_upper": values + of_mean,
-    }
+            noise = noise if weights is None else noise / np.where(weights > 0, weights, np.nan)
+            for chunk in predicted.rows.chunks(max(1024, 2 * CHUNK_CELLS // predicted.rows.width)):
+                span = slice(start, start := start + chunk.count)
+                of_mean = covariance.deviations(chunk.times(line.whitener, line.precision).high)
+                for at, deviation in ((0, np.sqrt(of_mean * of_mean + noise[span])), (2, of_mean)):
+                    deviation *= critical
+                    np.subtract(values[span], deviation, out=bounds[at, span])
+                    np.add(values[span], deviation, out=bounds[at + 1, span])
     if model.is_logistic:
         return {name: expit(column) for name, column in columns.items()}
     if (logarithm := logarithm_of_response(model)) is not None and logarithm.inverse is not None:
@@ -74,11 +80,19 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
         status = extrapolates(model, predicted.rows).astype(np.int8)
         status = status if predicted.status is None else np.maximum(status, predicted.status)
         columns = intervals(model, predicted, batch.numbers(weights) if weights else None)
-        results = [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
-        results.append(_STATUSES.gather(status).alias("status"))
+        results = [
+            pl.Series(name, values, nan_to_null=bool(np.isnan(values.min(initial=0.0))))
+            for name, values in columns.items()
+        ]
+        results.append(pl.Series("status", status.view(np.uint8)).cat.to(_STATUSES))
         return pl.DataFrame([*_making_way(frame, {each.name for each in results}), *results])
 
     return threads.in_order(work, matched(model, table, roles).with_rows(roles, verbatim))
+
+
+def augment_whole(model: Model, table: Table) -> pl.DataFrame:
+    with threads.borrowed():
+        return pl.concat(augment(model, table))
 
 
 def _making_way(frame: pl.DataFrame, results: set[str]) -> Iterator[pl.Series]:

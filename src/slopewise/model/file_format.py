@@ -116,9 +116,9 @@ def _words(value: Wide) -> list[Any]:
 
 
 def _plain_moments(moments: Moments) -> Plain:
-    return _fields(moments, "count", "log_weights", "precision", "shift", "low", "high", "swept") | {
-        "gram": _words(moments.gram)
-    }
+    return _fields(
+        moments, "count", "log_weights", "rounding", "precision", "shift", "low", "high", "swept"
+    ) | {"gram": _words(moments.gram)}
 
 
 def _plain_design(design: Design) -> Plain:
@@ -215,6 +215,7 @@ def _moments(plain: Plain, width: int) -> Moments:
         shift,
         low,
         high,
+        _number(plain["rounding"]),
         _sized(plain["precision"], 53, 256),
         swept,
     )

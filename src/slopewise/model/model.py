@@ -46,9 +46,9 @@ class Covariance:
 
     def deviations(self, whitened: Array) -> Array:
         """The standard deviation of each row's combination of coefficients; NaN where undefined."""
-        squares = np.vecdot(whitened, whitened)
+        squares = np.einsum("ij,ij->i", whitened, whitened)
         if self.middle is not None:
-            variances = np.vecdot(whitened @ self.middle, whitened)
+            variances = np.einsum("ji,ij->i", self.middle @ whitened.T, whitened)
             variances[variances < 0] = np.nan
             if self.blind is not None:
                 variances[np.square(whitened @ self.blind).sum(axis=1) > 1e-16 * squares] = np.nan

@@ -42,7 +42,7 @@ class Gauge:
     def measure(self, rows: Rows) -> dict[str, Array]:
         errors = residuals(rows, self.line.coefficients, self.line.residual_precision)
         leverage = rows.w * np.concatenate(
-            [np.square(self.whitened(chunk)).sum(axis=1) for chunk in rows.chunks()]
+            [np.einsum("ij,ij->i", each, each) for each in map(self.whitened, rows.chunks())]
         )
         leverage += 0.0 if self.effect_leverage is None else self.effect_leverage(rows)
         free = np.where(leverage > FULL_LEVERAGE, np.nan, 1 - leverage)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -21,14 +22,18 @@ class Labels:
     """A column of levels. A code of -1 is a blank."""
 
     codes: Array
-    levels: Sequence[Level]
+    levels: Sequence[Level] | Array  # an array is sorted
+
+    @property
+    def listed(self) -> Sequence[Level]:
+        return self.levels.tolist() if isinstance(self.levels, np.ndarray) else self.levels
 
     def __getitem__(self, index: slice | Array) -> "Labels":
         return Labels(self.codes[index], self.levels)
 
     def recoded(self, codes: Mapping[Level, int], unknown: int = -1, blank: int = -1) -> Array:
         """Each row's code in another numbering."""
-        return np.array([*[codes.get(level, unknown) for level in self.levels], blank], np.int32).take(
+        return np.array([*[codes.get(level, unknown) for level in self.listed], blank], np.int32).take(
             self.codes
         )
 
@@ -46,7 +51,7 @@ class Labels:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def present(self) -> list[Level]:
-        return [self.levels[code] for code in self.counts().nonzero()[0].tolist()]
+        return list(compress(self.listed, self.counts().tolist()))
 
 
 def labels_of(numbers: Array) -> Labels:
@@ -70,11 +75,11 @@ def labels_of(numbers: Array) -> Labels:
             offsets = np.subtract(numbers, low, dtype=np.int64, casting="unsafe")
             seen = np.zeros(high - low + 1, dtype=bool)
             seen[offsets] = True
-            return Labels(
-                (np.cumsum(seen, dtype=np.int32) - 1).take(offsets), (seen.nonzero()[0] + low).tolist()
-            )
+            if seen.all():
+                return Labels(offsets.astype(np.int32), np.arange(low, high + 1))
+            return Labels((np.cumsum(seen, dtype=np.int32) - 1).take(offsets), seen.nonzero()[0] + low)
     levels, places = np.unique(numbers, return_inverse=True)
-    return Labels(places.astype(np.int32), levels.tolist())
+    return Labels(places.astype(np.int32), levels)
 
 
 def place_in_memory(place: int) -> str:
@@ -125,7 +130,13 @@ class Batch:
     def take(self, index: Array) -> "Batch":
         """A copy of the rows at these positions in the batch."""
         places = index + self.places.start if isinstance(self.places, range) else self.places[index]
-        matrix = None if self.matrix is None else self.matrix[index]
+        matrix = (
+            None
+            if self.matrix is None
+            else self.matrix.take(index, axis=0)
+            if self.matrix.flags.c_contiguous
+            else self.matrix[index]
+        )
         columns = {name: column[index] for name, column in self.columns.items()}
         return Batch(places, columns, self.locate, matrix, self.matrix_columns)
 

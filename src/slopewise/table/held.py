@@ -31,7 +31,7 @@ class BatchTable(Table):
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         def series(name: str, column: Array | Labels) -> pl.Series:
             return (
-                pl.Series(name, [*column.levels, None], strict=False).gather(column.codes)
+                pl.Series(name, [*column.listed, None], strict=False).gather(column.codes)
                 if isinstance(column, Labels)
                 else pl.Series(name, column)
             )

@@ -17,8 +17,8 @@ from slopewise.table.columns import as_column
 from slopewise.table.typed import HEAD_ROWS, TypedTable, numbers_as
 
 Result = TypeVar("Result")
-CELLS_WORTH_A_THREAD = 400_000
-FEWEST_BATCH_ROWS = 8_192
+CELLS_WORTH_A_THREAD = 600_000
+FEWEST_BATCH_ROWS = 12_000
 
 
 class MemoryTable(TypedTable):
@@ -65,13 +65,9 @@ class MemoryTable(TypedTable):
         if name in self._matrix_columns:
             return "number"
         column = self.column(name)
-        return (
-            super().kind(name)
-            if isinstance(column, pl.Series)
-            else "flag"
-            if column.dtype == bool
-            else "number"
-        )
+        if isinstance(column, np.ndarray):
+            return "flag" if column.dtype.kind == "b" else "number"
+        return super().kind(name)
 
     def head(self, name: str) -> tuple[pl.Series, bool]:
         return self.series(name).head(HEAD_ROWS), self.size <= HEAD_ROWS
@@ -82,11 +78,15 @@ class MemoryTable(TypedTable):
     def settle(self, names: Sequence[str]) -> None:
         super().settle([name for name in names if name not in self._matrix_columns])
 
-    def spans(self, width: int) -> list[range]:
+    def spans(self, wanted: Wanted) -> list[range]:
         """Even batches, fixed by the size alone so that the thread count cannot change a result."""
-        cells = self.size * max(width, 1)
-        count = min(-(-cells // BATCH_CELLS), self.size // FEWEST_BATCH_ROWS)
-        count = 1 if cells < CELLS_WORTH_A_THREAD else max(2, count + count % 2)
+        cells = self.size * max(len(wanted), 1)
+        if cells < CELLS_WORTH_A_THREAD:
+            return [range(self.size)]
+        # Each batch pays once for every level, so batches with levels are larger.
+        most = BATCH_CELLS * (1 if set(wanted.values()) <= {"number"} else 3)
+        count = max(2, min(-(-cells // most), self.size // FEWEST_BATCH_ROWS))
+        count += count % 2
         return [range(self.size * i // count, self.size * (i + 1) // count) for i in range(count)]
 
     def loader(self, wanted: Wanted) -> Callable[[range], Batch]:
@@ -116,13 +116,13 @@ class MemoryTable(TypedTable):
         return load
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        return map(self.loader(wanted), self.spans(len(wanted)))
+        return map(self.loader(wanted), self.spans(wanted))
 
     def fold(
         self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         load = self.loader(wanted)
-        return threads.fold(lambda span: work(load(span)), combine, self.spans(len(wanted)))
+        return threads.fold(lambda span: work(load(span)), combine, self.spans(wanted))
 
     def fold_from_first(
         self,
@@ -130,7 +130,7 @@ class MemoryTable(TypedTable):
         plan: Callable[[Batch], Callable[[Batch], Result]],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        load, spans = self.loader(wanted), self.spans(len(wanted))
+        load, spans = self.loader(wanted), self.spans(wanted)
         if len(spans) == 1:
             batch = load(spans[0])
             return plan(batch)(batch)
@@ -139,7 +139,7 @@ class MemoryTable(TypedTable):
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         frame, load = pl.DataFrame([self.series(name) for name in self.names]), self.loader(wanted)
-        return ((frame[span.start : span.stop], load(span)) for span in self.spans(len(wanted)))
+        return ((frame[span.start : span.stop], load(span)) for span in self.spans(wanted))
 
     @rereading
     def whole(self, wanted: Wanted, start: int) -> Batch:

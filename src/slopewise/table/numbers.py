@@ -27,7 +27,8 @@ CURRENCY = r"(?:US|R|[AC])?\$|[€£¥₹₩₽₺₪]|\b(?:USD|EUR|GBP|CHF|JPY|
 UNIT = f"{CURRENCY}|%"
 
 _LOOKS_NUMERIC = re.compile(
-    rf"[-+−(\s]*(?:{CURRENCY})?[-+−(\s]*[.,]?\d(?:[\d.,'’]| (?=\d{{3}}\b))*(?:[eE][-+−]?\d+)?[)\s]*(?:{UNIT})?[-)\s]*|[-+]?inf(?:inity)?",
+    rf"[-+−(\s]*(?:{CURRENCY})?[-+−(\s]*[.,]?\d(?:[\d.,'’]| (?=\d{{3}}\b))*"
+    rf"(?:[eE][-+−]?\d+)?[)\s]*(?:{UNIT})?[-)\s]*|[-+]?inf(?:inity)?",
     re.IGNORECASE,
 )
 

@@ -55,7 +55,7 @@ def _encoding_of(block: bytes, title: str) -> str:
         raise SlopewiseError(
             f"{title} is not text in any usual encoding. If it is text, name it, as in encoding='cp1252'."
         )
-    # Mostly digits give the detector little to go on, so the commonest encodings get the benefit of the doubt.
+    # Digits give the detector little to go on, so the commonest encodings get the benefit of the doubt.
     likely = [
         name
         for each in matches

@@ -61,7 +61,11 @@ def _compact(column: Array | Labels) -> Array | Labels:
     if not isinstance(column, Labels) or len(column.levels) <= len(column.codes):
         return column
     used, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
-    return Labels(codes[:-1] - 1, [column.levels[code] for code in used[1:].tolist()])
+    levels = column.levels
+    return Labels(
+        codes[:-1] - 1,
+        levels[used[1:]] if isinstance(levels, np.ndarray) else [levels[code] for code in used[1:].tolist()],
+    )
 
 
 @lru_cache(maxsize=64)

@@ -21,8 +21,8 @@ class SparseTable(MemoryTable):
             return self._sparse[:, [self._matrix_columns[name]]].toarray()[:, 0]
         return super().column(name)
 
-    def spans(self, width: int) -> list[range]:
-        rows = max(1_024, BATCH_CELLS // max(width, 1))
+    def spans(self, wanted: Wanted) -> list[range]:
+        rows = max(1_024, BATCH_CELLS // max(len(wanted), 1))
         return [range(start, min(start + rows, self.size)) for start in range(0, self.size or 1, rows)]
 
     def loader(self, wanted: Wanted) -> Callable[[range], Batch]:

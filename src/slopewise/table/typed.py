@@ -245,7 +245,7 @@ def _from_typed(values: pl.Series, role: Role) -> Array | Labels:
         return _text_labels(values.cast(pl.String), Conventions())
     if role != "number" and dtype.is_integer() and (values.has_nulls() or dtype == pl.Int128):
         labels = _text_labels(values.cast(pl.String), Conventions())
-        return _with_role(labels.renamed([int(level) for level in labels.levels]), role)
+        return _with_role(labels.renamed([int(level) for level in labels.listed]), role)
     if dtype.is_temporal():
         values = dates.days(values)
     elif dtype not in (pl.Float64, pl.Float32) and (
@@ -254,7 +254,7 @@ def _from_typed(values: pl.Series, role: Role) -> Array | Labels:
         values = values.cast(pl.Float64)
     if role != "number" and dtype in (pl.Date, pl.Datetime):
         labels = labels_of(values.to_numpy())
-        return labels.renamed([date_level(float(day)) for day in labels.levels])
+        return labels.renamed([date_level(float(day)) for day in labels.listed])
     return numbers_as(values.to_numpy(), role)
 
 

@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.arrays import EPSILON, Array
 from slopewise.core.rows import CHUNK_CELLS, Coded, Rows
 from slopewise.core.wide import wide
 
-FEW_COLUMNS = 4  # up to here, dot products beat the packing that a matrix product does first
+FEW_COLUMNS = 5  # up to here, dot products beat the packing that a matrix product does first
+MANY_COLUMNS, FEW_PRODUCTS = 48, 200_000
+# The worst errors seen against the precise kernel, which come on data with few distinct values.
+SHORT_SUMS, LONG_SUMS = 5 * EPSILON, 24 * EPSILON
+
+
+class Sums(NamedTuple):
+    gram: Array
+    low: Array
+    high: Array
+    rounding: float  # the error of a cross-product, relative to the lengths of its two columns
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,12 +39,15 @@ def chunk_rows(rows: Rows) -> int:
     return max(CHUNK_CELLS // read, 2048, 4 * rows.width**2 // read)
 
 
-def cross_products(rows: Rows, shift: Array) -> tuple[Array, Array, Array]:
+def cross_products(rows: Rows, shift: Array) -> Sums:
     """Weighted cross-products about `shift`, with each dense column's least and greatest values."""
     size = min(chunk_rows(rows), rows.count)
-    buffer = np.empty((len(shift), size))
     parts = [part.high for part in (*rows.dense, rows.response) if part is not None]
-    gram = low = high = None
+    # Transposing wide rows would cost as much as multiplying them.
+    is_by_rows = len(shift) > MANY_COLUMNS and parts[0].ndim == 2 and parts[0].flags.c_contiguous
+    buffer = np.empty((len(shift), size), order="F" if is_by_rows else "C")
+    is_tiny = rows.count * len(shift) ** 2 <= FEW_PRODUCTS
+    products, lows, highs = [], [], []
     for start in range(0, rows.count, size):
         span = slice(start, start + size)
         dense = buffer[:, : min(size, rows.count - start)]
@@ -40,7 +56,8 @@ def cross_products(rows: Rows, shift: Array) -> tuple[Array, Array, Array]:
             width = 1 if part.ndim == 1 else part.shape[1]
             dense[at : at + width] = part[span].T
             at += width
-        least, greatest = dense.min(axis=1), dense.max(axis=1)
+        lows.append(dense.min(axis=1))
+        highs.append(dense.max(axis=1))
         dense -= shift[:, None]
         coded = [part.take(span) for part in rows.coded]
         if rows.weights is not None:
@@ -53,20 +70,22 @@ def cross_products(rows: Rows, shift: Array) -> tuple[Array, Array, Array]:
                 for part in coded
             ]
         panel = Panel(dense, coded)
-        products = cross(panel, panel)
-        if gram is None or low is None or high is None:
-            gram, low, high = products, least, greatest
-        else:
-            gram += products
-            low, high = np.minimum(low, least), np.maximum(high, greatest)
-    assert gram is not None and low is not None and high is not None
-    return gram, low, high
+        products.append(cross(panel, panel, pairwise=is_tiny))
+        for _ in range(
+            (len(lows) & -len(lows)).bit_length() - 1
+        ):  # add in pairs, as a binary counter carries
+            products[-2:] = [products[-2] + products[-1]]
+    rounding = SHORT_SUMS if is_tiny else LONG_SUMS if len(lows) < 4 else LONG_SUMS / 2
+    return Sums(reduce(add, products[::-1]), reduce(np.minimum, lows), reduce(np.maximum, highs), rounding)
 
 
-def cross(a: Panel, b: Panel) -> Array:
-    """aᵀb, with the coded columns after all the dense ones."""
-    few = len(a.dense) <= FEW_COLUMNS and a.dense.shape[1] > 1024
-    dense: Array = np.vecdot(a.dense[:, None], b.dense) if few else a.dense @ b.dense.T
+def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
+    """aᵀb, with the coded columns after all the dense ones. NumPy's `pairwise` sums round less."""
+    dense: Array
+    if pairwise:
+        dense = np.add.reduce(np.multiply(a.dense[:, None], b.dense, order="C"), axis=2)
+    else:
+        dense = np.vecdot(a.dense[:, None], b.dense) if len(a.dense) <= FEW_COLUMNS else a.dense @ b.dense.T
     if not a.coded:
         return dense
     below = [_sums_by_code(part, b.dense) for part in a.coded]

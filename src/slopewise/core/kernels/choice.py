@@ -34,9 +34,9 @@ def load_compiled() -> None:
     _compiled = importlib.import_module("slopewise.core.kernels.compiled")
 
 
-def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> tuple[Array, Array, Array]:
+def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> blas.Sums:
     width = len(shift)
     if _compiled is None or rows.coded or width > _compiled.MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
         return blas.cross_products(rows if only is None else rows.take(only), shift)
-    result: tuple[Array, Array, Array] = _compiled.cross_products(rows, shift, only)
+    result: blas.Sums = _compiled.cross_products(rows, shift, only)
     return result

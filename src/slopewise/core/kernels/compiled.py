@@ -11,7 +11,24 @@ import numba
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.core.kernels.vectors import BYTES, LANES, add_to, paired, double_at, fused, greater, lesser, load, load_strided, prefetch, repeated, shifted_and_scaled, single_at, store
+from slopewise.core.kernels.blas import SHORT_SUMS, Sums
+from slopewise.core.kernels.vectors import (
+    BYTES,
+    LANES,
+    add_to,
+    double_at,
+    fused,
+    greater,
+    lesser,
+    load,
+    load_strided,
+    paired,
+    prefetch,
+    repeated,
+    shifted_and_scaled,
+    single_at,
+    store,
+)
 from slopewise.core.rows import Rows
 
 TILE = 256  # rows transposed into cache at a time
@@ -22,16 +39,18 @@ MOST_COLUMNS = 4_000 if LANES == 8 else 64
 TILES_PER_SUM = 32  # short running sums gather little rounding error
 
 
-def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> tuple[Array, Array, Array]:
+def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> Sums:
     """As `blas.cross_products`, for rows without coded columns, or `only` some of them."""
     assert rows.response is not None
     parts = [_readable(part.high) for part in (*rows.dense, rows.response)]
     layout = np.concatenate([_layout(part) for part in parts])
-    weights = np.empty(0) if rows.weights is None else np.sqrt(rows.weights if only is None else rows.weights[only])
+    weights = (
+        np.empty(0) if rows.weights is None else np.sqrt(rows.weights if only is None else rows.weights[only])
+    )
     picked = np.empty(0, np.intp) if only is None else only
     count = rows.count if only is None else len(only)
-    result: tuple[Array, Array, Array] = _summarise(layout, count, picked, weights, np.array(shift))
-    return result
+    gram, low, high = _summarise(layout, count, picked, weights, np.array(shift))
+    return Sums(gram, low, high, SHORT_SUMS)
 
 
 def _layout(part: Array) -> Array:
@@ -145,7 +164,9 @@ def _drain(sums: Array, gram: Array) -> None:
 
 
 @_compiled
-def _summarise(layout: Array, count: int, picked: Array, roots: Array, shift: Array) -> tuple[Array, Array, Array]:
+def _summarise(
+    layout: Array, count: int, picked: Array, roots: Array, shift: Array
+) -> tuple[Array, Array, Array]:
     width = len(layout) + 1
     blocks = (width + 3) // 4
     tile = _aligned_zeros(4 * blocks * ROW // 8).reshape(4 * blocks, ROW // 8)

@@ -31,7 +31,13 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
         def typed(context: Any, *arguments: Any) -> Any:
             def generate(target: Any, builder: Any, _: Any, values: Any) -> Any:
                 given = cgutils.unpack_tuple(builder, values[0])
-                return emit(builder, *[target.cast(builder, *each) for each in zip(given, arguments, signature.args, strict=True)])
+                return emit(
+                    builder,
+                    *[
+                        target.cast(builder, *each)
+                        for each in zip(given, arguments, signature.args, strict=True)
+                    ],
+                )
 
             return signature.return_type(numba.types.StarArgTuple.from_types(arguments)), generate
 
@@ -93,7 +99,9 @@ def load_strided(builder: Any, address: Any, stride: Any) -> Any:
 @_operation(numba.void(_INTEGER))
 def prefetch(builder: Any, address: Any) -> None:
     word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.VoidType(), [pointer, word, word, word]), "llvm.prefetch.p0")
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(ir.VoidType(), [pointer, word, word, word]), "llvm.prefetch.p0"
+    )
     builder.call(function, [builder.inttoptr(address, pointer), word(0), word(2), word(1)])
 
 

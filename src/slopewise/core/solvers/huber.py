@@ -5,6 +5,7 @@ found afresh at every step, which takes one number for each row in memory.
 """
 
 import math
+from functools import partial
 from operator import add
 
 import numpy as np
@@ -22,31 +23,49 @@ from slopewise.notes import Note
 TUNING = 1.345  # 95% as efficient as least squares when the errors are normal
 NORMAL_MEDIAN = 0.6745
 MOST_STEPS = 2_000
+QUICK_ROWS_PER_TERM = 500
 
 
 def solve(problem: Problem) -> Solution:
     factor = problem.factorise()
-    whitening, count = Whitening.of(factor), problem.moments.count
-    source = problem.source.held()
-    coefficients = factor.coefficients
+    whitening, count, source = Whitening.of(factor), problem.moments.count, problem.source.held()
+    line, sizes = factor.coefficients, problem.moments.sizes()[:-1]
+    last_move, is_quick = math.inf, count > QUICK_ROWS_PER_TERM * factor.rank
     for _ in range(MOST_STEPS):
-        errors = gathered(source, lambda rows, line=coefficients: _errors(rows, line, factor), True)  # type: ignore[misc]
-        scale = float(np.median(np.abs(errors))) / NORMAL_MEDIAN
-        rounding = (
-            4 * EPSILON * float(np.abs(coefficients.high) @ problem.moments.sizes()[:-1]) / math.sqrt(count)
-        )
+        errors = gathered(source, partial(_errors, coefficients=line, factor=factor), True)
+        distances = np.abs(errors)
+        scale = float(np.median(distances, overwrite_input=True)) / NORMAL_MEDIAN
+        rounding = 4 * EPSILON * float(np.abs(line.high) @ sizes) / math.sqrt(count)
         if scale <= rounding:
             note = Note(
                 "perfect_fit", "Most rows lie exactly on the line, so there are no standard errors.", True
             )
-            return Solution(coefficients, factor, {"scale": 0.0}, notes=(note,))
-        step = _reweighted_step(source, whitening, factor, coefficients, TUNING * scale)
-        coefficients = coefficients + whitening.coefficients(step)
+            return Solution(line, factor, {"scale": 0.0}, notes=(note,))
+        bend = TUNING * scale
+        if is_quick:
+            # With many rows the curvature is nearly the share of rows inside the bend, in every direction.
+            step = _total_pull(source, whitening, factor, line, bend) / np.mean(distances <= bend)
+            is_quick = bool(np.linalg.norm(step) < last_move / 2)
+        if not is_quick:
+            step = _reweighted_step(source, whitening, factor, line, bend)
+        line, last_move = line + whitening.coefficients(step), float(np.linalg.norm(step))
         noise = rounding if factor.residual_precision == PLAIN else 0.0
-        if np.linalg.norm(step) <= math.sqrt(count) * (1e-12 * scale + noise):
-            inference = _inference(source, whitening, factor, coefficients, errors, TUNING * scale)
-            return Solution(coefficients, factor, {"scale": scale}, inference=inference)
+        if last_move <= math.sqrt(count) * (1e-12 * scale + noise):
+            inference = _inference(source, whitening, factor, line, errors, bend)
+            return Solution(line, factor, {"scale": scale}, inference=inference)
     raise SlopewiseError(f"The Huber fit did not converge in {MOST_STEPS:,} steps. Try loss='quantile'.")
+
+
+def _pulls(line: Wide, factor: Factor, bend: float, rows: Rows) -> tuple[Array, Array]:
+    errors, weights = _errors(rows, line, factor), rows.w
+    return np.sqrt(weights) * np.clip(errors, -bend, bend), weights * (np.abs(errors) <= bend)
+
+
+def _total_pull(source: RowSource, whitening: Whitening, factor: Factor, line: Wide, bend: float) -> Array:
+    pull: Array = source.fold(
+        lambda rows: whitening.project(rows, _pulls(line, factor, bend, rows)[0]), add, True
+    )
+    return pull
 
 
 def _errors(rows: Rows, coefficients: Wide, factor: Factor) -> Array:
@@ -81,10 +100,7 @@ def _inference(
     clipped = np.clip(errors, -bend, bend)
     variance = correction**2 * float(clipped @ clipped) / (count - rank) / inside**2
 
-    def pulls(rows: Rows) -> tuple[Array, Array]:
-        errors = _errors(rows, line, factor)
-        return np.sqrt(rows.w) * np.clip(errors, -bend, bend), rows.w * (np.abs(errors) <= bend)
-
+    pulls = partial(_pulls, line, factor, bend)
     curvature = source.fold(lambda rows: whitening.products(rows, pulls(rows)[1], rows.y), add, True)[:, :-1]
     # A level whose rows are all far out has no curvature of its own; it gets the average.
     bread = np.linalg.inv(curvature) if np.linalg.matrix_rank(curvature) == rank else np.eye(rank) / inside

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import xlogy
 
 from slopewise.arrays import Array
-from slopewise.core.accuracy import is_small
 from slopewise.core.moments import Moments
 from slopewise.core.rows import HeldRows, Rows, RowSource
 from slopewise.core.solvers.protocol import (
@@ -61,7 +60,7 @@ def solve(problem: Problem) -> Solution:
     start = whitening.coefficients(np.zeros(factor.rank))
     if moments.count >= ROWS_WORTH_A_REHEARSAL and problem.sample is not None:
         start = _rehearsed(HeldRows((problem.sample(),)), whitening, start)
-    best = _newton(problem.source.held(), whitening, start, 1e-13 if is_small(moments) else 1e-10)
+    best = _newton(problem.source.held(), whitening, start, 1e-13 if moments.is_small else 1e-10)
 
     def pulls(rows: Rows) -> tuple[Array, Array]:
         return working_values(rows, rows.times(best.coefficients, whitening.precision).high)[:2]

@@ -13,6 +13,7 @@ from slopewise.table.batch import Batch
 
 # Five tests each raise a false alarm at most this often, which leaves clean data in peace.
 FALSE_ALARM = 0.01
+MOST_REGRESSORS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,13 @@ class Evidence:
 
     @cached_property
     def whitened(self) -> Array:
-        """The predictors to regress on; or the fitted values, if the sample is too short for them all."""
-        if self.is_whole or 4 * len(self.model.line.kept) < self.rows.count:
+        """The predictors to regress on. On a sample of a very wide design, a few stand in for all."""
+        if self.is_whole or len(self.model.line.kept) <= MOST_REGRESSORS:
             return self.gauge.whitened(self.rows)
-        return np.column_stack([np.ones(self.rows.count), self.fitted - self.fitted.mean()])
+        numbers = self.rows.panel(with_response=False).high[1:MOST_REGRESSORS]
+        centred = np.column_stack([self.fitted, numbers.T])
+        centred -= centred.mean(axis=0)
+        return np.column_stack([np.ones(self.rows.count), centred / np.maximum(centred.std(axis=0), 1e-300)])
 
     @cached_property
     def basis(self) -> Array:

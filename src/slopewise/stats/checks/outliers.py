@@ -4,6 +4,7 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.rows import Rows
+from slopewise.core.whitened import residuals
 from slopewise.errors import SlopewiseError
 from slopewise.model.estimates import critical_value, two_sided
 from slopewise.model.model import Check
@@ -89,8 +90,9 @@ def _from_every_row(evidence: Evidence) -> Measures | None:
         return None
 
     def work(rows: Rows) -> tuple[Measures, int, float]:
-        measures = gauge.measure(rows)
-        return _most_suspect(measures), rows.count, float(rows.w @ measures["residual"] ** 2)
+        errors = residuals(rows, gauge.line.coefficients, gauge.line.residual_precision)
+        squares = errors * errors if rows.weights is None else rows.weights * errors * errors
+        return gauge.measure(rows.take(_suspects(rows, squares))), rows.count, float(squares.sum())
 
     def merge(a: tuple[Measures, int, float], b: tuple[Measures, int, float]) -> tuple[Measures, int, float]:
         return (
@@ -104,6 +106,14 @@ def _from_every_row(evidence: Evidence) -> Measures | None:
     except SlopewiseError:  # the file has changed since the fit
         return None
     return measures if gauge.agrees(count, rss) else None
+
+
+def _suspects(rows: Rows, squares: Array) -> Array:
+    """Leverage is dear, so it is worked out only for the largest residuals and each column's ends."""
+    ends = [np.ravel(end(part.high, axis=0)) for part in rows.dense for end in (np.argmin, np.argmax)]
+    return np.unique(
+        np.concatenate([np.argpartition(-squares, min(MOST_KEPT, rows.count - 1))[:MOST_KEPT], *ends])
+    )
 
 
 def _most_suspect(measures: Measures) -> Measures:

@@ -1,0 +1,51 @@
+"""The levels of a column of groups, of which there may be millions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.table.batch import Labels, Level
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Numbers stay in a sorted array, where looking them up takes no Python loop."""
+
+    found: Array | set[Level]
+
+    @staticmethod
+    def of(labels: Labels) -> "Vocabulary":
+        if isinstance(labels.levels, np.ndarray):
+            return Vocabulary(labels.levels[labels.counts() > 0])
+        return Vocabulary(set(labels.present()))
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def __or__(self, other: "Vocabulary") -> "Vocabulary":
+        """This takes over its own set, since copying it would make a pass quadratic in the levels."""
+        a, b = self.found, other.found
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            both = np.sort(np.concatenate([a, b]), kind="stable") if len(a) and len(b) else a if len(a) else b
+            return Vocabulary(both[np.append(True, both[1:] != both[:-1])[: len(both)]])
+        merged = a if isinstance(a, set) else set(a.tolist())
+        merged.update(b if isinstance(b, set) else b.tolist())
+        return Vocabulary(merged)
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        return sorted(self.found) if isinstance(self.found, set) else list(self.found.tolist())
+
+    @cached_property
+    def _codes(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def codes_of(self, labels: Labels) -> Array:
+        """For rows whose levels are all in the vocabulary."""
+        if isinstance(self.found, np.ndarray) and isinstance(labels.levels, np.ndarray):
+            if len(labels.levels) == len(self.found) and (labels.levels == self.found).all():
+                return labels.codes
+            return self.found.searchsorted(labels.levels).astype(np.int32).take(labels.codes)
+        return labels.recoded(self._codes)
