@@ -1,0 +1,107 @@
+"""Time one piece of work beside its peer, and check that their answers agree."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+CASES: dict[str, "Case"] = {}
+
+
+@dataclass(frozen=True)
+class Race:
+    """Both sides return their answers. With `digits` of None they answer different questions."""
+
+    ours: Callable
+    peer: Callable
+    digits: float | None = 8
+    is_loss: bool = False  # the answers are losses, and ours may be the smaller
+    judge: Callable = lambda answer: answer  # turns an answer into numbers, off the clock
+
+
+@dataclass(frozen=True)
+class Case:
+    peer: str
+    reach: float | None  # the ratio aimed at: the peer's time over ours
+    prepare: Callable[[], Race]
+
+
+def case(name, peer, reach, prepare, *arguments, **keywords):
+    CASES[name] = Case(peer, reach, lambda: prepare(*arguments, **keywords))
+
+
+class Command:
+    """A whole process, as one side of a race."""
+
+    def __init__(self, *arguments):
+        self.arguments, self.megabytes = [str(each) for each in arguments], 0.0
+
+    def __call__(self):
+        with subprocess.Popen(self.arguments, stdout=subprocess.PIPE) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, self.arguments
+        self.megabytes = usage.ru_maxrss / 1024
+        return output.decode()
+
+
+def _megabytes(field):
+    return (
+        next(
+            int(line.split()[1])
+            for line in Path("/proc/self/status").read_text().splitlines()
+            if line.startswith(field)
+        )
+        / 1024
+    )
+
+
+def _timed(work):
+    started = time.perf_counter()
+    answer = work()
+    return time.perf_counter() - started, answer
+
+
+def measure(work):
+    """The first call's time, the median of later ones, the peak memory added by a call, and the answer."""
+    time.sleep(0.3)  # lets the other side's threads stop spinning
+    cold, answer = _timed(work)
+    times, deadline = [], time.perf_counter() + 1.5
+    while cold < 6 and (len(times) < 2 or time.perf_counter() < deadline):
+        times.append(_timed(work)[0])
+        deadline += times[-1] * (len(times) < 9 and times[-1] > 0.3 > min(times))  # a compiler was loaded
+    if isinstance(work, Command):
+        return cold, float(np.median(times or cold)), work.megabytes, answer
+    memory = None
+    if times and Path("/proc/self/clear_refs").exists():
+        Path("/proc/self/clear_refs").write_text("5")
+        before = _megabytes("VmRSS")
+        work()
+        memory = _megabytes("VmHWM") - before
+    return cold, float(np.median(times[len(times) // 2 :] or cold)), memory, answer
+
+
+def run(name):
+    race = CASES[name].prepare()
+    (cold, warm, memory, ours), (peer_cold, peer_warm, peer_memory, theirs) = (
+        measure(race.ours),
+        measure(race.peer),
+    )
+    agrees = None
+    if race.digits is not None:
+        ours, theirs = (np.asarray(race.judge(each), dtype=float) for each in (ours, theirs))
+        gap = ours - theirs if race.is_loss else abs(ours - theirs)
+        agrees = bool(gap.max() <= 10.0**-race.digits * abs(theirs).max())
+    return {
+        "name": name,
+        "seconds": warm,
+        "ratio": peer_warm / warm,
+        "cold": peer_cold / cold,
+        "memory": memory,
+        "peer_memory": peer_memory,
+        "agrees": agrees,
+    }

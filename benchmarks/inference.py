@@ -1,0 +1,124 @@
+"""Robust errors, panels, groups and more than one machine."""
+
+import shutil
+import subprocess
+
+import data
+import numpy as np
+import polars as pl
+from harness import Race, case
+
+import slopewise as sw
+
+ROWS, FORMULA = 2_000_000, data.formula(3)
+FIXEST = """
+suppressMessages(library(fixest)); setFixest_nthreads(0)
+panel <- data.table::fread(commandArgs(TRUE)[1]); requests <- file("stdin", "r"); cat("ready\\n")
+while (length(readLines(requests, 1)))
+  cat(format(se(feols(y ~ x1 + x2 + x3 | firm + year, panel, ~firm)), digits = 15), "\\n")
+"""
+
+
+def panel():
+    random = np.random.default_rng(1)
+    firm, year = random.integers(0, 100_000, ROWS), random.integers(0, 1_000, ROWS)
+    effects = random.normal(size=100_000)[firm] + random.normal(size=1_000)[year]
+    return data.frame(ROWS, 3).with_columns(pl.col("y", "x1") + pl.Series(effects), firm=firm, year=year)
+
+
+def groups():
+    import polars_ds
+
+    frame = data.frame(ROWS, 3).with_columns(firm=np.random.default_rng(1).permutation(ROWS) // 20)
+    peer = polars_ds.lin_reg(*data.names(3), target="y", add_bias=True)
+
+    def first_slopes(result):
+        return (
+            result.filter(term="x1")["coef"]
+            if "term" in result.columns
+            else result.sort("firm")[:, 1].list.first()
+        )
+
+    return Race(
+        lambda: sw.fit_by(FORMULA, frame, by="firm"),
+        lambda: frame.group_by("firm").agg(peer),
+        6,
+        judge=first_slopes,
+    )
+
+
+def absorbed(peer):
+    frame = panel()
+
+    def ours():
+        return list(sw.fit(FORMULA, frame, absorb=["firm", "year"], cluster=["firm"]).se.values())
+
+    if peer == "pyfixest":
+        import pyfixest
+
+        pandas = frame.to_pandas()
+        return Race(
+            ours, lambda: pyfixest.feols(FORMULA + " | firm + year", pandas, vcov={"CRV1": "firm"}).se(), 5
+        )
+    if shutil.which("Rscript") is None:
+        raise ImportError("Rscript is not on PATH")
+    data.SCRATCH.mkdir(exist_ok=True)
+    frame.write_csv(data.SCRATCH / "panel.csv")
+    (data.SCRATCH / "panel.R").write_text(FIXEST)
+    r = subprocess.Popen(
+        ["Rscript", data.SCRATCH / "panel.R", data.SCRATCH / "panel.csv"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    r.stdout.readline()
+
+    def theirs():
+        print(file=r.stdin, flush=True)
+        return r.stdout.readline().split()
+
+    return Race(ours, theirs, 5)
+
+
+def robust(kind):
+    import statsmodels.api as sm
+
+    X, y = data.arrays(ROWS, 3)
+    with_ones, lags = sm.add_constant(X), 8 if kind == "hac" else None
+    settings = {"maxlags": lags, "use_correction": True} if lags else None
+    return Race(
+        lambda: list(sw.fit_xy(X, y, cov=kind, lags=lags).se.values()),
+        lambda: sm.OLS(y, with_ones).fit(cov_type=kind.upper(), cov_kwds=settings).bse,
+    )
+
+
+def two_workers():
+    """The rows are already on the workers, as they would be on a cluster."""
+    import dask.array as da
+    from distributed import Client, LocalCluster, wait
+
+    def on(workers):
+        client = Client(
+            LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None),
+            set_as_default=False,
+        )
+        X = da.random.default_rng(0).standard_normal((1_200_000, 300), chunks=(150_000, 300))
+        X, y = client.persist([X, X[:, 0] + X[:, 1] ** 2])
+        with client.as_current():
+            wait([X, y])
+
+        def fit():
+            with client.as_current():
+                return list(sw.fit_xy(X, y).coef.values())
+
+        return fit
+
+    return Race(on(2), on(1))
+
+
+case("100,000 groups, 2M×3", "polars-ds", 2, groups)
+case("two absorbed effects, clustered", "pyfixest", 3, absorbed, "pyfixest")
+case("two absorbed effects, clustered, against R", "fixest", 2, absorbed, "fixest")
+case("HC3 2M×3", "statsmodels", 10, robust, "hc3")
+case("Newey-West 2M×3", "statsmodels", None, robust, "hac")
+case("Dask, two workers, 1.2M×300", "ourselves, one worker", None, two_workers)
