@@ -34,8 +34,11 @@ def descent(method):
     )
 
 
-def five_folds():
-    frame, formula = data.frame(ROWS, COLUMNS), data.formula(COLUMNS)
+def five_folds(in_file):
+    frame, formula = (
+        data.saved(ROWS, "csv", COLUMNS) if in_file else data.frame(ROWS, COLUMNS),
+        data.formula(COLUMNS),
+    )
     return Race(lambda: sw.cross_validate(formula, frame).r2, lambda: sw.fit(formula, frame).r2, 3)
 
 
@@ -100,7 +103,8 @@ def quantile():
 
 case("untuned gd", "scaled SGDRegressor", 20, descent, "gd")
 case("untuned sgd", "scaled SGDRegressor", 2, descent, "sgd")
-case("five-fold cross-validation", "ourselves, one fit", 1 / 3, five_folds)
+case("five-fold cross-validation, frame", "ourselves, one fit", 1 / 3, five_folds, False)
+case("five-fold cross-validation, CSV", "ourselves, one fit", 1 / 3, five_folds, True)
 case("cross-validated lasso", "LassoCV", 10, lasso)
 for solver in ("lbfgs", "newton-cholesky", "glum"):
     case(f"logistic, against {solver}", solver, 2, logistic, solver)

@@ -83,6 +83,27 @@ def test_rank_is_decided_by_the_rounding_of_the_input(n):
     close([value for value in fit.se.values() if value is not None], exact.se, 10)
 
 
+@pytest.mark.parametrize("seed", range(90))
+def test_planted_aliases_leave_the_other_terms_as_they_were(seed):
+    random = np.random.default_rng(seed)
+    n, intercept = [25, 300, 8_000][seed % 3], seed % 4 != 0
+    X, y = hard_design(random, n)
+    columns, planted = [], []
+    for column in X.T:
+        columns.append(column)
+        if random.uniform() < 0.6:
+            real = [each for at, each in enumerate(columns) if at not in planted]
+            planted.append(len(columns))
+            columns.append(sum(random.normal() * each / abs(each).max() for each in real[-2:]))
+    fit, plain = sw.fit_xy(np.column_stack(columns), y, intercept), sw.fit_xy(X, y, intercept)
+    assert fit.aliased == [f"x{at + 1}" for at in planted]
+    coef, se = (values(each)[~np.isnan(values(each))] for each in (fit.coef, fit.se))
+    assert (abs(coef - values(plain.coef)) <= 1e-10 * np.maximum(abs(coef), se)).all()
+    close(se, plain.se, 10)
+    close(fit.r2, plain.r2, 9)
+    assert not np.isnan(fit.predict(np.column_stack(columns))).any()
+
+
 def test_a_difference_of_products_is_formed_before_rounding():
     random = np.random.default_rng(0)
     a, y = 1e6 + random.uniform(size=30), random.normal(size=30)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -62,24 +62,20 @@ def predict(
     are_values = all("=" in word and not os.path.exists(word) for word in file_or_values)
     table = _row_for(fitted, file_or_values, reading) if are_values else reading.open(file_or_values)
     is_text = output is None or not output.lower().endswith(".parquet")
-    write_table(
-        _watched(augment(fitted, table, verbatim=is_text), fitted), output, (Path(model), *table.paths)
-    )
-    for note in table.notes([table.resolve(name) for name in roles_to_predict(fitted)]):
-        print(wrapped(note.message, "Note: ", "  "), file=sys.stderr)
+    counts, frames = [0] * len(Status), list[pl.DataFrame]()
 
-
-def _watched(frames: Iterable[pl.DataFrame], model: Model) -> Iterator[pl.DataFrame]:
-    """Pass the frames on, and afterwards tell a person what a program would find in the columns."""
-    counts, last = [0] * len(Status), pl.DataFrame()
-    for last in frames:
-        for status, count in last["status"].value_counts().iter_rows():
+    def watched(frame: pl.DataFrame) -> pl.DataFrame:
+        for status, count in frame["status"].value_counts().iter_rows():
             counts[Status[status]] += count
-        yield last
-    sys.stdout.flush()
+        frames[:] = [frame.head(1)]
+        return frame
+
+    write_table(map(watched, augment(fitted, table, verbatim=is_text)), output, (Path(model), *table.paths))
+    # A person is told what a program would find in the columns.
     if sum(counts) == counts[Status.ok] + counts[Status.extrapolated] == 1 and sys.stderr.isatty():
-        print(_in_words(last.row(0, named=True), model), file=sys.stderr)
-    for note in unpredicted(counts):
+        print(_in_words(frames[0].row(0, named=True), fitted), file=sys.stderr)
+    read = table.notes([table.resolve(name) for name in roles_to_predict(fitted)])
+    for note in (*read, *unpredicted(counts)):
         print(wrapped(note.message, "Note: ", "  "), file=sys.stderr)
 
 

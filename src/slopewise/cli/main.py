@@ -1,5 +1,6 @@
 """Dispatch a command, and turn every way of stopping into one message and an exit status."""
 
+import gc
 import io
 import os
 import re
@@ -106,4 +107,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    gc.freeze()  # what was imported lives to the end, so the collector need never visit it
     sys.exit(run(sys.argv[1:]))

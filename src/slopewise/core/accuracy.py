@@ -14,6 +14,7 @@ from slopewise.core.slices import DOUBLE, PLAIN, TRIPLE
 from slopewise.core.wide import wide
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
+UNRELATED = 0.15
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,7 +59,7 @@ def rounding_noise(moments: Moments, columns: Columns) -> Array | None:
 def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tuple[bool, bool]:
     """Whether the kept columns' covariance has its digits, and whether the whole fit has.
 
-    First-order error propagation, with each cross-product wrong by `rounding` times the lengths of
+    First-order error propagation, with each cross-product wrong by up to `rounding` times the lengths of
     its columns, and each column wrong by a vector of length `noise`, all independently.
     With `scores_only`, the coefficients are wanted only to predict with.
     """
@@ -75,7 +76,10 @@ def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tu
     fit, misfit = factor.summed[:, -1], factor.rss**0.5
     pulled, size = _lengths(pull * lengths), float(_lengths(fit * lengths))
     variance_error = moments.rounding * pulled**2
-    error = moments.rounding * pulled * size
+    # Products of unrelated columns have small partial sums, and so small errors.
+    relative = np.abs(moments.gram.high) / np.maximum(lengths, 1e-300)[:, None] + UNRELATED * lengths
+    spoiled = _lengths(relative * fit)
+    error = moments.rounding * _lengths(pull * lengths * spoiled)
     rss_error = moments.rounding * size**2
     if noise is not None:
         noisy_pull, noisy_fit = _lengths(pull * noise), float(_lengths(fit * noise))
@@ -119,9 +123,9 @@ def _with_residual_columns(
     moments, size = factor.moments, len(factor.left)
     weak = np.append(factor.undecided[:-1].nonzero()[0], size - 1)
     residuals = factor.residuals.high[:, weak]
-    reach = _lengths((moments.sizes()[:, None] * residuals).T)
+    reach = (1 + np.log2(size) / 4) * _lengths((moments.sizes()[:, None] * residuals).T)
     # The fewest bits that keep the residuals' own rounding well below a standard error's last digit.
-    allowed = 0.0 if factor.undecided[-1] else LARGE_ERROR / 4 * (factor.rss / moments.count) ** 0.5
+    allowed = 0.0 if factor.undecided[-1] else LARGE_ERROR / 2 * (factor.rss / moments.count) ** 0.5
     enough = [bits for bits in (PLAIN, 76) if moments.is_small or 2.0**-bits * reach[-1] <= allowed]
     precision = enough[0] if enough else EXTENDED_ROWS
     work = _residual_summary(moments, weak, residuals, precision)
@@ -129,7 +133,7 @@ def _with_residual_columns(
     swept = np.eye(size)
     swept[:, weak] = residuals
     noise = np.zeros(size) if noise is None else noise.copy()
-    noise[weak] = 2.0**-precision * (1 + np.log2(size) / 4) * reach
+    noise[weak] = 2.0**-precision * reach
     summed = replace(summed, swept=swept, low=moments.low, high=moments.high)
     return columns.factorise(summed), noise
 

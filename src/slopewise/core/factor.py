@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.moments import Moments
-from slopewise.core.slices import DOUBLE, PLAIN, balanced_product, congruence
+from slopewise.core.slices import PLAIN, balanced_product, congruence
 from slopewise.core.sweep import sweep
 from slopewise.core.wide import Wide, wide
 from slopewise.errors import SlopewiseError
@@ -127,14 +127,16 @@ def _in_float64(moments: Moments, tolerance: Array, passive: Array) -> tuple[Wid
     """One sweep. A column is called aliased only if it is so whatever the rounding did."""
     gram = moments.gram.high
     squares = gram.diagonal()
+    if moments.swept is not None:  # a residual that is only rounding
+        passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.swept))
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
         doubt = moments.rounding * np.square(np.sqrt(squares)[:, None] * combinations).sum(axis=0)
         aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(moments.as_given(combinations))
         if not (aliased & regressors).any():
             return wide(combinations), left, left > WEAK * squares, aliased
-        # Later columns were regressed on these, so they must be done again without them.
-        passive = passive | (aliased & regressors)
+        # Later columns were regressed on the first of these, so even their aliasing means nothing yet.
+        passive = passive | (np.arange(len(gram)) == (aliased & regressors).argmax())
 
 
 def _in_extended_precision(
@@ -167,13 +169,15 @@ def _in_extended_precision(
             gram = congruence(moments.gram, combinations, precision).high
             continue
         noise = moments.rounding * (lengths @ np.abs(combinations.high)) ** 2
-        overlap = np.abs(np.triu(gram, 1)[~aliased & ~passive]) / np.sqrt(left[~aliased & ~passive])[:, None]
-        slack = np.sqrt(noise)[~aliased & ~passive, None] / np.sqrt(left[~aliased & ~passive])[:, None]
-        if (
-            overlap <= (1e-20 if precision > DOUBLE else 1e-17) * np.sqrt(left) + slack * np.sqrt(noise)
-        ).all():
-            left = np.where(left <= noise, 0.0, left)
-            return combinations, left, left > noise, aliased
+        regressors = ~aliased & ~passive
+        roots = np.sqrt(np.maximum(left, noise))[regressors, None]
+        overlap, slack = (
+            np.abs(np.triu(gram, 1)[regressors]) / roots,
+            np.sqrt(noise)[regressors, None] / roots,
+        )
+        is_settled = (overlap <= 1e-20 * np.sqrt(left) + slack * np.sqrt(noise)).all()
+        if is_settled or (left <= noise)[regressors].any():  # the latter takes more precision to decide
+            return combinations, np.where(left <= noise, 0.0, left), left > noise, aliased
     raise SlopewiseError(
         "The columns are too nearly collinear to tell apart. Remove or combine some of them."
     )

@@ -1,11 +1,13 @@
 """The one summary of rows that nearly everything is computed from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.kernels import choice, precise
+from slopewise.core.kernels.blas import Sums
 from slopewise.core.rows import Rows, stacked
 from slopewise.core.slices import PLAIN, TRIPLE, congruence, product
 from slopewise.core.wide import Wide, distil, wide
@@ -105,7 +107,11 @@ class Moments:
 
     def take(self, columns: Array) -> "Moments":
         """Some of the columns, in any order. An index of -1 gives a column of zeros."""
-        source, present = self.unswept(), columns >= 0
+        present = columns >= 0
+        takes_swept = (
+            self.swept is not None and np.count_nonzero(self.swept[:, columns[present]]) > present.sum()
+        )
+        source = self.raw() if takes_swept else replace(self, swept=None)
         gram = source.gram.each(lambda word: word.take(columns, axis=0).take(columns, axis=1))
         if not present.all():
             gram = gram.each(lambda word: word * np.outer(present, present))
@@ -152,28 +158,41 @@ def centre_of(moments: Moments, rows: Rows) -> Array:
     return np.append(rows.stored(moments.shift)[1 : 1 + rows.dense_width], 0.0)
 
 
-def summarise(rows: Rows, centre: Array, only: Array | None = None) -> Moments:
-    """The fast summary, about a `centre` that all batches share, of all rows or `only` some."""
-    moments = cross_products(rows, centre, only)
-    if rows.weights is None:
-        return moments
-    return replace(moments, log_weights=_log_sum(rows.weights if only is None else rows.weights[only]))
+def summarise(rows: Rows, centre: Array) -> Moments:
+    """The fast summary, about a `centre` that all batches share."""
+    moments = cross_products(rows, centre)
+    return moments if rows.weights is None else replace(moments, log_weights=_log_sum(rows.weights))
 
 
-def cross_products(rows: Rows, centre: Array, only: Array | None = None) -> Moments:
+def summarise_parts(rows: Rows, centre: Array, parts: Sequence[Array]) -> list[Moments]:
+    """A fast summary for each of some sets of positions among the rows."""
+    shift, filled = np.concatenate(([0.0], centre)), [part for part in parts if len(part)]
+    sums = iter(choice.cross_products(rows, shift, filled) if filled else ())
+
+    def of(part: Array) -> Moments:
+        log_weights = _log_sum(None if rows.weights is None else rows.weights[part])
+        return replace(_from_sums(next(sums), shift, rows), count=len(part), log_weights=log_weights)
+
+    return [of(part) if len(part) else _empty(rows.width) for part in parts]
+
+
+def cross_products(rows: Rows, centre: Array) -> Moments:
     """As `summarise`, without the weights' logs: the working weights of a solver may be zero."""
-    count = rows.count if only is None else len(only)
-    if count == 0:
-        return _empty(rows.width)
     shift = np.concatenate(([0.0], centre))
-    gram, low, high, rounding = choice.cross_products(rows, shift, only)
+    return (
+        _from_sums(choice.cross_products(rows, shift)[0], shift, rows) if rows.count else _empty(rows.width)
+    )
+
+
+def _from_sums(sums: Sums, shift: Array, rows: Rows) -> Moments:
+    gram, low, high, rounding = sums
     if rows.coded:
         spans = [_span(part.values) for part in rows.coded]
         widths = [part.width for part in rows.coded]
         shift = np.concatenate([shift, np.zeros(sum(widths))])
         low = np.concatenate([low, np.repeat([span[0] for span in spans], widths)])
         high = np.concatenate([high, np.repeat([span[1] for span in spans], widths)])
-    return _in_column_order(Moments(count, 0.0, wide(gram), shift, low, high, rounding), rows)
+    return _in_column_order(Moments(rows.count, 0.0, wide(gram), shift, low, high, rounding), rows)
 
 
 def summarise_precisely(rows: Rows, precision: int, like: Moments) -> Moments:

@@ -82,7 +82,7 @@ class Rows:
         )
 
     def chunks(self, size: int | None = None) -> Iterator["Rows"]:
-        size = size or max(1024, CHUNK_CELLS // self.width)
+        size = size or max(1024, 2 * CHUNK_CELLS // self.width)
         if self.count <= size:
             yield self
         else:

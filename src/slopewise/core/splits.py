@@ -17,9 +17,16 @@ class Folds:
     count: int
     seed: int
 
-    def of(self, places: Array) -> Array:
+    def of(self, places: range | Array) -> Array:
         pattern = _dealt(self.count, self.seed)
+        if isinstance(places, range):
+            return np.resize(np.roll(pattern, -places.start), len(places))
         return pattern.take(places % len(pattern))
+
+    def positions(self, places: range | Array) -> list[Array]:
+        """Where each fold's rows lie among these."""
+        dealt = self.of(places)
+        return [(dealt == fold).nonzero()[0] for fold in range(self.count)]
 
 
 @lru_cache(maxsize=8)

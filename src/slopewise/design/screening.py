@@ -53,7 +53,7 @@ def screen(
 
     for omission in omissions:
         leave_out(omission.code, omission.of(batch.numbering))
-    suspects = _not_all_finite(batch)
+    suspects = not_all_finite(batch)
     blank = np.zeros(batch.count, dtype=bool)
     for name in suspects:
         blanks = batch.blanks(name)
@@ -69,7 +69,7 @@ def screen(
     return batch.take(np.flatnonzero(~drop)) if drop.any() else batch, +dropped
 
 
-def _not_all_finite(batch: Batch) -> list[str]:
+def not_all_finite(batch: Batch) -> list[str]:
     with np.errstate(all="ignore"):
         names = [
             name

@@ -10,7 +10,7 @@ import numpy as np
 from slopewise import limits
 from slopewise.arrays import Array
 from slopewise.core.kernels import choice
-from slopewise.core.moments import Moments, merge, provisional_centre, summarise
+from slopewise.core.moments import Moments, merge, provisional_centre, summarise, summarise_parts
 from slopewise.core.rows import Rows
 from slopewise.core.splits import Folds
 from slopewise.design import levels, screening
@@ -91,17 +91,19 @@ def _plan(
 ) -> Callable[[Batch], _Part]:
     """Choose from the first rows the centre that all batches will be summed about."""
     design = reader.design
-    step = first.count // 64
+    step = first.count // 64 if first.count > 2_000 or design.categories else 0
     glimpse = first.take(np.arange(0, first.count, step)) if step > 1 else first
     rows = _local_rows(design, glimpse)[1]
     centre = provisional_centre(rows)
-    expects_blanks = not np.isfinite(centre.sum())
+    expects_blanks = not np.isfinite(centre.sum()) or (
+        table.size != first.count and bool(screening.not_all_finite(first))
+    )
     if not design.formula.intercept:
         centre = np.zeros(len(centre))
     elif earlier is not None:
         dense = [block.start for block in earlier[0].blocks if not block.categories]
         centre = earlier[1][[*dense, -1]]
-    elif expects_blanks:
+    elif not np.isfinite(centre.sum()):
         centre = provisional_centre(_local_rows(design, reader.usable(first))[1])
     for category in design.categories if earlier is None else ():
         _refuse_identifier(category, reader, table, first)
@@ -140,10 +142,7 @@ def _part_of(
         if folds is None:
             summaries: tuple[Moments, ...] = (summarise(rows, centre),)
         else:
-            dealt = folds.of(rows.numbers)
-            summaries = tuple(
-                [summarise(rows, centre, np.flatnonzero(dealt == fold)) for fold in range(folds.count)]
-            )
+            summaries = tuple(summarise_parts(rows, centre, folds.positions(rows.places)))
         is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
     if hopeful and not is_finite:
         return _part_of(reader, folds, centre, total, False, batch)

@@ -92,10 +92,8 @@ def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
     ):
 
         def precisely(rows: Rows) -> list[Moments]:
-            dealt = folds.of(rows.numbers)
             return [
-                summarise_precisely(rows.take(np.flatnonzero(dealt == fold)), TRIPLE, like)
-                for fold in range(folds.count)
+                summarise_precisely(rows.take(held), TRIPLE, like) for held in folds.positions(rows.places)
             ]
 
         factors = _leaving_each_out(
@@ -105,10 +103,9 @@ def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
     lines = joined([factor.coefficients for factor in factors], np.column_stack)
 
     def work(rows: Rows) -> list[Tally]:
-        dealt, actual, tallies = folds.of(rows.numbers), rows.y, []
+        actual, tallies = rows.y, []
         fitted = rows.times(lines).high if are_plain else None
-        for fold, factor in enumerate(factors):
-            held = np.flatnonzero(dealt == fold)
+        for fold, (factor, held) in enumerate(zip(factors, folds.positions(rows.places), strict=True)):
             errors = (
                 residuals(rows.take(held), factor.coefficients, factor.residual_precision)
                 if fitted is None

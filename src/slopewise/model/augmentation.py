@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from slopewise import threads
 from slopewise.arrays import Array
-from slopewise.core.rows import CHUNK_CELLS
 from slopewise.formula.functions import FUNCTIONS, Function
 from slopewise.formula.tree import Call
 from slopewise.model.estimates import critical_value
@@ -49,7 +48,7 @@ def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict
         )
         with np.errstate(all="ignore"):
             noise = noise if weights is None else noise / np.where(weights > 0, weights, np.nan)
-            for chunk in predicted.rows.chunks(max(1024, 2 * CHUNK_CELLS // predicted.rows.width)):
+            for chunk in predicted.rows.chunks():
                 span = slice(start, start := start + chunk.count)
                 of_mean = covariance.deviations(chunk.times(line.whitener, line.precision).high)
                 for at, deviation in ((0, np.sqrt(of_mean * of_mean + noise[span])), (2, of_mean)):

@@ -137,7 +137,8 @@ def extrapolates(model: Model, rows: Rows) -> Array:
     low, high = low - slack, high + slack
     columns: Iterator[Array] = (column for part in rows.dense for column in np.atleast_2d(part.high.T))
     for index, column in enumerate(columns, 1):
-        outside |= (column < low[index]) | (column > high[index])
+        outside |= column < low[index]
+        outside |= column > high[index]
     for part in rows.coded:
         if part.values is not None and part.width:
             outside |= (part.values.high < low[at : at + part.width].min()) | (

@@ -1,13 +1,16 @@
 """Write frames as CSV or Parquet, batch by batch."""
 
+import io
 import sys
 import tempfile
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from slopewise import threads
 from slopewise.errors import SlopewiseError
 from slopewise.output import PathLike, replacing
 from slopewise.phrases import printable, quoted
@@ -47,13 +50,16 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, to_terminal: bool) -> None:
-    for index, frame in enumerate(frames):
-        columns = [_as_text(column, to_terminal) for column in frame]
-        if index == 0:
-            names = _as_text(pl.Series(frame.columns), to_terminal)
-            header = pl.DataFrame({str(at): [name] for at, name in enumerate(names)})
-            out.write(header.write_csv(include_header=False, separator=separator).encode())
-        out.write(pl.DataFrame(columns).write_csv(include_header=False, separator=separator).encode())
+    def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
+        text = pl.DataFrame([_as_text(column, to_terminal) for column in frame])
+        text.write_csv(written := io.BytesIO(), include_header=False, separator=separator)
+        return written
+
+    frames = iter(frames)
+    first = next(frames)
+    header = pl.DataFrame({str(at): [name] for at, name in enumerate(first.columns)})
+    for written in threads.in_order(as_bytes, chain([header, first], frames)):
+        out.write(written.getbuffer())
     out.flush()
 
 
@@ -67,7 +73,8 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
             column.name, [None if value is None else str(value) for value in column.to_list()], pl.String
         )
     column = column.cast(pl.String)
-    if (risky := column.str.contains(_STARTS_A_FORMULA)).any():
-        risky &= ~column.str.contains(_IS_HARMLESS)
+    others = column.filter(column.cast(pl.Float64, strict=False).is_null())
+    if others.str.contains(_STARTS_A_FORMULA).any():
+        risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
         column = ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
     return column.map_elements(printable, pl.String) if to_terminal else column

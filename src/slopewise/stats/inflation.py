@@ -10,7 +10,7 @@ from slopewise.model.model import Model
 
 def inflation(model: Model, columns: Array) -> Array:
     """1/(1 − R²) of each column on the others and a constant; NaN where they explain it wholly."""
-    moments: Moments = model.solved_moments.take(np.array([0, *columns, model.design.width - 1]))
+    moments: Moments = model.solved_moments.take(np.array([0, *columns, -1]))
     factor = factorise(moments, True)
     values: Array = (np.square(factor.whitener.high).sum(axis=1) * moments.scatter().diagonal()[:-1])[1:]
     values[np.concatenate([factor.aliased, np.flatnonzero(factor.undecided[:-1])]) - 1] = np.nan

@@ -12,6 +12,7 @@ from operator import add
 import numpy as np
 
 from slopewise.arrays import Array
+from slopewise.core.kernels.blas import products
 from slopewise.core.rows import Rows, RowSource
 from slopewise.core.solvers.protocol import Inference
 from slopewise.core.whitened import Whitening
@@ -46,7 +47,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
     """White's (1980) covariance, with the corrections of MacKinnon and White (1985)."""
     if kind in ("hc0", "hc1"):
         meat = source.fold(
-            lambda rows: reduce(add, (each @ each.T for each in parts.scores(rows))), add, True
+            lambda rows: reduce(add, (products(each, each) for each in parts.scores(rows))), add, True
         )
         return parts.covariance(meat * (parts.count / parts.df_resid if kind == "hc1" else 1), parts.df_resid)
 
@@ -54,14 +55,16 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
         whitened, (pulls, weights) = parts.whitening.rows(rows).T, parts.inference.pulls(rows)
         influence = whitened if parts.inference.bread is None else parts.inference.bread @ whitened
         leverage = weights * np.einsum("ij,ij->j", influence, whitened)
-        own = leverage > 1 - FULL_LEVERAGE
-        leverage += 0.0 if parts.effect_leverage is None else parts.effect_leverage(rows)
-        # A row of leverage 1 has no residual, so nothing is known of its variance.
-        alone = leverage > FULL_LEVERAGE
-        free = np.where(alone, np.inf, 1 - leverage)
-        scores = whitened * (pulls / (free if kind == "hc3" else np.sqrt(free)))
-        unknown = influence[:, alone & own] * np.sqrt(weights[alone & own])
-        return np.stack([scores @ scores.T, unknown @ unknown.T])
+        own = leverage
+        if parts.effect_leverage is not None:
+            leverage = own + parts.effect_leverage(rows)
+        free, unknown = 1 - leverage, np.zeros((len(whitened), 0))
+        if leverage.max() > FULL_LEVERAGE:  # such a row has no residual, so nothing is known of its variance
+            free[leverage > FULL_LEVERAGE] = np.inf
+            blind = (leverage > FULL_LEVERAGE) & (own > 1 - FULL_LEVERAGE)
+            unknown = influence[:, blind] * np.sqrt(weights[blind])
+        whitened *= pulls / (free if kind == "hc3" else np.sqrt(free))
+        return np.stack([products(whitened, whitened), unknown @ unknown.T])
 
     meat, unknown = source.fold(lambda rows: reduce(add, map(of_chunk, rows.chunks())), add, True)
     values, vectors = np.linalg.eigh(unknown)
@@ -84,7 +87,7 @@ def autocorrelated(source: RowSource, parts: Ingredients, lags: int) -> Covarian
         padding = np.zeros((len(scores), lags + 1))
         running = np.cumsum(np.concatenate([padding, scores, padding[:, 1:]], axis=1), axis=1)
         windows = running[:, lags + 1 :] - running[:, : -lags - 1]
-        meat: Array = windows @ windows.T / (lags + 1)
+        meat: Array = products(windows, windows) / (lags + 1)
         return meat
 
     def last(scores: Array) -> Array:

@@ -1,5 +1,6 @@
 """Decide from the evidence how a column of text is spelled, and read it that way."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,8 @@ from slopewise.errors import SlopewiseError
 from slopewise.phrases import named, quoted
 from slopewise.table import dates, numbers
 from slopewise.table.batch import Kind
+
+_ONLY_A_DECIMAL = re.compile(r"\.(\d{1,2}|\d{4,})$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
 
     def tally(way: str, fits: pl.Series) -> int:
         if count := int(fits.sum()):
-            evidence.counts[way], evidence.examples[way] = count, values.filter(fits)[0]
+            evidence.counts[way], evidence.examples[way] = count, values[fits.arg_max() or 0]
         return count
 
     values = values.drop_nulls()
@@ -74,6 +77,8 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
     all_plain = tally("plain", plain.is_not_null()) == len(values)
     if all_plain:
         tally(".", plain.is_not_null())
+        if decimals := [value for value in values.head(50) if _ONLY_A_DECIMAL.search(value)]:
+            return Evidence(evidence.counts + Counter(marked=1), evidence.examples | {"marked": decimals[0]})
         tally("whole", ~values.str.contains(r"[^-+\d]"))
         tally("long", values.str.contains(r"^[-+]?(0\d|\d{19,}$)"))
         tally(",", values.str.contains(r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"))
@@ -173,6 +178,10 @@ def read_numbers(
     values: pl.Series, spelling: Spelling, conventions: Conventions
 ) -> tuple[pl.Series, int | None]:
     """The values as float64, and the position of the first that is neither a number nor a blank."""
+    if spelling.form == "plain" and not conventions.blanks:
+        result = values.cast(pl.Float64, strict=False)
+        if result.null_count() == values.null_count():
+            return result, None
     values = tidied(values, conventions)
     match spelling.form:
         case "plain":

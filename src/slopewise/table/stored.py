@@ -73,9 +73,9 @@ class StoredFile:
         try:
             with self._path.open("rb") as raw:
                 stream = gzip.GzipFile(fileobj=raw) if self._packed else raw
-                while block := stream.read(size):
+                while block := _to_line_end(stream, size, can_skip=not self._packed):
                     advance(raw.tell())
-                    yield block + stream.readline(size)
+                    yield block
         except (OSError, EOFError, zlib.error) as error:
             raise SlopewiseError(
                 f"Cannot read {self.title}: {error}. It may be damaged or incomplete."
@@ -85,3 +85,14 @@ class StoredFile:
     def plain_path(self) -> Path:
         """A path to the unpacked bytes, for readers that seek."""
         return self._spool(lambda out: out.writelines(self.blocks(2**20))) if self._packed else self._path
+
+
+def _to_line_end(stream: IO[bytes] | gzip.GzipFile, size: int, can_skip: bool) -> bytes:
+    if not can_skip:
+        return stream.read(size) + stream.readline(size)
+    # Finding the end first saves copying the block to lengthen it.
+    start = stream.tell()
+    stream.seek(start + size)
+    rest = len(stream.readline(size))
+    stream.seek(start)
+    return stream.read(size + rest)

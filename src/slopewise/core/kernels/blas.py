@@ -13,9 +13,9 @@ from slopewise.core.rows import CHUNK_CELLS, Coded, Rows
 from slopewise.core.wide import wide
 
 FEW_COLUMNS = 5  # up to here, dot products beat the packing that a matrix product does first
-MANY_COLUMNS, FEW_PRODUCTS = 48, 200_000
+FEW_LEVELS, MANY_COLUMNS, FEW_PRODUCTS = 8, 48, 200_000
 # The worst errors seen against the precise kernel, which come on data with few distinct values.
-SHORT_SUMS, LONG_SUMS = 5 * EPSILON, 24 * EPSILON
+SHORT_SUMS, LONG_SUMS = 5 * EPSILON, 32 * EPSILON
 
 
 class Sums(NamedTuple):
@@ -46,8 +46,8 @@ def cross_products(rows: Rows, shift: Array) -> Sums:
     # Transposing wide rows would cost as much as multiplying them.
     is_by_rows = len(shift) > MANY_COLUMNS and parts[0].ndim == 2 and parts[0].flags.c_contiguous
     buffer = np.empty((len(shift), size), order="F" if is_by_rows else "C")
-    is_tiny = rows.count * len(shift) ** 2 <= FEW_PRODUCTS
-    products, lows, highs = [], [], []
+    is_tiny = rows.count * len(shift) ** 2 <= FEW_PRODUCTS and not (rows.coded and rows.count > 1_000)
+    sums, lows, highs = [], [], []
     for start in range(0, rows.count, size):
         span = slice(start, start + size)
         dense = buffer[:, : min(size, rows.count - start)]
@@ -70,13 +70,19 @@ def cross_products(rows: Rows, shift: Array) -> Sums:
                 for part in coded
             ]
         panel = Panel(dense, coded)
-        products.append(cross(panel, panel, pairwise=is_tiny))
+        sums.append(cross(panel, panel, pairwise=is_tiny))
         for _ in range(
             (len(lows) & -len(lows)).bit_length() - 1
         ):  # add in pairs, as a binary counter carries
-            products[-2:] = [products[-2] + products[-1]]
-    rounding = SHORT_SUMS if is_tiny else LONG_SUMS if len(lows) < 4 else LONG_SUMS / 2
-    return Sums(reduce(add, products[::-1]), reduce(np.minimum, lows), reduce(np.maximum, highs), rounding)
+            sums[-2:] = [sums[-2] + sums[-1]]
+    rounding = SHORT_SUMS if is_tiny else LONG_SUMS
+    return Sums(reduce(add, sums[::-1]), reduce(np.minimum, lows), reduce(np.maximum, highs), rounding)
+
+
+def products(a: Array, b: Array) -> Array:
+    """a·bᵀ, for long rows."""
+    result: Array = np.vecdot(a[:, None], b) if len(a) <= FEW_COLUMNS else a @ b.T
+    return result
 
 
 def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
@@ -85,7 +91,7 @@ def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
     if pairwise:
         dense = np.add.reduce(np.multiply(a.dense[:, None], b.dense, order="C"), axis=2)
     else:
-        dense = np.vecdot(a.dense[:, None], b.dense) if len(a.dense) <= FEW_COLUMNS else a.dense @ b.dense.T
+        dense = products(a.dense, b.dense)
     if not a.coded:
         return dense
     below = [_sums_by_code(part, b.dense) for part in a.coded]
@@ -97,6 +103,10 @@ def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
 
 
 def _sums_by_code(part: Coded, dense: Array) -> Array:
+    if part.width <= FEW_LEVELS and len(part.codes) > 1_000:  # BLAS then outruns counting
+        chosen = part.codes == np.arange(part.width, dtype=part.codes.dtype)[:, None]
+        sums: Array = (chosen * (1.0 if part.values is None else part.values.high)) @ dense.T
+        return sums
     values = dense if part.values is None else dense * part.values.high
     return _sums(part.codes, part.width + 1, list(values))[:-1]
 
@@ -112,7 +122,7 @@ def _sums_by_pair(a: Coded, b: Coded) -> Array:
 
 def _sums(codes: Array, size: int, columns: Sequence[Array | None]) -> Array:
     """Sums by code. Each is spread over lanes, since one long running sum gathers rounding error."""
-    lanes = min(max(len(codes) // (16 * size), 1), 1024)
+    lanes = min(max(len(codes) // (32 * size), 1), 512)
     keys = codes.astype(np.intp) * lanes
     whole = len(keys) - len(keys) % lanes
     keys[:whole].reshape(-1, lanes)[...] += np.arange(lanes)

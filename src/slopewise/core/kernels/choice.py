@@ -5,6 +5,7 @@ or once earlier jobs in this process have shown that more are likely.
 """
 
 import importlib
+from collections.abc import Sequence
 from types import ModuleType
 
 from slopewise.arrays import Array
@@ -34,9 +35,12 @@ def load_compiled() -> None:
     _compiled = importlib.import_module("slopewise.core.kernels.compiled")
 
 
-def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> blas.Sums:
+def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None = None) -> list[blas.Sums]:
+    """Of all the rows, or of each of some parts of them, none of which may be empty."""
     width = len(shift)
     if _compiled is None or rows.coded or width > _compiled.MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
-        return blas.cross_products(rows if only is None else rows.take(only), shift)
-    result: blas.Sums = _compiled.cross_products(rows, shift, only)
-    return result
+        return [
+            blas.cross_products(each, shift) for each in ([rows] if parts is None else map(rows.take, parts))
+        ]
+    sums: list[blas.Sums] = _compiled.cross_products(rows, shift, parts)
+    return sums

@@ -4,7 +4,8 @@ The loop reads each column by its address and stride, so one compiled function s
 Fortran order, separate columns and float32 without copying them or compiling again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numba
@@ -39,18 +40,20 @@ MOST_COLUMNS = 4_000 if LANES == 8 else 64
 TILES_PER_SUM = 32  # short running sums gather little rounding error
 
 
-def cross_products(rows: Rows, shift: Array, only: Array | None = None) -> Sums:
-    """As `blas.cross_products`, for rows without coded columns, or `only` some of them."""
+def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None) -> list[Sums]:
+    """As `blas.cross_products`, for rows without coded columns: of all, or of each of some `parts`."""
     assert rows.response is not None
-    parts = [_readable(part.high) for part in (*rows.dense, rows.response)]
-    layout = np.concatenate([_layout(part) for part in parts])
-    weights = (
-        np.empty(0) if rows.weights is None else np.sqrt(rows.weights if only is None else rows.weights[only])
+    columns = [_readable(part.high) for part in (*rows.dense, rows.response)]
+    layout = np.concatenate([_layout(each) for each in columns])
+    picked = np.empty(0, np.intp) if parts is None else np.concatenate(parts)
+    bounds = np.array([0, rows.count] if parts is None else [0, *accumulate(map(len, parts))])
+    roots = (
+        np.empty(0)
+        if rows.weights is None
+        else np.sqrt(rows.weights if parts is None else rows.weights[picked])
     )
-    picked = np.empty(0, np.intp) if only is None else only
-    count = rows.count if only is None else len(only)
-    gram, low, high = _summarise(layout, count, picked, weights, np.array(shift))
-    return Sums(gram, low, high, SHORT_SUMS)
+    grams, lows, highs = _summarise(layout, bounds, picked, roots, np.array(shift))
+    return [Sums(grams[at], lows[at], highs[at], SHORT_SUMS) for at in range(len(grams))]
 
 
 def _layout(part: Array) -> Array:
@@ -164,37 +167,54 @@ def _drain(sums: Array, gram: Array) -> None:
 
 
 @_compiled
+def _fill(
+    tile: Array, layout: Array, start: int, size: int, picked: Array, shift: Array, extremes: int
+) -> None:
+    """Transpose `size` rows into the tile, whose first row already holds the roots of their weights."""
+    roots = np.int64(tile.ctypes.data)
+    for j in range(1, len(shift)):
+        address, stride, out = layout[j - 1, 0], layout[j - 1, 1], roots + j * ROW
+        source = address + start * stride
+        if size < TILE or len(picked) or layout[j - 1, 2] != 8:
+            _gather(tile[j], address, stride, layout[j - 1, 2], start, size, picked)
+            source, stride = out, 8
+        _pack(out, source, stride, shift[j], roots, extremes + 2 * j * BYTES)
+
+
+@_compiled
 def _summarise(
-    layout: Array, count: int, picked: Array, roots: Array, shift: Array
+    layout: Array, bounds: Array, picked: Array, roots: Array, shift: Array
 ) -> tuple[Array, Array, Array]:
-    width = len(layout) + 1
+    """The parts take turns, tile by tile, so that rows which they interleave are read from memory once."""
+    width, parts = len(shift), len(bounds) - 1
     blocks = (width + 3) // 4
     tile = _aligned_zeros(4 * blocks * ROW // 8).reshape(4 * blocks, ROW // 8)
-    sums = _aligned_zeros(16 * blocks * blocks).reshape(blocks, blocks, 4, 4)
-    extremes = _aligned_zeros(width * 2 * LANES).reshape(width, 2, LANES)
-    gram, low, high = np.zeros((width, width)), np.ones(width), np.ones(width)
-    at_tile, at_extremes = np.int64(tile.ctypes.data), np.int64(extremes.ctypes.data)
-    for j in range(width):
+    sums = _aligned_zeros(parts * 16 * blocks * blocks).reshape(parts, blocks, blocks, 4, 4)
+    extremes = _aligned_zeros(parts * width * 2 * LANES).reshape(parts, width, 2, LANES)
+    grams, low, high = np.zeros((parts, width, width)), np.ones((parts, width)), np.ones((parts, width))
+    for part, j, lane in np.ndindex(parts, width, LANES):
+        extremes[part, j, 0, lane], extremes[part, j, 1, lane] = np.inf, -np.inf
+    longest = 0
+    for part in range(parts):
+        longest = max(longest, bounds[part + 1] - bounds[part])
+    for done in range(0, longest, TILE):
+        for part in range(parts):
+            start = bounds[part] + done
+            size = min(TILE, bounds[part + 1] - start)
+            if size <= 0:
+                continue
+            for i in range(TILE if done == 0 or size < TILE or len(roots) or parts > 1 else 0):
+                tile[0, i] = 0.0 if i >= size else roots[start + i] if len(roots) else 1.0
+            _fill(tile, layout, start, size, picked, shift, np.int64(extremes[part].ctypes.data))
+            next_row = (picked[start] if len(picked) else start) + (parts + part) * TILE
+            _add_tile(np.int64(tile.ctypes.data), np.int64(sums[part].ctypes.data), blocks, layout, next_row)
+            if done // TILE % TILES_PER_SUM == TILES_PER_SUM - 1 or start + TILE >= bounds[part + 1]:
+                _drain(sums[part], grams[part])
+    for part, j in np.ndindex(parts, width - 1):
+        low[part, j + 1], high[part, j + 1] = np.inf, -np.inf
         for lane in range(LANES):
-            extremes[j, 0, lane], extremes[j, 1, lane] = np.inf, -np.inf
-    for start in range(0, count, TILE):
-        size = min(TILE, count - start)
-        for i in range(TILE if start == 0 or size < TILE or len(roots) else 0):
-            tile[0, i] = 0.0 if i >= size else roots[start + i] if len(roots) else 1.0
-        for j in range(1, width):
-            address, stride, out = layout[j - 1, 0], layout[j - 1, 1], at_tile + j * ROW
-            source = address + start * stride
-            if size < TILE or len(picked) or layout[j - 1, 2] != 8:
-                _gather(tile[j], address, stride, layout[j - 1, 2], start, size, picked)
-                source, stride = out, 8
-            _pack(out, source, stride, shift[j], at_tile, at_extremes + 2 * j * BYTES)
-        _add_tile(at_tile, np.int64(sums.ctypes.data), blocks, layout, start + TILE)
-        if start // TILE % TILES_PER_SUM == TILES_PER_SUM - 1 or start + TILE >= count:
-            _drain(sums, gram)
-    for j in range(1, width):
-        low[j], high[j] = extremes[j, 0, 0], extremes[j, 1, 0]
-        for lane in range(LANES):
-            low[j], high[j] = min(low[j], extremes[j, 0, lane]), max(high[j], extremes[j, 1, lane])
-        for k in range(j):
-            gram[j, k] = gram[k, j]
-    return gram, low, high
+            low[part, j + 1] = min(low[part, j + 1], extremes[part, j + 1, 0, lane])
+            high[part, j + 1] = max(high[part, j + 1], extremes[part, j + 1, 1, lane])
+        for k in range(j + 1):
+            grams[part, j + 1, k] = grams[part, k, j + 1]
+    return grams, low, high
