@@ -99,6 +99,14 @@ def test_one_wild_row_in_a_million_is_found(tmp_path, column, change):
         assert "--exclude 654321" in checks["outliers"].message and "sample" in checks["curvature"].message
 
 
+def test_a_few_usable_rows_among_many_are_all_checked():
+    few, many = simulated(0, 40), np.full((2, 300_000), np.nan)
+    many[:, ::7_500] = few["x"], few["y"]
+    assert sw.fit_xy(*many).checks["non_normal"].p == pytest.approx(
+        sw.fit("y ~ x", few).checks["non_normal"].p
+    )
+
+
 def test_the_normality_statistic_agrees_with_scipy():
     y = np.random.default_rng(0).standard_t(5, 80)
     check = sw.fit("y ~ 1", {"y": y}).checks["non_normal"]

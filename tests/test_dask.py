@@ -38,6 +38,7 @@ def partitioned(frame):
         ("price ~ area", {"cov": "hac", "lags": 5}),
         ("price ~ area", {"absorb": ["town", "year"], "cluster": "street"}),
         ("sold ~ area + town", {"family": "logistic"}),
+        ("price ~ area + town", {"penalty": "lasso"}),
     ],
 )
 def test_a_frame_gives_the_single_machine_answer(houses, formula, options):

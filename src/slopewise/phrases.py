@@ -3,14 +3,25 @@
 import difflib
 import math
 import re
+import textwrap
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNBREAKABLE = re.compile(r"(?<=\badd) | (?=×)|(?<=×) |(?<= [-+]) |(--[a-z-]+) ")
 
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive a terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def wrapped(text: str, first: str = "", rest: str = "", width: int = 80, lines: int | None = None) -> str:
+    """Printable, and broken into lines. What is to be typed, and each product, stays on one."""
+    joined = _UNBREAKABLE.sub(lambda gap: (gap[1] or "") + "\0", printable(text))
+    wrapper = textwrap.TextWrapper(
+        width, first, rest, break_long_words=False, break_on_hyphens=False, max_lines=lines, placeholder=" …"
+    )
+    return wrapper.fill(joined).replace("\0", " ")
 
 
 def quoted(value: object, most: int = 60) -> str:

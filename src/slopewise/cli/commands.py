@@ -26,9 +26,9 @@ from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, unpredicted
 from slopewise.output import check_writable
-from slopewise.phrases import did_you_mean, figure, named, printable, quoted
+from slopewise.phrases import did_you_mean, figure, named, printable, quoted, wrapped
 from slopewise.present.tables import write_table
-from slopewise.present.text import explanation_text, wrapped
+from slopewise.present.text import explanation_text
 from slopewise.table.base import Table
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]

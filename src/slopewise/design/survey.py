@@ -25,7 +25,7 @@ from slopewise.notes import Note
 from slopewise.phrases import figure, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
-from slopewise.table.sample import Sample, merge_samples, sample_of
+from slopewise.table.sample import Sample, merge_samples, room_for, sample_of
 from slopewise.table.vocabulary import Vocabulary
 
 
@@ -76,11 +76,16 @@ def survey(
     codes = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
     final = Reader(design, reader.omissions, reader.groups, codes, not part.dropped[screening.BLANK, ""])
     notes += levels.notes_on(design)
+    sample = part.sample
+    if sample.depth and count <= room_for(
+        len(reader.roles)
+    ):  # so many rows were dropped that the rest all fit
+        sample = table.fold(reader.roles, lambda batch: sample_of(final.usable(batch), count), merge_samples)
     return Survey(
         Observations(table, final, count),
         moments,
         by_fold if folds else (),
-        part.sample,
+        sample,
         notes,
         part.rows_read,
     )

@@ -9,11 +9,10 @@ import polars as pl
 from slopewise.model.estimates import estimates
 from slopewise.model.model import Model
 from slopewise.notes import Note
-from slopewise.phrases import figure, listed
+from slopewise.phrases import figure, listed, wrapped
 from slopewise.present.account import p_value
 from slopewise.present.grid import Grid
 from slopewise.present.results import by_term
-from slopewise.present.text import wrapped
 from slopewise.stats.nesting import nested_test, same_response, same_rows
 
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "aic": "AIC", "bic": "BIC"}

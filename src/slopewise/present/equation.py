@@ -32,11 +32,12 @@ def equation(model: Model, most_terms: int | None = None) -> str:
         if len(block.term) == 1 and block.numbers:
             names[block.start] = label(block.term[0], BINDING["^"])
     shown = [at for at in range(len(names)) if coefficients[at] != 0]
+    most_terms = None if most_terms is None or len(shown) <= most_terms + 1 else most_terms
     text = ""
     for at in shown[:most_terms]:
         sign = (" - " if coefficients[at] < 0 else " + ") if text else "-" * bool(coefficients[at] < 0)
         text += sign + figure(abs(coefficients[at]), digits) + (f" × {names[at]}" if at else "")
-    if most_terms is not None and len(shown) > most_terms:
+    if most_terms is not None:
         text += f" + … ({len(shown) - most_terms:,} more)"
     return f"{left_side(model)} = {text or 0}" + "".join(
         f" + effect of {effect.name}" for effect in model.effects

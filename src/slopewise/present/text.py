@@ -1,38 +1,18 @@
 """Results as plain text, to read from the top down."""
 
-import re
 import textwrap
 from collections.abc import Iterable
 
 import polars as pl
 
 from slopewise.model.explanation import Explanation
-from slopewise.phrases import counted, figure, printable
+from slopewise.phrases import counted, figure, wrapped
 from slopewise.present.account import Account, p_value
 from slopewise.present.grid import Grid
 from slopewise.stats.overview import Overview
 from slopewise.table.typed import date_level
 
-WIDTH = 80
 MOST_TERMS, MOST_CORRELATED = 20, 8
-
-
-def wrapped(text: str, first: str = "", rest: str = "") -> str:
-    # What is to be typed, and each product in an equation, stays on one line.
-    joined = re.sub(
-        r"(?<=\badd) | (?=×)|(?<=×) |(?<= [-+]) |(--[a-z-]+) ",
-        lambda gap: (gap[1] or "") + "\0",
-        printable(text),
-    )
-    lines = textwrap.fill(
-        joined,
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return lines.replace("\0", " ")
 
 
 def _paragraphs(*paragraphs: Iterable[str]) -> str:

@@ -30,10 +30,13 @@ class Sample:
         return Sample((_drawn_from(self.batch(), depth),), depth)
 
 
+def room_for(columns: int) -> int:
+    return max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // max(columns, 1)))
+
+
 def sample_of(batch: Batch, total: int | None) -> Sample:
     """`total` is the number of rows in the whole input, where that is known beforehand."""
-    width = len(batch.columns) + len(batch.matrix_columns)
-    room = max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // max(width, 1)))
+    room = room_for(len(batch.columns) + len(batch.matrix_columns))
     seen = total or (int(batch.places[-1]) + 1 if batch.count else 1)
     depth = ((seen - 1) // room).bit_length()
     piece = _drawn_from(batch, depth) if depth else batch.take(np.arange(batch.count))

@@ -1,7 +1,6 @@
 """The look that all figures share."""
 
 import io
-import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
+from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
 from slopewise.model.model import Model, Origin
 from slopewise.output import PathLike, replacing
-from slopewise.phrases import printable, quoted
+from slopewise.phrases import printable, quoted, wrapped
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -60,13 +61,20 @@ def canvas(
 
 def literal(text: str, width: int = 70, lines: int = 1) -> str:
     """Users' text, cut to size, and kept from being read as mathematics or as a hidden label."""
-    text = printable(text)
-    cut = (
-        textwrap.wrap(text, width, max_lines=lines, placeholder="…")
-        if lines > 1
-        else [text if len(text) <= width else text[: width - 1] + "…"]
-    )
+    parts = wrapped(text, width=width, lines=lines).split("\n") if lines > 1 else [printable(text)]
+    cut = [line if len(line) <= width else line[: width - 1] + "…" for line in parts]
     return "\n".join(" " * line.startswith("_") + line for line in cut).replace("$", r"\$")
+
+
+def plain_log_scale(axes: Axes, values: Array) -> None:
+    """A logarithmic y axis where the values span enough to need one, labelled in plain numbers."""
+    if values.min() > 0 and values.max() > 20 * values.min():
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if values.max() < 1e3 * values.min() else (1,))
+        )
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
 
 
 def name_axes(axes: Axes, title: str, x: str, y: str) -> None:

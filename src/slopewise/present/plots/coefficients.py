@@ -14,6 +14,7 @@ from slopewise.present.plots.canvas import (
     canvas,
     literal,
     name_axes,
+    plain_log_scale,
 )
 
 MOST_TERMS = 30
@@ -25,12 +26,21 @@ def coefficients(subject: Subject) -> Picture:
     effect = np.abs(found.coef[slopes]) * np.sqrt(model.moments.scatter().diagonal()[slopes])
     shown = np.sort(slopes[np.argsort(-effect)[:MOST_TERMS]])
     places = -np.arange(len(shown))
-    picture, (axes,) = canvas(size=(7, 1.4 + 0.3 * len(shown)))
+    picture, (axes,) = canvas(size=(7, 1.4 + 0.34 * len(shown)))
     axes.axvline(0, color=FAINT, linewidth=1)
     axes.hlines(places, found.lower[shown], found.upper[shown], color=POINTS, linewidth=2)
     axes.plot(found.coef[shown], places, "o", color=POINTS)
     axes.set_yticks(places, [literal(model.design.names[at], 32) for at in shown])
-    axes.set_ylim(-len(shown) + 0.4, 0.6)
+    for place, value in zip(places, found.coef[shown], strict=True):
+        axes.annotate(
+            figure(value, 3),
+            (value, place),
+            xytext=(0, 5),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+        )
+    axes.set_ylim(-len(shown) + 0.4, 0.8)
     title = (
         "Coefficients"
         if len(shown) == len(slopes)
@@ -70,6 +80,7 @@ def penalty(subject: Subject) -> Picture:
         linewidth=0,
     )
     curve.plot(path.alphas, path.loss, color=POINTS, linewidth=2)
+    plain_log_scale(curve, path.loss)
     alpha = model.statistics["alpha"] or 0.0
     for axes in (slopes, curve):
         axes.set_xscale("log")

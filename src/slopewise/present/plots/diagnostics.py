@@ -57,7 +57,7 @@ def diagnostics(subject: Subject) -> Picture:
             str(measures["row"][at]), place, xytext=(4, 3), textcoords="offset points", fontsize=8
         )
     name_axes(leverage, "Leverage: the rows that pull hardest", "leverage", "studentized residual")
-    leverage.ticklabel_format(axis="x", scilimits=(-2, 3))
+    leverage.ticklabel_format(axis="x", scilimits=(-4, 3))
     say_if_sampled(picture, batch.count, origin.observations.count)
     return picture
 

@@ -19,7 +19,17 @@ from slopewise.output import PathLike, replacing
 from slopewise.phrases import counted, figure, quoted
 from slopewise.present.equation import equation
 from slopewise.present.plots import fitted
-from slopewise.present.plots.canvas import FAINT, LINE, POINTS, Picture, Subject, canvas, literal, name_axes
+from slopewise.present.plots.canvas import (
+    FAINT,
+    LINE,
+    POINTS,
+    Picture,
+    Subject,
+    canvas,
+    literal,
+    name_axes,
+    plain_log_scale,
+)
 from slopewise.present.scene import kept_rows, scene_of
 from slopewise.stats.quality import best_line
 
@@ -42,11 +52,11 @@ def _draw_loss(axes: Axes, history: Array) -> None:
     axes.plot(
         epochs, losses, color=POINTS, linewidth=2, marker="o" if len(epochs) < 30 else None, markersize=4
     )
-    if losses.min() > 0 and losses.max() > 20 * losses.min():
-        axes.set_yscale("log")
+    plain_log_scale(axes, losses)
     if epochs[-1] > 200:  # most of the fall comes early
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     name_axes(
