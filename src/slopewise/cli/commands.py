@@ -11,15 +11,9 @@ import polars as pl
 from cyclopts import Parameter
 
 from slopewise import api
-from slopewise.cli.arguments import (
-    Modelling,
-    Positional,
-    Reading,
-    files_and_formulas,
-    refuse_flags,
-    typed_row,
-)
+from slopewise.cli.arguments import Modelling, Positional, Reading
 from slopewise.cli.fit import show_fit
+from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
 from slopewise.errors import SlopewiseError
 from slopewise.model.augmentation import augment
 from slopewise.model.matching import roles_to_predict

@@ -10,16 +10,9 @@ from typing import Any
 
 from cyclopts import Group, Parameter
 
-from slopewise.cli.arguments import (
-    Modelling,
-    Positional,
-    Reading,
-    Words,
-    columns_in,
-    files_and_formulas,
-    strays_in,
-)
+from slopewise.cli.arguments import Modelling, Positional, Reading, Words
 from slopewise.cli.suggestion import default_formula
+from slopewise.cli.words import columns_in, files_and_formulas, strays_in
 from slopewise.errors import SlopewiseError
 from slopewise.fitting import groups, validation
 from slopewise.fitting.pipeline import fit_model, request_for

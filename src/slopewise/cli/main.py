@@ -15,7 +15,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 import slopewise
 from slopewise.cli import commands, fit
-from slopewise.cli.arguments import Modelling, Reading, UnknownFlag
+from slopewise.cli.arguments import Modelling, Reading
+from slopewise.cli.words import UnknownFlag
 from slopewise.errors import SlopewiseError, SlopewiseWarning
 from slopewise.phrases import did_you_mean, printable, quoted
 

@@ -9,8 +9,9 @@ import numpy as np
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.factor import EXTENDED_ROWS, INPUT_ROUNDING, Factor, factorise
 from slopewise.core.moments import Moments, centre_of, merge, summarise, summarise_precisely
-from slopewise.core.rows import Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.slices import DOUBLE, PLAIN, TRIPLE
+from slopewise.core.sources import RowSource
 from slopewise.core.wide import wide
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10

@@ -17,7 +17,8 @@ from scipy.sparse.csgraph import connected_components
 
 from slopewise.arrays import Array
 from slopewise.core.moments import Moments
-from slopewise.core.rows import Rows, RowSource, stacked
+from slopewise.core.rows import Rows, stacked
+from slopewise.core.sources import RowSource
 from slopewise.core.wide import Wide, joined, wide
 from slopewise.errors import SlopewiseError
 

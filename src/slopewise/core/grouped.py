@@ -8,7 +8,8 @@ import numpy as np
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.accuracy import LARGE_ERROR
 from slopewise.core.factor import INPUT_ROUNDING
-from slopewise.core.rows import Rows, RowSource
+from slopewise.core.rows import Rows
+from slopewise.core.sources import RowSource
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -4,18 +4,15 @@ Column 0 is always a column of ones, whether or not the model has an intercept. 
 follow, and the response comes last. Every matrix in `core` is laid out this way.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
 
 import numpy as np
 
-from slopewise import threads
 from slopewise.arrays import Array
 from slopewise.core.slices import PLAIN, balanced_product
 from slopewise.core.wide import Wide, joined, wide
 
-Result = TypeVar("Result")
 CHUNK_CELLS = 2**16  # a chunk and a few copies of it fit in the second-level cache
 
 
@@ -195,73 +192,3 @@ def stacked(parts: Sequence[Array], count: int) -> Array:
     blocks = [part[None] if part.ndim == 1 else part.T for part in parts]
     out = np.empty((sum(map(len, blocks)), count))
     return np.concatenate(blocks, out=out) if blocks else out
-
-
-class RowSource(Protocol):
-    """Rows that can be read again and again, wherever they lie."""
-
-    def fold(
-        self,
-        work: Callable[[Rows], Result],
-        combine: Callable[[Result, Result], Result],
-        extended: bool = False,
-    ) -> Result:
-        """Combine in order the work done on each batch. `extended` keeps the low words of products."""
-
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
-        """Each batch in turn, in this process."""
-
-    def held(self) -> "RowSource":
-        """The same rows, kept in memory if they are few enough, for work that makes many passes."""
-
-
-@dataclass(frozen=True, slots=True)
-class HeldRows:
-    """A source of rows that are already in memory."""
-
-    batches: tuple[Rows, ...]
-
-    def fold(
-        self,
-        work: Callable[[Rows], Result],
-        combine: Callable[[Result, Result], Result],
-        extended: bool = False,
-    ) -> Result:
-        return threads.fold(work, combine, self.batches)
-
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
-        return iter(self.batches)
-
-    def held(self) -> RowSource:
-        return self
-
-
-@dataclass(frozen=True, slots=True)
-class ChangedRows:
-    """Another source's rows, each batch changed on its way."""
-
-    source: RowSource
-    change: Callable[[Rows], Rows]
-
-    def fold(
-        self,
-        work: Callable[[Rows], Result],
-        combine: Callable[[Result, Result], Result],
-        extended: bool = False,
-    ) -> Result:
-        change = self.change
-        return self.source.fold(lambda rows: work(change(rows)), combine, extended)
-
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
-        return map(self.change, self.source.stream(extended))
-
-    def held(self) -> RowSource:
-        inner = self.source.held()
-        if isinstance(inner, HeldRows):
-            return HeldRows(tuple(threads.in_order(self.change, inner.batches)))
-        return self
-
-
-def gathered(source: RowSource, work: Callable[[Rows], Array], extended: bool = False) -> Array:
-    """One value for every row of a source."""
-    return np.concatenate(source.fold(lambda rows: [work(rows)], lambda a, b: a + b, extended))

@@ -20,12 +20,11 @@ from slopewise.formula.tree import (
     Expression,
     Factor,
     Formula,
-    Level,
     Term,
     columns_in,
     label,
-    level_label,
 )
+from slopewise.level import Level, level_label
 from slopewise.phrases import named
 from slopewise.table.batch import Kind, Role
 

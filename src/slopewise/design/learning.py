@@ -15,7 +15,8 @@ from slopewise.design.observations import Reader
 from slopewise.design.screening import refuse_incomputable
 from slopewise.errors import SlopewiseError
 from slopewise.formula.functions import LEARNED
-from slopewise.formula.tree import Call, Category, Column, Level, label, level_label, parts
+from slopewise.formula.tree import Call, Category, Column, label, parts
+from slopewise.level import Level, level_label
 from slopewise.phrases import named, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch

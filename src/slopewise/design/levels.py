@@ -13,7 +13,8 @@ from slopewise.core.slices import TRIPLE, congruence
 from slopewise.core.wide import wide
 from slopewise.design.design import Block, Design
 from slopewise.errors import SlopewiseError
-from slopewise.formula.tree import Category, Level, label, level_label
+from slopewise.formula.tree import Category, label
+from slopewise.level import Level, level_label
 from slopewise.notes import Note
 from slopewise.phrases import did_you_mean, listed, named, quoted
 from slopewise.table.base import folded

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from slopewise.core.rows import HeldRows, Rows, RowSource
+from slopewise.core.rows import Rows
+from slopewise.core.sources import HeldRows, RowSource
 from slopewise.design.design import Design
 from slopewise.design.encoding import encode
 from slopewise.design.screening import Omission, screen

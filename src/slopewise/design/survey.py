@@ -20,7 +20,8 @@ from slopewise.design.evaluation import levels_in
 from slopewise.design.learning import distinct, not_yes_or_no
 from slopewise.design.observations import Observations, Reader
 from slopewise.errors import SlopewiseError
-from slopewise.formula.tree import Category, Column, Level
+from slopewise.formula.tree import Category, Column
+from slopewise.level import Level
 from slopewise.notes import Note
 from slopewise.phrases import figure, quoted
 from slopewise.table.base import Table

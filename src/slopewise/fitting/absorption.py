@@ -9,9 +9,10 @@ from slopewise.core import effects
 from slopewise.core.accuracy import Columns
 from slopewise.core.factor import EXTENDED_ROWS
 from slopewise.core.moments import merge, summarise
-from slopewise.core.rows import ChangedRows, Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.slices import balanced_product
 from slopewise.core.solvers.protocol import Problem
+from slopewise.core.sources import ChangedRows, RowSource
 from slopewise.core.wide import Wide, joined, wide
 from slopewise.design.survey import Survey
 from slopewise.fitting.assembly import Absorbed, Request, assemble

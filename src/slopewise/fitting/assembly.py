@@ -11,7 +11,8 @@ from slopewise.core.solvers.protocol import Solution, Solver
 from slopewise.core.whitened import Whitening
 from slopewise.core.wide import Wide
 from slopewise.design.design import Design
-from slopewise.formula.tree import Formula, level_label
+from slopewise.formula.tree import Formula
+from slopewise.level import level_label
 from slopewise.model.estimates import standard_errors
 from slopewise.model.model import Covariance, Line, Model, Origin
 from slopewise.notes import Note

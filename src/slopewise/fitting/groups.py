@@ -10,13 +10,14 @@ from slopewise import threads
 from slopewise.arrays import Array
 from slopewise.core.grouped import fit_groups
 from slopewise.core.moments import SMALL_CELLS
-from slopewise.core.rows import ChangedRows, Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.solvers import exact
+from slopewise.core.sources import ChangedRows, RowSource
 from slopewise.design.observations import Observations
 from slopewise.errors import SlopewiseError
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, reader_for, request_for, surveyed
-from slopewise.formula.tree import Level
+from slopewise.level import Level
 from slopewise.model.estimates import estimates, two_sided
 from slopewise.notes import Note
 from slopewise.options import Options

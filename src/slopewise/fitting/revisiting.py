@@ -5,10 +5,10 @@ from typing import NoReturn
 
 from slopewise.core.accuracy import rounding_noise, safety
 from slopewise.core.moments import Moments, merge, summarise_precisely
-from slopewise.core.rows import HeldRows
 from slopewise.core.slices import PLAIN, TRIPLE
 from slopewise.core.solvers.protocol import Problem
 from slopewise.core.solvers.registry import SOLVERS
+from slopewise.core.sources import HeldRows
 from slopewise.design import levels
 from slopewise.design.observations import Reader
 from slopewise.design.survey import Survey, survey

@@ -14,11 +14,11 @@ from slopewise.formula.tree import (
     Expression,
     Factor,
     Formula,
-    Level,
     Number,
     columns_in,
     label,
 )
+from slopewise.level import Level
 from slopewise.phrases import quoted
 
 Terms = dict[frozenset[Factor], None]  # an ordered set

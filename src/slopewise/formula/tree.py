@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-Level: TypeAlias = str | int | float
+from slopewise.level import Level, level_label
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,11 +127,3 @@ def typed(factor: Factor) -> str:
         isinstance(factor, Arithmetic) and factor.operator == "^" and isinstance(factor.left, Column | Call)
     )
     return f"I({text})" if isinstance(factor, Arithmetic | Negation) and not is_power else text
-
-
-def level_label(level: Level) -> str:
-    return (
-        str(int(level))
-        if isinstance(level, float) and level.is_integer() and abs(level) < 1e16
-        else str(level)
-    )

@@ -8,13 +8,14 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.moments import Moments
-from slopewise.core.rows import Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.slices import PLAIN
 from slopewise.core.solvers.protocol import Path
+from slopewise.core.sources import RowSource
 from slopewise.core.wide import Wide
 from slopewise.design.design import Design
 from slopewise.design.observations import Observations
-from slopewise.formula.tree import Level
+from slopewise.level import Level
 from slopewise.notes import Note
 from slopewise.options import Options
 from slopewise.table.sample import Sample

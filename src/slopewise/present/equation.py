@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from slopewise.formula.tree import BINDING, label, level_label
+from slopewise.formula.tree import BINDING, label
+from slopewise.level import level_label
 from slopewise.model.model import Model
 from slopewise.phrases import figure
 from slopewise.stats.quality import total_squares

@@ -9,7 +9,8 @@ import numpy as np
 from slopewise.arrays import Array
 from slopewise.design.design import Block
 from slopewise.formula.functions import FUNCTIONS
-from slopewise.formula.tree import Call, Column, Expression, columns_in, label, level_label
+from slopewise.formula.tree import Call, Column, Expression, columns_in, label
+from slopewise.level import level_label
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from slopewise.arrays import Array
-from slopewise.formula.tree import Category, Column, Level, level_label
+from slopewise.formula.tree import Category, Column
+from slopewise.level import Level, level_label
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, Origin
 from slopewise.model.prediction import predict_batch

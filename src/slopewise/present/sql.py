@@ -7,7 +7,8 @@ import numpy as np
 from slopewise.arrays import Array
 from slopewise.design.design import Block, Design
 from slopewise.errors import SlopewiseError
-from slopewise.formula.tree import Category, Column, Expression, Level, Negation, Number
+from slopewise.formula.tree import Category, Column, Expression, Negation, Number
+from slopewise.level import Level
 from slopewise.model.model import Model
 from slopewise.model.prediction import aliasing_tolerance
 from slopewise.present.code import Language, written

@@ -10,7 +10,7 @@ from slopewise.phrases import counted, figure, wrapped
 from slopewise.present.account import Account, p_value
 from slopewise.present.grid import Grid
 from slopewise.stats.overview import Overview
-from slopewise.table.typed import date_level
+from slopewise.table.series import date_level
 
 MOST_TERMS, MOST_CORRELATED = 20, 8
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.formula.tree import Category, Column, Level, level_label
+from slopewise.formula.tree import Category, Column
+from slopewise.level import Level, level_label
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.estimates import critical_value
 from slopewise.model.matching import roles_to_predict
@@ -14,7 +15,7 @@ from slopewise.model.prediction import aliasing_tolerance
 from slopewise.phrases import figure
 from slopewise.present.code import Language, written
 from slopewise.table.batch import Batch
-from slopewise.table.typed import date_level
+from slopewise.table.series import date_level
 
 # These keep the report small.
 MOST_FIELDS, MOST_LEVELS, MOST_TERMS_WITH_INTERVALS = 200, 3_000, 120

@@ -10,7 +10,7 @@ import polars as pl
 from slopewise import limits
 from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
-from slopewise.formula.tree import Level
+from slopewise.level import Level
 from slopewise.notes import Note
 from slopewise.phrases import quoted
 from slopewise.table.base import Table, rereading

@@ -13,8 +13,9 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.kernels.blas import products
-from slopewise.core.rows import Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.solvers.protocol import Inference
+from slopewise.core.sources import RowSource
 from slopewise.core.whitened import Whitening
 from slopewise.errors import SlopewiseError
 from slopewise.model.model import Covariance

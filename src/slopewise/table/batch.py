@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from slopewise.arrays import Array
+from slopewise.level import Level
 
-Level: TypeAlias = str | int | float
 # "mixed" is numbers or dates with stray words among them, and "blank" is a column with no values.
 Kind: TypeAlias = Literal["number", "flag", "date", "text", "mixed", "blank", "nested"]
 # How a column is wanted: as numbers (days, for dates), as levels of its own type, or as text.

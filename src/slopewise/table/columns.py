@@ -9,6 +9,7 @@ import polars as pl
 
 from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
+from slopewise.level import level_label
 from slopewise.phrases import quoted
 
 
@@ -60,10 +61,7 @@ def _from_pandas_extension(values: Any) -> Array | pl.Series:
 
     values, dtype = pd.Series(values), values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        names = [
-            str(int(level) if isinstance(level, float) and level.is_integer() else level)
-            for level in dtype.categories
-        ]
+        names = [level_label(level) for level in dtype.categories]
         codes = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
         return pl.Series(names, dtype=pl.String).cast(pl.Enum(list(dict.fromkeys(names)))).gather(codes)
     if isinstance(dtype, pd.DatetimeTZDtype):

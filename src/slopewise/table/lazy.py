@@ -15,15 +15,15 @@ from slopewise.table.typed import HEAD_ROWS, TypedTable
 
 
 class LazyTable(TypedTable):
-    def __init__(self, frame: pl.LazyFrame, file: StoredFile | None = None, sliced: bool = False) -> None:
-        """`sliced` says that any run of rows can be read on its own, as in Parquet and Arrow files."""
+    def __init__(self, frame: pl.LazyFrame, file: StoredFile | None = None, is_counted: bool = False) -> None:
+        """`is_counted` says that the number of rows is stored, as it is in Parquet and Arrow files."""
         super().__init__()
-        self._frame, self._file, self._sliced = frame, file, sliced
+        self._frame, self._file = frame, file
         if file is not None:
             self.title, self.paths = file.title, file.inputs
         try:
             self._schema = frame.collect_schema()
-            self.size = frame.select(pl.len()).collect().item() if sliced else None
+            self.size = frame.select(pl.len()).collect().item() if is_counted else None
         except (pl.exceptions.PolarsError, OSError) as error:
             raise self._unreadable(error) from None
         self.names = self._schema.names()
@@ -79,9 +79,9 @@ class LazyTable(TypedTable):
 def scanned(file: StoredFile, head: bytes) -> LazyTable:
     path = file.plain_path()
     if head.startswith(b"PAR1"):
-        return LazyTable(pl.scan_parquet(path, glob=False, hive_partitioning=False), file, sliced=True)
+        return LazyTable(pl.scan_parquet(path, glob=False, hive_partitioning=False), file, is_counted=True)
     if head.startswith(b"ARROW1"):
-        return LazyTable(pl.scan_ipc(path, glob=False, hive_partitioning=False), file, sliced=True)
+        return LazyTable(pl.scan_ipc(path, glob=False, hive_partitioning=False), file, is_counted=True)
     return LazyTable(
         pl.defer(lambda: pl.read_ipc_stream(path), schema=lambda: pl.read_ipc_stream(path, n_rows=0).schema),
         file,

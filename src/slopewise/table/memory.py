@@ -14,7 +14,8 @@ from slopewise.phrases import counted, quoted
 from slopewise.table.base import BATCH_CELLS, rereading
 from slopewise.table.batch import Batch, Kind, Wanted
 from slopewise.table.columns import as_column
-from slopewise.table.typed import HEAD_ROWS, TypedTable, numbers_as
+from slopewise.table.series import numbers_as
+from slopewise.table.typed import HEAD_ROWS, TypedTable
 
 Result = TypeVar("Result")
 CELLS_WORTH_A_THREAD = 600_000

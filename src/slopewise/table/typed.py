@@ -4,8 +4,6 @@ A text column's spelling is guessed from its head. If a later value contradicts 
 column is surveyed and the job starts again, so one type holds for all rows and clean data pay nothing.
 """
 
-import datetime
-import unicodedata
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -18,9 +16,9 @@ from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
 from slopewise.notes import Note
 from slopewise.phrases import named, quoted
-from slopewise.table import dates, numbers
 from slopewise.table.base import Reread, Table
-from slopewise.table.batch import Batch, Kind, Labels, Level, Role, Wanted, labels_of
+from slopewise.table.batch import Batch, Kind, Labels, Role, Wanted
+from slopewise.table.series import date_level, from_typed, text_labels, tidy_level
 from slopewise.table.spelling import (
     Conventions,
     Evidence,
@@ -144,11 +142,11 @@ class TypedTable(Table):
             )
         if spelling is None or dtype != pl.String:
             if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Duration):
-                return _from_typed(self._without_named_blanks(values), role)
+                return from_typed(self._without_named_blanks(values), role)
             spelling = Spelling("text")
         if role == "number":
             return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
-        labels = _text_labels(values, self.conventions)
+        labels = text_labels(values, self.conventions)
         levels = pl.Series(labels.levels, dtype=pl.String)
         if role == "text" or spelling.kind in ("text", "mixed"):
             if dtype == pl.String and name not in self._surveyed and _mostly_numbers(labels, levels):
@@ -211,66 +209,6 @@ class TypedTable(Table):
             return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
 
         return pl.DataFrame([typed_column(values) for values in frame])
-
-
-def tidy_level(level: str) -> str:
-    return (
-        level.strip() if level.isascii() else unicodedata.normalize("NFC", level).replace("\xa0", " ").strip()
-    )
-
-
-def date_level(day: float) -> str:
-    moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=round(day * 86_400_000))
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
-
-
-def numbers_as(values: Array, role: Role) -> Array | Labels:
-    return values if role == "number" else _with_role(labels_of(values), role)
-
-
-def _with_role(labels: Labels, role: Role) -> Labels:
-    if role != "text":
-        return labels
-    return labels.renamed(
-        [
-            str(int(level) if isinstance(level, float) and level.is_integer() else level)
-            for level in labels.levels
-        ]
-    )
-
-
-def _from_typed(values: pl.Series, role: Role) -> Array | Labels:
-    dtype = values.dtype
-    if dtype == pl.Boolean and role == "text":
-        return _text_labels(values.cast(pl.String), Conventions())
-    if role != "number" and dtype.is_integer() and (values.has_nulls() or dtype == pl.Int128):
-        labels = _text_labels(values.cast(pl.String), Conventions())
-        return _with_role(labels.renamed([int(level) for level in labels.listed]), role)
-    if dtype.is_temporal():
-        values = dates.days(values)
-    elif dtype not in (pl.Float64, pl.Float32) and (
-        not dtype.is_integer() or values.has_nulls() or dtype == pl.Int128
-    ):
-        values = values.cast(pl.Float64)
-    if role != "number" and dtype in (pl.Date, pl.Datetime):
-        labels = labels_of(values.to_numpy())
-        return labels.renamed([date_level(float(day)) for day in labels.listed])
-    return numbers_as(values.to_numpy(), role)
-
-
-def _text_labels(values: pl.Series, conventions: Conventions) -> Labels:
-    if isinstance(values.dtype, pl.Enum):
-        levels = values.dtype.categories.to_list()
-    else:
-        categories = pl.Categories.random()
-        values = values.cast(pl.String).cast(pl.Categorical(categories))
-        levels = categories.to_series().to_list()
-    codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    blank = {"", *numbers.ERROR_CELLS, *conventions.blanks}
-    tidy: list[Level | None] = [
-        None if (name := tidy_level(level or "")) in blank else name for level in levels
-    ]
-    return Labels(codes, levels).renamed(tidy)
 
 
 def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.table.batch import Labels, Level
+from slopewise.level import Level
+from slopewise.table.batch import Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,10 @@ import numpy as np
 
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.factor import Factor
-from slopewise.core.rows import Rows, RowSource, gathered
+from slopewise.core.rows import Rows
 from slopewise.core.slices import PLAIN
 from slopewise.core.solvers.protocol import STANDARD_ERRORS, Inference, Problem, Solution, Solver
+from slopewise.core.sources import RowSource, gathered
 from slopewise.core.whitened import Whitening, residuals
 from slopewise.core.wide import Wide
 from slopewise.errors import SlopewiseError

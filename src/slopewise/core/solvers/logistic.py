@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from slopewise.arrays import Array
 from slopewise.core.moments import Moments
-from slopewise.core.rows import HeldRows, Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.solvers.protocol import (
     STANDARD_ERRORS,
     ColumnsAtFault,
@@ -18,6 +18,7 @@ from slopewise.core.solvers.protocol import (
     Solution,
     Solver,
 )
+from slopewise.core.sources import HeldRows, RowSource
 from slopewise.core.whitened import Whitening
 from slopewise.core.wide import Wide
 from slopewise.errors import SlopewiseError

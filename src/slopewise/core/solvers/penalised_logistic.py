@@ -10,10 +10,11 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.moments import Moments, centre_of, cross_products, merge
-from slopewise.core.rows import ChangedRows, Rows, RowSource
+from slopewise.core.rows import Rows
 from slopewise.core.solvers import penalised
 from slopewise.core.solvers.logistic import MOST_STEPS, likelihood_measures, working_values
 from slopewise.core.solvers.protocol import Path, Problem, Solution, Solver
+from slopewise.core.sources import ChangedRows, RowSource
 from slopewise.core.splits import Folds
 from slopewise.core.wide import wide
 from slopewise.errors import SlopewiseError

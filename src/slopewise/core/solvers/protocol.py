@@ -7,7 +7,8 @@ from slopewise.arrays import Array
 from slopewise.core.accuracy import Columns, settle
 from slopewise.core.factor import Factor
 from slopewise.core.moments import Moments
-from slopewise.core.rows import Rows, RowSource
+from slopewise.core.rows import Rows
+from slopewise.core.sources import RowSource
 from slopewise.core.wide import Wide
 from slopewise.errors import SlopewiseError
 from slopewise.notes import Note

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.core.rows import CHUNK_CELLS, Rows, RowSource
+from slopewise.core.rows import CHUNK_CELLS, Rows
 from slopewise.core.solvers import descent
 from slopewise.core.solvers.protocol import Problem, Solution, Solver
+from slopewise.core.sources import RowSource
 from slopewise.progress import progress
 
 CLOSE_ENOUGH = 2e-4  # of the least loss

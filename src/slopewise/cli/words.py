@@ -1,0 +1,66 @@
+"""Sort the loose words of a command into files, formulas, columns and values."""
+
+import os
+from collections.abc import Sequence
+
+from slopewise.errors import SlopewiseError
+from slopewise.phrases import quoted
+from slopewise.table.base import Table
+from slopewise.table.memory import MemoryTable
+
+
+def strays_in(*lists: list[str] | None) -> list[str]:
+    """A file or formula that came after a flag which takes several words."""
+    return [
+        word
+        for words in lists
+        for word in (words or [])[1:]
+        if "~" in word or word == "-" or os.path.isfile(word)
+    ]
+
+
+def own_words(words: list[str] | None) -> list[str]:
+    return [word for word in words or [] if word not in strays_in(words)]
+
+
+def columns_in(words: list[str] | None, table: Table) -> list[str]:
+    return [name for word in own_words(words) for name in ([word] if table.find(word) else word.split(","))]
+
+
+def files_and_formulas(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The shell may have expanded a glob into many files, so formulas are known by their look."""
+    refuse_flags(words)
+
+    def is_file(at: int, word: str) -> bool:
+        looks_like_path = word.startswith("~/") or ("~" not in word and not {" ", "+", "="} & set(word))
+        return os.path.exists(word) or looks_like_path or (at == 0 and "~" not in word)
+
+    files = [word for at, word in enumerate(words) if is_file(at, word)]
+    return files, [word for word in words if word not in files]
+
+
+def refuse_flags(words: Sequence[str]) -> None:
+    for word in words:
+        if word.startswith("-") and word != "-" and "~" not in word and not os.path.exists(word):
+            raise UnknownFlag(word.partition("=")[0])
+
+
+class UnknownFlag(Exception):
+    """Raised where the command's own flags are not known, for `main` to word."""
+
+
+def typed_row(pairs: Sequence[str]) -> MemoryTable:
+    """NAME=VALUE words as a table. A name given several times makes several rows."""
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, sign, value = pair.partition("=")
+        if not sign:
+            raise SlopewiseError(f"{quoted(pair)} is neither a file nor NAME=VALUE.")
+        columns.setdefault(name.strip(), []).append(value)
+    rows = max(map(len, columns.values()), default=1)
+    table = MemoryTable(
+        {name: values * rows if len(values) == 1 else values for name, values in columns.items()}
+        or {"row": [0]}
+    )
+    table.title = "the values given"
+    return table
