@@ -62,6 +62,19 @@ def test_the_advice_silences_the_check(fault, advice, formula, options):
     assert fault not in alarms(sw.fit(formula, data, **options))
 
 
+def test_advice_fits_the_options_in_use():
+    data = simulated(1, 200, "outliers")
+    message = sw.fit("y ~ x + z", data, absorb="g", exclude=[3]).checks["outliers"].message
+    assert "--exclude 3,17." in message and "huber" not in message
+    assert (
+        "ridge"
+        not in sw.fit("y ~ x + z", simulated(1, 200, "collinearity"), cov="hc1")
+        .checks["collinearity"]
+        .message
+    )
+    assert sw.fit("y ~ x + xx", data | {"xx": data["x"] ** 2}).checks["collinearity"].ok
+
+
 def test_an_effect_too_small_to_matter_is_no_alarm():
     data = simulated(0, 19_000)
     data["y"] += 0.008 * (data["x"] - 5) ** 2

@@ -53,7 +53,7 @@ def test_each_row_gets_a_status(houses):
         "not_estimable",
     ]
     assert rows["prediction_input"].to_list() == list("abcdef") and rows["prediction"].null_count() == 4
-    with pytest.warns(sw.SlopewiseWarning, match="1 row with a blank") as caught:
+    with pytest.warns(sw.SlopewiseWarning, match="1 row with a blank.*'south' in 'town'") as caught:
         assert np.isnan(fit.predict(new)).tolist() == [False, False, True, True, True, True]
     assert caught[0].filename == __file__
 
@@ -118,7 +118,7 @@ def test_undefined_numbers_are_none_with_a_note(x, y, undefined, code):
     fit = sw.fit_xy(x, y)
     assert getattr(fit, undefined) is None and code in codes(fit)
     assert json.loads(json.dumps(fit.to_dict(), allow_nan=False))[undefined] is None
-    assert "nan" not in str(fit)
+    assert "nan" not in str(fit) and fit.influence().height == len(x)
 
 
 def test_dropped_rows_are_counted_by_cause():

@@ -79,7 +79,7 @@ def test_logistic_agrees_with_statsmodels(kind):
     }[kind]
     fit, peer = (
         sw.fit_xy(X, y > 0, family="logistic", **ours),
-        sm.Logit(y > 0, sm.add_constant(X)).fit(disp=0, tol=1e-13, **theirs),
+        sm.Logit(y > 0, sm.add_constant(X)).fit(disp=0, tol=1e-13, use_t=kind == "cluster", **theirs),
     )
     close(fit.coef, peer.params)
     close(fit.se, peer.bse, 8)

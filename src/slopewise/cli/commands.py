@@ -15,6 +15,7 @@ from slopewise.cli.arguments import Modelling, Positional, Reading
 from slopewise.cli.fit import show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
 from slopewise.errors import SlopewiseError
+from slopewise.model import prediction
 from slopewise.model.augmentation import augment
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
@@ -69,7 +70,7 @@ def predict(
     if sum(counts) == counts[Status.ok] + counts[Status.extrapolated] == 1 and sys.stderr.isatty():
         print(_in_words(frames[0].row(0, named=True), fitted), file=sys.stderr)
     read = table.notes([table.resolve(name) for name in roles_to_predict(fitted)])
-    for note in (*read, *unpredicted(counts)):
+    for note in (*read, *(prediction.predict(fitted, table)[1] if are_values else unpredicted(counts))):
         print(wrapped(note.message, "Note: ", "  "), file=sys.stderr)
 
 
@@ -98,7 +99,7 @@ def _row_for(model: Model, pairs: Sequence[str], reading: Reading) -> Table:
                 f"{named(needed) or 'nothing'}."
             )
     if missing := [name for name in needed if table.find(name) is None]:
-        raise SlopewiseError(f"The model also needs {named(missing)}. Add {printable(missing[0])}=VALUE.")
+        raise SlopewiseError(f"The model also needs {named(missing)}. Add NAME=VALUE for each.")
     return table
 
 

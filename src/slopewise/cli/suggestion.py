@@ -1,5 +1,6 @@
 """What to do when no formula is given."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from slopewise.phrases import listed, printable
 from slopewise.table.base import Table
 
 MOST_SUGGESTED = 4
+_COUNTER = re.compile(r"row ?(names?)?|index|(.*[ _])?id|unnamed.*", re.IGNORECASE)
 
 
 def default_formula(table: Table, files: Sequence[str], special: Sequence[str]) -> str:
@@ -18,7 +20,9 @@ def default_formula(table: Table, files: Sequence[str], special: Sequence[str]) 
     if len(names) == 2:
         return f"{backticked(names[1])} ~ {backticked(names[0])}"
     kinds = {name: table.kind(name) for name in names[:200]}
-    numbers = [backticked(name) for name, kind in kinds.items() if kind == "number"]
+    numbers = [
+        backticked(name) for name, kind in kinds.items() if kind == "number" and not _COUNTER.fullmatch(name)
+    ]
     predictors = numbers[:-1] or [
         backticked(name) for name, kind in kinds.items() if kind in ("text", "date", "flag")
     ]

@@ -15,7 +15,8 @@ from slopewise.core.sources import RowSource
 from slopewise.core.wide import wide
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
-UNRELATED = 0.15
+UNRELATED = 0.15  # the share of the usual rounding that a product of unrelated columns has
+ONE_SLICE = 76  # bits
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,13 +72,11 @@ def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tu
     roots = np.sqrt(factor.left[kept])
     whitener = factor.residuals.high[kept][:, kept] / roots
     spread = _lengths(whitener)
-    pull = (whitener / spread[:, None]) @ (
-        factor.summed[:, kept] / roots
-    ).T  # of each column on each coefficient
+    # How hard each column pulls on each coefficient, in units of that coefficient's spread.
+    pull = (whitener / spread[:, None]) @ (factor.summed[:, kept] / roots).T
     fit, misfit = factor.summed[:, -1], factor.rss**0.5
     pulled, size = _lengths(pull * lengths), float(_lengths(fit * lengths))
     variance_error = moments.rounding * pulled**2
-    # Products of unrelated columns have small partial sums, and so small errors.
     relative = np.abs(moments.gram.high) / np.maximum(lengths, 1e-300)[:, None] + UNRELATED * lengths
     spoiled = _lengths(relative * fit)
     error = moments.rounding * _lengths(pull * lengths * spoiled)
@@ -127,7 +126,7 @@ def _with_residual_columns(
     reach = (1 + np.log2(size) / 4) * _lengths((moments.sizes()[:, None] * residuals).T)
     # The fewest bits that keep the residuals' own rounding well below a standard error's last digit.
     allowed = 0.0 if factor.undecided[-1] else LARGE_ERROR / 2 * (factor.rss / moments.count) ** 0.5
-    enough = [bits for bits in (PLAIN, 76) if moments.is_small or 2.0**-bits * reach[-1] <= allowed]
+    enough = [bits for bits in (PLAIN, ONE_SLICE) if moments.is_small or 2.0**-bits * reach[-1] <= allowed]
     precision = enough[0] if enough else EXTENDED_ROWS
     work = _residual_summary(moments, weak, residuals, precision)
     summed = source.fold(work, merge, extended=precision > PLAIN)

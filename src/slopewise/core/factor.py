@@ -6,17 +6,15 @@ import numpy as np
 
 from slopewise.arrays import EPSILON, Array
 from slopewise.core.moments import Moments
-from slopewise.core.slices import PLAIN, balanced_product, congruence
-from slopewise.core.sweep import sweep
+from slopewise.core.orthogonal import Residuals, advance, in_extended_precision, in_float64
+from slopewise.core.slices import PLAIN, balanced_product
 from slopewise.core.wide import Wide, wide
-from slopewise.errors import SlopewiseError
 
 # What is left of an aliased column is within this share of the columns that explain it.
 INPUT_ROUNDING = 16 * EPSILON
-# A column that keeps less of its sum of squares than this is too blurred to regress others on.
-WEAK = 1e-10
 # Rows times coefficients may cancel this much in float64 before extended precision takes over.
 MOST_CANCELLATION = 1000.0
+LEEWAY_WHEN_LARGE = 30.0  # for residuals, of which large data are promised fewer digits
 EXTENDED_ROWS = 104  # bits
 
 
@@ -68,124 +66,56 @@ class Factor:
 
 def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> Factor:
     """Factorise in the precision of the summary. `blur` is any error that the columns came with."""
-    size = len(moments.shift)
     sizes = moments.sizes()
     tolerance = INPUT_ROUNDING * sizes if blur is None else INPUT_ROUNDING * sizes + blur
-    orthogonalise = _in_float64 if moments.precision == PLAIN else _in_extended_precision
-    if intercept:
-        combinations, left, strong, aliased = orthogonalise(moments, tolerance, np.arange(size) == size - 1)
-    else:
-        # The ones go after the predictors, only to see whether these explain them.
-        order = np.r_[1 : size - 1, 0, size - 1]
-        found = orthogonalise(_reordered(moments, order), tolerance[order], np.arange(size) >= size - 2)
-        back = np.argsort(order)
-        combinations, (left, strong, aliased) = (
-            found[0][np.ix_(back, back)],
-            (each[back] for each in found[1:]),
-        )
+    combinations, left, strong, aliased = _orthogonalised(moments, tolerance, intercept)
     kept = (strong & ~aliased)[:-1].nonzero()[0]
     kept = kept if intercept else kept[kept > 0]
-    summed = combinations.high
     effects = _effects(moments, combinations, left, kept)
     left[-1] = 0.0 if len(kept) >= moments.count else max(left[-1], 0.0)
 
-    residuals = wide(moments.as_given(summed))
-    reach = np.square(sizes[:, None] * residuals.high).sum(axis=0)
-    cancels = (reach[kept] > MOST_CANCELLATION**2 * left[kept]).any()
-    response_cancels = (
-        cancels or reach[-1] > (MOST_CANCELLATION * (1 if moments.is_small else 30)) ** 2 * left[-1]
-    )
+    residuals = wide(moments.as_given(combinations.high))
+    summed_squares = np.square(sizes[:, None] * residuals.high).sum(axis=0)
+    allowed = MOST_CANCELLATION**2 * left
+    allowed[-1] *= 1 if moments.is_small else LEEWAY_WHEN_LARGE**2
+    cancels = (summed_squares[kept] > allowed[kept]).any()
+    response_cancels = cancels or summed_squares[-1] > allowed[-1]
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
     elif response_cancels:
-        needed = slice(0 if cancels else -1, None)
-        careful = _advance(wide(moments.as_given(np.eye(size))), summed[:, needed], sizes, EXTENDED_ROWS)
+        needed, basis = slice(0 if cancels else -1, None), wide(moments.as_given(np.eye(len(sizes))))
+        careful = advance(basis, combinations.high[:, needed], sizes, EXTENDED_ROWS)
         residuals = residuals.widened(2)
         residuals.words[0][:, needed], residuals.words[1][:, needed] = careful.words
     return Factor(
         moments,
         intercept,
         residuals,
-        summed,
+        combinations.high,
         left,
         kept,
-        ~strong & ~aliased,
-        effects,
-        intercept or bool(aliased[0]),
-        EXTENDED_ROWS if cancels else PLAIN,
-        EXTENDED_ROWS if response_cancels else PLAIN,
+        undecided=~strong & ~aliased,
+        effects=effects,
+        spans_constant=intercept or bool(aliased[0]),
+        row_precision=EXTENDED_ROWS if cancels else PLAIN,
+        residual_precision=EXTENDED_ROWS if response_cancels else PLAIN,
     )
 
 
-def _reordered(moments: Moments, order: Array) -> Moments:
-    square = np.ix_(order, order)
+def _orthogonalised(moments: Moments, tolerance: Array, intercept: bool) -> Residuals:
+    size = len(tolerance)
+    orthogonalise = in_float64 if moments.precision == PLAIN else in_extended_precision
+    if intercept:
+        return orthogonalise(moments, tolerance, np.arange(size) == size - 1)
+    # The ones go after the predictors, only to see whether these explain them.
+    order = np.r_[1 : size - 1, 0, size - 1]
+    square, back = np.ix_(order, order), np.argsort(order)
     swept = None if moments.swept is None else moments.swept[square]
-    return replace(moments, gram=moments.gram[square], swept=swept)
-
-
-def _in_float64(moments: Moments, tolerance: Array, passive: Array) -> tuple[Wide, Array, Array, Array]:
-    """One sweep. A column is called aliased only if it is so whatever the rounding did."""
-    gram = moments.gram.high
-    squares = gram.diagonal()
-    if moments.swept is not None:  # a residual that is only rounding
-        passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.swept))
-    while True:
-        combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
-        doubt = moments.rounding * np.square(np.sqrt(squares)[:, None] * combinations).sum(axis=0)
-        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(moments.as_given(combinations))
-        if not (aliased & regressors).any():
-            return wide(combinations), left, left > WEAK * squares, aliased
-        # Later columns were regressed on the first of these, so even their aliasing means nothing yet.
-        passive = passive | (np.arange(len(gram)) == (aliased & regressors).argmax())
-
-
-def _in_extended_precision(
-    moments: Moments, tolerance: Array, passive: Array
-) -> tuple[Wide, Array, Array, Array]:
-    """Sweep in float64, recompute the new columns' cross-products accurately, and repeat.
-
-    Each round gains about ten digits (after Ogita and Oishi's inverse Cholesky factorisation, 2012).
-    """
-    size, precision = len(tolerance), moments.precision
-    identity = np.eye(size)
-    combinations, gram = wide(identity), moments.gram.high
-    lengths = np.sqrt(gram.diagonal())
-    aliased = lengths == 0
-    for _ in range(size + 20):
-        step, _, _ = sweep(gram, np.where(aliased | passive, np.inf, WEAK * np.abs(gram.diagonal())))
-        combinations = _advance(combinations, step, lengths, precision)
-        gram = congruence(moments.gram, combinations, precision).high
-        left = np.abs(gram.diagonal())
-        found = ~aliased & (np.sqrt(left) <= tolerance @ np.abs(combinations.high))
-        # A column regressed on one that proves aliased starts again.
-        tainted = ((combinations.high - identity)[found & ~passive] != 0).any(axis=0)
-        aliased = (aliased | found) & ~tainted
-        if tainted.any():
-            combinations = Wide(
-                tuple(
-                    np.where(tainted, identity * (i == 0), word) for i, word in enumerate(combinations.words)
-                )
-            )
-            gram = congruence(moments.gram, combinations, precision).high
-            continue
-        noise = moments.rounding * (lengths @ np.abs(combinations.high)) ** 2
-        regressors = ~aliased & ~passive
-        roots = np.sqrt(np.maximum(left, noise))[regressors, None]
-        overlap, slack = (
-            np.abs(np.triu(gram, 1)[regressors]) / roots,
-            np.sqrt(noise)[regressors, None] / roots,
-        )
-        is_settled = (overlap <= 1e-20 * np.sqrt(left) + slack * np.sqrt(noise)).all()
-        if is_settled or (left <= noise)[regressors].any():  # the latter takes more precision to decide
-            return combinations, np.where(left <= noise, 0.0, left), left > noise, aliased
-    raise SlopewiseError(
-        "The columns are too nearly collinear to tell apart. Remove or combine some of them."
+    reordered = replace(moments, gram=moments.gram[square], swept=swept)
+    found = orthogonalise(reordered, tolerance[order], np.arange(size) >= size - 2)
+    return Residuals(
+        found.combinations[np.ix_(back, back)], found.left[back], found.strong[back], found.aliased[back]
     )
-
-
-def _advance(combinations: Wide, step: Array, lengths: Array, precision: int) -> Wide:
-    """combinations @ step, with each new column measured by the largest thing that it sums."""
-    return balanced_product(combinations, wide(step), lengths @ np.abs(combinations.high), precision)
 
 
 def _effects(moments: Moments, combinations: Wide, left: Array, kept: Array) -> Array:

@@ -41,6 +41,14 @@ class Absorbed:
 NOTHING_ABSORBED = Absorbed()
 
 
+def _notes_on_options(options: Options) -> list[Note]:
+    if "seed" in options.given and options.method in ("gd", "step") and options.start != "random":
+        return [
+            Note("seed_unused", "seed changed nothing: this method is random only with start='random'.", True)
+        ]
+    return []
+
+
 def assemble(
     request: Request,
     design: Design,
@@ -52,7 +60,7 @@ def assemble(
 ) -> Model:
     factor = solution.factor
     statistics: quality.Statistics = {"n": moments.count}
-    covariance, notes = None, [*notes, *solution.notes]
+    covariance, notes = None, [*notes, *solution.notes, *_notes_on_options(request.options)]
     if factor is not None:
         df_resid = statistics["df_resid"] = max(0, moments.count - factor.rank - absorbed.rank)
         covariance = _covariance(request.options, solution, df_resid, origin, absorbed, notes)

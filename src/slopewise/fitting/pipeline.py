@@ -12,7 +12,7 @@ from slopewise.core.solvers.registry import solver_for
 from slopewise.core.splits import Folds
 from slopewise.design.binding import bind
 from slopewise.design.design import Design
-from slopewise.design.learning import not_yes_or_no, with_outcomes, with_standards
+from slopewise.design.learning import with_outcomes, with_standards
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
 from slopewise.design.survey import Survey, survey
@@ -110,7 +110,11 @@ def surveyed(request: Request, reader: Reader, table: Table, folds: Folds | None
             "counted from 0."
         )
     if found.design.outcomes is not None and found.moments.low[-1] == found.moments.high[-1]:
-        raise not_yes_or_no(found.design, "is the same in every row used")
+        dropped = "".join(f" {note.message}" for note in found.notes if note.code.startswith("dropped"))
+        raise SlopewiseError(
+            f"A logistic fit needs both outcomes, but {quoted(found.design.response_name)} is the same in "
+            f"every row used.{dropped}"
+        )
     return found
 
 

@@ -16,7 +16,7 @@ from slopewise.formula.tree import columns_in
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
-from slopewise.model.prediction import effect_codes, predict_batch, unpredicted
+from slopewise.model.prediction import effect_codes, first_unseen, predict_batch, unpredicted
 from slopewise.table.base import Table
 from slopewise.table.batch import concatenate
 
@@ -50,7 +50,7 @@ def explain(model: Model, table: Table) -> Explanation:
             f"explain takes one row, but got {batch.count:,}. Give one value for each predictor."
         )
     predicted = predict_batch(model, batch)
-    if notes := unpredicted(predicted.counts()):
+    if notes := unpredicted(predicted.counts(), first_unseen(model, batch)):
         raise SlopewiseError(f"Cannot explain this row. {notes[0].message}")
 
     design, coefficients = model.design, model.line.coefficients

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -16,10 +17,12 @@ from slopewise.core.whitened import residuals
 from slopewise.core.wide import Wide
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
+from slopewise.formula.tree import label
+from slopewise.level import level_label
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.notes import Note
-from slopewise.phrases import counted, listed
+from slopewise.phrases import counted, did_you_mean, listed, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, Role
 
@@ -36,8 +39,8 @@ class Status(IntEnum):
 
 _REASONS = {
     Status.missing: "with a blank",
-    Status.unseen_level: "with a level that the fit never saw",
-    Status.not_estimable: "that the fit cannot estimate",
+    Status.unseen_level: "with an unseen level",
+    Status.not_estimable: "where a transform fails, or the relation behind an aliased term does not hold",
 }
 
 
@@ -148,14 +151,30 @@ def extrapolates(model: Model, rows: Rows) -> Array:
     return outside
 
 
-def unpredicted(counts: Array | list[int]) -> list[Note]:
+def first_unseen(model: Model, batch: Batch) -> str:
+    """A sentence about one level in these rows that the fit never saw."""
+    known = [
+        (label(each), levels_in(each, batch, model.design), levels)
+        for each, levels in model.design.levels.items()
+    ]
+    for name, labels, levels in (
+        *known,
+        *[(each.name, batch.labels(each.name), each.levels) for each in model.effects],
+    ):
+        for level in sorted(set(labels.present()) - set(levels), key=str):
+            nearest = did_you_mean(level, map(level_label, levels[:2000])) if isinstance(level, str) else ""
+            return f" The fit never saw {quoted(level_label(level))} in {quoted(name)}.{nearest}"
+    return ""
+
+
+def unpredicted(counts: Array | list[int], example: str = "") -> list[Note]:
     reasons = [
         f"{counted(int(counts[status]), 'row')} {reason}"
         for status, reason in _REASONS.items()
         if counts[status]
     ]
     return (
-        [Note("not_predicted", f"There is no prediction for {listed(reasons)}.", serious=True)]
+        [Note("not_predicted", f"There is no prediction for {listed(reasons)}.{example}", serious=True)]
         if reasons
         else []
     )
@@ -171,16 +190,15 @@ def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Arr
     roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
     portable = model.without_origin
 
-    def work(batch: Batch) -> list[tuple[Array, Array]]:
+    def work(batch: Batch) -> list[tuple[Array, Array, str]]:
         predicted = predict_batch(portable, batch, as_residuals and not portable.is_logistic, as_residuals)
         values = predicted.values
         if portable.is_logistic:
             values = predicted.rows.y - expit(values) if as_residuals else expit(values)
-        return [(values, predicted.counts())]
+        counts = predicted.counts()
+        return [(values, counts, first_unseen(portable, batch) if counts[Status.unseen_level] else "")]
 
-    parts = matched(model, table, roles).fold(roles, work, add)
-    if len(parts) == 1:
-        return parts[0][0], unpredicted(parts[0][1])
-    return np.concatenate([values for values, _ in parts]), unpredicted(
-        np.sum([counts for _, counts in parts], axis=0)
+    values, counts, examples = zip(*matched(model, table, roles).fold(roles, work, add), strict=True)
+    return np.concatenate(values) if values[1:] else values[0], unpredicted(
+        reduce(add, counts), max(examples)
     )

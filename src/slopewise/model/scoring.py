@@ -198,8 +198,9 @@ def tally_table(model: Model, table: Table, only: Callable[[Array], Array] | Non
 def scored(tally: Tally, table: Table) -> Score:
     if tally.count == 0:
         raise SlopewiseError(
-            f"No row of {table.title} can be scored: "
-            "each has a blank or a level that the fit never saw, or there are none."
+            f"No row of {table.title} can be scored. "
+            "Either there are none, or each has a blank or an unseen level, "
+            "or the fit had too few rows to estimate all its terms."
         )
     return score_of(tally)
 

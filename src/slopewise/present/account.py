@@ -91,7 +91,9 @@ def _quality(model: Model) -> list[str]:
         sentences.append(
             f"Of what the absorbed effects leave, it explains {percent(within)} (within R² {figure(within)})."
         )
-    if typical := numbers.get("sigma") or numbers.get("rmse") or numbers.get("scale"):
+    # Corrected for the terms fitted, as sigma is, so that an unfinished line cannot look the better.
+    unbiased = (model.moments.count / (numbers.get("df_resid") or model.moments.count)) ** 0.5
+    if typical := (numbers.get("rmse") or 0.0) * unbiased or numbers.get("scale"):
         sentences.append(
             "Its predictions typically miss by about "
             f"{figure(typical, 3)}{', for a row of weight 1' * bool(model.design.weights)}."
@@ -137,7 +139,7 @@ def _method(model: Model) -> str:
             "absorbing "
             + listed([f"{effect.name} ({counted(len(effect.levels), 'level')})" for effect in model.effects])
         )
-    if options.cluster or options.cov != "classical":
+    if model.covariance is not None and (options.cluster or options.cov != "classical"):
         parts.append(
             f"errors clustered by {listed(options.cluster)}"
             if options.cluster

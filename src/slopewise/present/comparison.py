@@ -15,7 +15,7 @@ from slopewise.present.grid import Grid
 from slopewise.present.results import by_term
 from slopewise.stats.nesting import nested_test, same_response, same_rows
 
-MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "aic": "AIC", "bic": "BIC"}
+MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "McFadden's R²", "aic": "AIC", "bic": "BIC"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -24,15 +24,22 @@ class Gauge:
     df_resid: int
     parameters: int
     effect_leverage: Callable[[Rows], Array] | None
+    rounding: float  # the length of residuals that are no more than the inputs' rounding
 
     @staticmethod
     def of(model: Model, effect_leverage: Callable[[Rows], Array] | None) -> "Gauge":
         line, count, df_resid = model.line, model.moments.count, int(model.statistics["df_resid"] or 0)
+        rounding = 1e-14 * float(np.abs(np.append(line.coefficients.high, 1.0)) @ model.moments.sizes())
         if model.effects:  # swept rows have no constant left in them
             slopes = line.coefficients.each(lambda word: np.append(0.0, word[1:]))
             line = Line(slopes, line.kept, None, line.whitener, line.precision, line.residual_precision)
         return Gauge(
-            line, (model.statistics["mse"] or 0.0) * count, df_resid, count - df_resid, effect_leverage
+            line,
+            (model.statistics["mse"] or 0.0) * count,
+            df_resid,
+            count - df_resid,
+            effect_leverage,
+            rounding,
         )
 
     def whitened(self, rows: Rows) -> Array:
@@ -65,7 +72,7 @@ class Gauge:
     def agrees(self, count: int, rss: float) -> bool:
         """Whether rows with these totals can be the ones that were fitted."""
         return count == self.parameters + self.df_resid and bool(
-            np.isclose(rss, self.rss, rtol=1e-6, atol=0 if self.rss else np.inf)
+            abs(rss - self.rss) <= 1e-6 * self.rss + self.rounding**2
         )
 
 

@@ -38,10 +38,11 @@ class Ingredients:
         """Each row's pull, chunk by chunk, transposed."""
         return (self.whitening.rows(chunk).T * self.inference.pulls(chunk)[0] for chunk in rows.chunks())
 
-    def covariance(self, meat: Array, df: int, blind: Array | None = None) -> Covariance:
+    def covariance(self, meat: Array, blind: Array | None = None, clusters: int | None = None) -> Covariance:
         bread = self.inference.bread
         middle = meat if bread is None else bread @ meat @ bread
-        return Covariance(1.0, None if self.inference.normal else df, (middle + middle.T) / 2, blind)
+        df = clusters - 1 if clusters else None if self.inference.normal else self.df_resid
+        return Covariance(1.0, df, (middle + middle.T) / 2, blind)
 
 
 def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covariance:
@@ -50,7 +51,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
         meat = source.fold(
             lambda rows: reduce(add, (products(each, each) for each in parts.scores(rows))), add, True
         )
-        return parts.covariance(meat * (parts.count / parts.df_resid if kind == "hc1" else 1), parts.df_resid)
+        return parts.covariance(meat * (parts.count / parts.df_resid if kind == "hc1" else 1))
 
     def of_chunk(rows: Rows) -> Array:
         whitened, (pulls, weights) = parts.whitening.rows(rows).T, parts.inference.pulls(rows)
@@ -70,7 +71,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
     meat, unknown = source.fold(lambda rows: reduce(add, map(of_chunk, rows.chunks())), add, True)
     values, vectors = np.linalg.eigh(unknown)
     blind = vectors[:, values > 1e-9 * values.max(initial=0.0)]
-    return parts.covariance(meat, parts.df_resid, np.ascontiguousarray(blind) if unknown.any() else None)
+    return parts.covariance(meat, np.ascontiguousarray(blind) if unknown.any() else None)
 
 
 def default_lags(count: int) -> int:
@@ -103,7 +104,7 @@ def autocorrelated(source: RowSource, parts: Ingredients, lags: int) -> Covarian
             join, ((meat_of(each), each[:, :lags].copy(), last(each)) for each in parts.scores(rows))
         )
 
-    return parts.covariance(source.fold(work, join, True)[0] * parts.count / parts.df_resid, parts.df_resid)
+    return parts.covariance(source.fold(work, join, True)[0] * parts.count / parts.df_resid)
 
 
 def clustered(
@@ -142,7 +143,7 @@ def clustered(
         f"With under {FEW_CLUSTERS}, clustered errors tend to be too small.",
         True,
     )
-    return parts.covariance(meat, fewest - 1), [note] if fewest < FEW_CLUSTERS else []
+    return parts.covariance(meat, clusters=fewest), [note] if fewest < FEW_CLUSTERS else []
 
 
 def _sums(codes: Array, scores: Array, count: int) -> Array:

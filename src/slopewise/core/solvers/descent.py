@@ -159,7 +159,7 @@ def finish(landscape: Landscape, history: History, advice: str, stopped_itself: 
     short = Note(
         "near_best_line" if stopped_itself else "not_converged",
         f"Stopped after {counted(history.epoch, 'epoch')}, short of the best line: a coefficient is off by "
-        f"{figure(100 * gap, 2)}%, and the loss of {figure(loss, 6)} is "
+        f"{figure(100 * gap, 2) if gap < 1 else 'over 100'}%, and the loss of {figure(loss, 6)} is "
         f"{figure(float(landscape.excess(lines[-1])), 2)} above the least. "
         f"So there are no standard errors or p-values. {advice}",
         serious=not stopped_itself,

@@ -47,9 +47,10 @@ def solver_for(options: Options) -> Solver:
         raise SlopewiseError(f"{asked} cannot be combined: slopewise has no solver for that. Leave one out.")
     for name in sorted(options.given.keys() - chosen.keys() - solver.accepts - ALWAYS_OBEYED):
         others = [other for other in SOLVERS.values() if name in other.accepts]
+        ways = [other.title + _how_chosen(other) for other in others]
         raise SlopewiseError(
             f"{name} does not apply to {solver.title}. Leave it out, or use it with "
-            f"{listed([other.title + _how_chosen(other) for other in others], last='or')}."
+            f"{listed(ways if others[0].chosen_by else ways[:1], last='or')}."
         )
     solver.check(options)
     return solver

@@ -1,10 +1,14 @@
 """Do some predictors move together so closely that their own effects cannot be told apart?"""
 
+from itertools import compress
+
 import numpy as np
 
+from slopewise.arrays import Array
 from slopewise.formula.tree import columns_in, typed
 from slopewise.model.model import Check, Model
 from slopewise.phrases import figure, listed
+from slopewise.stats.checks import advice
 from slopewise.stats.inflation import inflation
 
 INFLATION_THAT_MATTERS = 10.0
@@ -17,6 +21,7 @@ def check(model: Model) -> Check:
         if len(block.term) == 1 and block.numbers and block.start in kept:
             blocks[tuple(columns_in(*block.term))] = block
     chosen = sorted(blocks.values(), key=lambda block: block.start)
+    chosen = list(compress(chosen, ~_are_squares(model, [block.start for block in chosen])))
     values = np.nan_to_num(
         inflation(model, np.array([block.start for block in chosen], dtype=np.intp)), nan=1.0
     )
@@ -31,8 +36,17 @@ def check(model: Model) -> Check:
         else f"{names[0]} moves with the other predictors"
     )
     message = (
-        f"{subject} (variance inflation {figure(worst, 3)}), so the separate coefficients are unsure, "
-        "though predictions are not harmed. "
-        f"Fix: remove {typed(chosen[order[0]].term[0])}, or --penalty ridge."
+        f"{subject} (variance inflation {figure(worst, 3)}), "
+        "so the separate coefficients are unsure, though predictions are not harmed."
     )
-    return Check(False, worst, None, message)
+    fix = advice.fix(f"remove {typed(chosen[order[0]].term[0])}", advice.option(model, "penalty", "ridge"))
+    return Check(False, worst, None, message + fix)
+
+
+def _are_squares(model: Model, columns: list[int]) -> Array:
+    """Squares that were made beforehand, known by their means: E[x²] of another column."""
+    moments = model.moments
+    means, mean_squares = moments.means().high[columns], moments.sizes()[columns] ** 2 / moments.weight
+    matches = np.isclose(means[:, None], mean_squares, rtol=1e-7, atol=0)
+    np.fill_diagonal(matches, False)
+    return np.asarray(matches.any(axis=1) & (moments.high[columns] != 1))

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.formula.tree import Column, backticked
 from slopewise.model.model import Check
+from slopewise.stats.checks import advice
 from slopewise.stats.checks.evidence import FALSE_ALARM, Evidence, Remainder
 
 SKEWNESS_THAT_MATTERS, KURTOSIS_THAT_MATTERS = 0.8, 2.0
@@ -30,16 +30,15 @@ def check(evidence: Evidence, remainder: Remainder) -> Check:
     is_skewed = abs(skewness) > SKEWNESS_THAT_MATTERS
     if remaining_p >= FALSE_ALARM or not (is_skewed or kurtosis > KURTOSIS_THAT_MATTERS):
         return Check(True, statistic, p, "The errors are near enough to a bell curve.")
-    response, fix = evidence.model.design.formula.response, "--loss quantile" if is_skewed else "--loss huber"
-    if (
-        skewness > SKEWNESS_THAT_MATTERS
-        and isinstance(response, Column)
-        and evidence.model.moments.low[-1] > 0
-    ):
-        fix = f"fit log({backticked(response.typed)}), or {fix}"
+    model = evidence.model
+    fix = advice.fix(
+        advice.logged_response(model) if skewness > SKEWNESS_THAT_MATTERS else "",
+        advice.option(model, "loss", "quantile" if is_skewed else "huber"),
+    )
     shape = f"are skewed to the {'right' if skewness > 0 else 'left'}" if is_skewed else "have heavy tails"
+    message = f"The errors {shape}, so the intervals for new observations mislead."
     return Check(
-        False, statistic, p, f"The errors {shape}, so the intervals for new observations mislead. Fix: {fix}."
+        False, statistic, p, message + (fix or " Fix: rely on the coefficients, not on those intervals.")
     )
 
 

@@ -9,9 +9,10 @@ from slopewise.errors import SlopewiseError
 from slopewise.model.estimates import critical_value, two_sided
 from slopewise.model.model import Check
 from slopewise.phrases import figure, listed
+from slopewise.stats.checks import advice
 from slopewise.stats.checks.evidence import FALSE_ALARM, Evidence
 
-MOST_NAMED, MOST_KEPT = 5, 50
+MOST_NAMED, MOST_EXCLUDED, MOST_KEPT = 5, 12, 50
 DECIDING_LEVERAGE = 0.95
 Measures = dict[str, Array]
 
@@ -45,30 +46,19 @@ def check(evidence: Evidence, errors: Array) -> tuple[Check, Array, bool]:
     worst = float(distance.max(initial=0.0))
     p = min(1.0, count * float(two_sided(np.array(worst), gauge.df_resid - 1)))
     ordinary, saw_all = ~np.isin(evidence.rows.numbers, places), evidence.is_whole or every is not None
-    if len(places):
-        found = list(dict.fromkeys(places.tolist()))
-        verb = "lies" if len(found) == 1 else "lie"
-        message = (
-            f"{_named(evidence, found)} {verb} far from the rest and may distort the fit. Fix: "
-            f"check the values, then {_exclusion(found)} or --loss huber."
+    if found := list(dict.fromkeys(places.tolist())):
+        message = f"{_named(evidence, found)} {'lie' if found[1:] else 'lies'} far from the rest"
+        fix = advice.fix(
+            f"check the values, then {_exclusion(evidence, found)}",
+            advice.option(evidence.model, "loss", "huber"),
         )
-        return Check(False, worst, p, message), ordinary, saw_all
+        return Check(False, worst, p, f"{message} and may distort the fit.{fix}"), ordinary, saw_all
     if deciding := _deciding_rows(evidence, measures):
-        message = (
-            f"{_named(evidence, deciding)} alone decides a slope, so the other rows cannot confirm it. Fix: "
-            f"collect more rows like it, or {_exclusion(deciding)}."
-        )
-        return Check(False, worst, p, message), ordinary, saw_all
-    return (
-        Check(
-            True,
-            worst,
-            p,
-            f"No row stands out: the farthest is {figure(worst, 2)} standard errors from the fit.",
-        ),
-        ordinary,
-        saw_all,
-    )
+        message = f"{_named(evidence, deciding)} alone decides a slope, so the other rows cannot confirm it."
+        fix = advice.fix("collect more rows like it", _exclusion(evidence, deciding))
+        return Check(False, worst, p, message + fix), ordinary, saw_all
+    message = f"No row stands out: the farthest is {figure(worst, 2)} standard errors from the fit."
+    return Check(True, worst, p, message), ordinary, saw_all
 
 
 def _deciding_rows(evidence: Evidence, measures: Measures) -> list[int]:
@@ -150,5 +140,7 @@ def _named(evidence: Evidence, places: list[int]) -> str:
     return f"{rows} ({line})" if len(places) == 1 else f"{rows} (row {places[0]} is {line})"
 
 
-def _exclusion(places: list[int]) -> str:
-    return "--exclude " + ",".join(map(str, places[:MOST_NAMED]))
+def _exclusion(evidence: Evidence, places: list[int]) -> str:
+    """With the rows excluded already, since the flag replaces the last one."""
+    flag = "--exclude " + ",".join(map(str, [*evidence.model.options.exclude, *places[:MOST_EXCLUDED]]))
+    return flag if len(places) <= MOST_EXCLUDED else f"{flag} for the worst of them"

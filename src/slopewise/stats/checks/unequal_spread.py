@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from slopewise.arrays import Array
-from slopewise.formula.tree import Column, backticked
 from slopewise.model.model import Check
 from slopewise.phrases import figure
+from slopewise.stats.checks import advice
 from slopewise.stats.checks.evidence import FALSE_ALARM, Evidence, Remainder, orthonormal
 
 RATIO_THAT_MATTERS = 1.4  # of the spread in the widest quarter of the rows to that in the narrowest
@@ -25,15 +25,13 @@ def check(evidence: Evidence, remainder: Remainder) -> Check:
     )
     if remainder.is_exact or least_p is None or least_p >= FALSE_ALARM or ratio < RATIO_THAT_MATTERS:
         return Check(True, statistic, p, "The errors have much the same spread throughout.")
-    response = evidence.model.design.formula.response
-    fix = "--cov hc3" if len(evidence.model.effects) < 2 else "--cov hc1"
-    if isinstance(response, Column) and evidence.model.moments.low[-1] > 0:
-        fix += f", or fit log({backticked(response.typed)})"
+    model = evidence.model
+    fix = advice.fix("--cov hc3" if len(model.effects) < 2 else "--cov hc1", advice.logged_response(model))
     message = (
-        f"The errors are {figure(ratio, 2)} times as wide in some rows as in "
-        f"others{_where(evidence, remainder)}, so the intervals and p-values mislead. Fix: {fix}."
+        f"The errors are {figure(ratio, 2)} times as wide in some rows as in others"
+        f"{_where(evidence, remainder)}, so the intervals and p-values mislead."
     )
-    return Check(False, statistic, p, message)
+    return Check(False, statistic, p, message + fix)
 
 
 def _test(errors: Array, columns: Array) -> tuple[float | None, float | None, float]:

@@ -34,11 +34,10 @@ def run_checks(model: Model) -> dict[str, Check]:
 
 
 def _of_residuals(evidence: Evidence) -> dict[str, Check]:
-    model, names = evidence.model, [name for name in ORDER if name != "collinearity"]
-    rounding = 1e-14 * float(np.abs(np.append(model.line.coefficients.high, 1.0)) @ model.moments.sizes())
+    names = [name for name in ORDER if name != "collinearity"]
     if min(evidence.gauge.df_resid, evidence.rows.count - 2) < FEWEST_DEGREES_OF_FREEDOM:
         return dict.fromkeys(names, Check(True, None, None, "There are too few rows to check this."))
-    if evidence.gauge.rss**0.5 <= rounding:
+    if evidence.gauge.rss**0.5 <= evidence.gauge.rounding:
         return dict.fromkeys(
             names, Check(True, None, None, "The fit is exact, so there are no errors to check.")
         )
