@@ -230,6 +230,10 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(saved, text, words, 
         ("y,x,x\n1,2,3\n2,3,5\n3,4,4\n", ["'x_1' and 'x_2'"]),
         ('y,x,z\n1,2,a\n2,3,"b\n3,4,c\n', ["Line 3", "never closed"]),
         ('title\n\ny,x,z\n1,2,"a\nb"\n\n2,3,c\n3,inf,d\n', ["line 8"]),
+        ("g,x,y\na,1,3\nb,2,5\nSubtotal,3,8\nc,4,4\nd,5,5\n", ["Line 4", "subtotal"]),
+        ("y,x\n1,24-01-15\n2,24-01-16\n", ["year first"]),
+        ("y\tx\n1\t900\n2\t1.100\n", ["decimal="]),
+        ("g,x,y\nm,<0.1,<0.5\nf,1,2\nm,2,3\nf,4,4\n", ["'<0.1'", "line 2"]),
         ("y,x\n", ["No rows"]),
         ("", ["empty"]),
         ("y,x\n1," + "9" * 2**25, ["16 MB"]),
@@ -275,6 +279,76 @@ def test_na_is_a_level_unless_the_file_quotes_its_text(saved):
     assert fit.n == 6 and codes(fit) == ["blank_as_level", "similar_levels"]
     fit = sw.fit("y ~ g", saved('"g","y"\nNA,7\n' + "".join(f'"{g}",{y}\n' for g, y in rows)))
     assert fit.n == 6 and "g[NA]" in fit.coef
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,x,y/a,1,3/b,2,5/c,3,8/Total,6,16/Prepared by the office",
+        "name,x,y/a,1,3/b,2,5/c,3,8/Total,6,16/Average,2,5.3/N = 3",
+        "name,x,y/a,1,3/b,2,5/c,3,8//Mean,2,5.3/SD,1,2.5",
+        "name,x,y/a,1,3/b,2,5/c,3,8/Source: generated, 2024, table 3, page 4",
+        "id,x,y,remark/#1,1,3,/#2,2,5,/#3,3,8,",
+        "x,y,remark/1,3,fine/2,5,late/3,8,total failure",
+        "name,x,y/Al,1,3/Bo,2,5/Sum-Yee,3,8",
+        "Instrument,ABC/Rate,100//x,y/1,3/2,5/3,8",
+        "Instrument,ABC/Rate,100/x,y,z/1,3,0/2,5,0/3,8,0",
+        "Report/2024-01-31/x,y/1,3/2,5/3,8",
+        "x,y/inches,pounds/1,3/2,5/3,8",
+        "| x | y |/|---|---|/| 1 | 3 |/| 2 | 5 |/| 3 | 8 |",
+        "x    y/---  ---/1    3/2    5/3    8",
+        'q,x,y/"1,2",1.000,3/"2,3",2.000,5/"1,3",3.000,8',
+        "x;y/1,-;3/2,-;5/3,-;8",
+    ],
+)
+def test_rows_are_neither_lost_nor_gained(saved, text):
+    same_fit(
+        sw.fit("y ~ x", saved(text.replace("/", "\n"))), sw.fit("y ~ x", {"x": [1, 2, 3], "y": [3, 5, 8]})
+    )
+
+
+@pytest.mark.parametrize(
+    "text, x",
+    [
+        ("x/1 200/2 300/3 400", [1200, 2300, 3400]),
+        ("x/1,5/2,5", [1.5, 2.5]),
+        ("x/12 €/13 €", [12, 13]),
+        ("x/cm/1/2", [1, 2]),
+        ("x/$1/ $ -  /$3", [1, 0, 3]),
+        ("id,x/1,1/2,2/A3,", [1, 2, np.nan]),
+        ("id,x/#1,1/#2,", [1, np.nan]),
+        ("rating,x/Good,1/Poor,2/Average,3", [1, 2, 3]),
+    ],
+)
+def test_short_files_of_new_rows(saved, text, x):
+    close(sw.fit("y ~ x", {"x": [0, 1], "y": [0, 1]}).predict(saved(text.replace("/", "\n"))), x)
+
+
+@pytest.mark.parametrize(
+    "level, encoding", [("£2", "cp1252"), ("2 €", "cp1252"), ("Zürich", "cp1252"), ("Москва", "cp1251")]
+)
+def test_a_code_page_is_found_from_few_letters(saved, level, encoding):
+    fit = sw.fit("y ~ 0 + g", saved("g,y\n" + f"{level},1\na,2\nb,2\n" * 3, encoding))
+    assert f"g[{level}]" in fit.coef and codes(fit)[0] == "encoding"
+
+
+def test_a_late_thousands_point_is_not_taken_for_a_decimal(saved, small_batches):
+    small_batches()
+    text = "x;y\n" + "5;1,5\n7;2,5\n" * 300 + "1.200;3,5\n"
+    assert sw.describe(saved(text)).columns["max"][0] == 1200
+
+
+def test_files_share_their_evidence(tmp_path):
+    for name, text in {
+        "a1": "x;y\n1.100,5;1\n",
+        "a2": "x;y\n1.300;2\n",
+        "b1": "x,y\n$1,1\n",
+        "b2": "x,y\n€2,2\n",
+    }.items():
+        (tmp_path / name).write_text(text, "utf-8")
+    assert sw.describe(tmp_path / "a?").columns.select("min", "max").row(0) == (1100.5, 1300)
+    with refuses("mixes"):
+        sw.fit("y ~ x", tmp_path / "b?")
 
 
 def test_no_header_and_years_as_names(saved):

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from slopewise.table.layout import SPACES, WIDE_SPACES, Row, fields_of, rows_of
+from slopewise.table.lines import ALIGNED, SPACES, Row, fields_of, rows_of
 
 OVERFLOW = "\0overflow"
+Numbers = Mapping[str, tuple[pl.DataType, str | None]]  # the type to try for a field, and its blank word
 
 
 class Malformed(Exception):
@@ -29,17 +30,15 @@ class Dialect:
 
     @property
     def is_aligned(self) -> bool:
-        return self.separator in (SPACES, WIDE_SPACES)
+        return self.separator in ALIGNED
 
     def rows(self, chunk: bytes) -> Iterator[Row]:
         """The records that count as rows: in a single column, an empty line is a blank value."""
         rows = rows_of(chunk.decode(errors="replace").split("\n")[:-1], self.separator)
         return (row for row in rows if row.filled or self.width == 1)
 
-    def parse(
-        self, chunk: bytes, fields: Mapping[str, int], numbers: Mapping[str, str | None]
-    ) -> tuple[pl.DataFrame, int]:
-        """The fields as text, or as float64 if they are in `numbers` (with their blank word) and clean.
+    def parse(self, chunk: bytes, fields: Mapping[str, int], numbers: Numbers) -> tuple[pl.DataFrame, int]:
+        """The fields as text, or as numbers if they are in `numbers` and clean.
 
         Also gives how many empty rows were left out.
         """
@@ -72,7 +71,7 @@ class Dialect:
         return frame.filter(~empty), int(empty.sum())
 
     def _typed_if_clean(
-        self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Mapping[str, str | None]
+        self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Numbers
     ) -> pl.DataFrame:
         if numbers:
             try:
@@ -82,16 +81,17 @@ class Dialect:
         return self._read(chunk, separator, fields, {})
 
     def _read(
-        self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Mapping[str, str | None]
+        self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Numbers
     ) -> pl.DataFrame:
         # A field past the last catches long rows, which Polars overlooks when it reads only some columns.
-        typed = {fields[name] for name in numbers}
-        schema = {str(field): pl.Float64 if field in typed else pl.String for field in range(self.width + 1)}
-        blanks = {str(fields[name]): word for name, word in numbers.items() if word}
+        typed = {fields[name]: dtype for name, (dtype, _) in numbers.items()}
+        schema = {str(field): typed.get(field, pl.String()) for field in range(self.width + 1)}
+        blanks = {str(fields[name]): word for name, (_, word) in numbers.items() if word}
         frame = pl.scan_csv(
             chunk,
             has_header=False,
             separator=separator,
+            quote_char='"' if b'"' in chunk else None,  # looking for quotes costs a tenth of the time
             schema=schema,
             null_values=blanks or None,
             missing_columns="insert",

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
@@ -16,9 +16,10 @@ from slopewise.phrases import counted, named, quoted
 from slopewise.progress import progress
 from slopewise.table import footer, numbers
 from slopewise.table.batch import Batch, Wanted
-from slopewise.table.chunk import Dialect, Malformed
+from slopewise.table.chunk import Dialect, Malformed, Numbers
 from slopewise.table.header import header_of
-from slopewise.table.layout import LINES_LOOKED_AT, NO_SEPARATOR, Layout, fields_of, find_layout, is_value
+from slopewise.table.layout import LINES_LOOKED_AT, Layout, find_layout
+from slopewise.table.lines import NO_SEPARATOR, fields_of, is_value
 from slopewise.table.overrides import Overrides
 from slopewise.table.records import as_utf8, whole_records
 from slopewise.table.spelling import read_numbers
@@ -26,6 +27,7 @@ from slopewise.table.stored import StoredFile
 from slopewise.table.typed import HEAD_ROWS, TypedTable
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
+FAST_TYPES = {"plain": pl.Float64(), "whole": pl.Int64()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +41,11 @@ class DelimitedTable(TypedTable):
         super().__init__()
         self._file, self._overrides = file, overrides
         self.title, self.paths, self.conventions = file.title, file.inputs, overrides.conventions
-        self._encoding = overrides.encoding
+        self._notes: dict[str, list[Note]] = {}
         lines = self._first_lines()
         self._layout = layout = find_layout(lines, overrides.separator, overrides.header_row)
         quotes_text = _quotes_all_text(lines, layout)
-        self._header = header = header_of(layout, quotes_text)
+        self._header = header = header_of(layout)
         if not header.fields:
             raise SlopewiseError(
                 f"{self.title} is empty{' from that header_row on' if overrides.header_row else ''}."
@@ -52,15 +54,25 @@ class DelimitedTable(TypedTable):
         self._dialect = Dialect(
             layout.separator, header.width, quotes_text, _aligned_names(lines, layout, header.width)
         )
-        self._notes = {"layout": [*notes, *header.notes]}
+        self._notes["layout"] = [*notes, *header.notes]
         self._rows_by_chunk: dict[int, int] = {}
         self._sums_checked = overrides.skip_footer is not None
 
     def _records(self, size: int) -> Iterator[bytes]:
         with progress(f"Reading {self.title}", self._file.size) as advance:
             yield from whole_records(
-                as_utf8(self._file.blocks(size, advance), self._encoding, self.title), self.title
+                as_utf8(
+                    self._file.blocks(size, advance),
+                    self._overrides.encoding,
+                    self.title,
+                    self._note_encoding,
+                ),
+                self.title,
             )
+
+    def _note_encoding(self, encoding: str) -> None:
+        message = f"The text was read as {encoding}. If accents look wrong, give encoding."
+        self._notes["encoding"] = [] if encoding.startswith("utf") else [Note("encoding", message)]
 
     def _first_lines(self) -> list[str]:
         head = b""
@@ -104,9 +116,7 @@ class DelimitedTable(TypedTable):
         end = tail[-count - 1].end if count < len(tail) else 0
         return content if end == len(lines) else b"\n".join([*earlier, *lines[:end], b""])
 
-    def _frames(
-        self, names: Sequence[str], typed: Mapping[str, str | None], size: int = 0
-    ) -> Iterator[pl.DataFrame]:
+    def _frames(self, names: Sequence[str], typed: Numbers, size: int = 0) -> Iterator[pl.DataFrame]:
         fields = {name: self._header.fields[name] for name in names or self.names[:1]}
 
         def parse(chunk: _Chunk) -> tuple[int, pl.DataFrame, int]:
@@ -157,8 +167,9 @@ class DelimitedTable(TypedTable):
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         return self._frames(names, {})
 
-    def mark_of_plain_numbers(self) -> str | None:
-        return None if self._layout.separator == ";" else "."
+    @property
+    def points_may_group(self) -> bool:
+        return self._layout.separator in ";\t"
 
     def _blank_word(self, name: str) -> str | None:
         """The column's usual way to write a blank, for Polars to know it by."""
@@ -168,7 +179,7 @@ class DelimitedTable(TypedTable):
         return str(usual[0][0]) if usual else None
 
     def _read(
-        self, wanted: Wanted, names: Sequence[str], typed: Mapping[str, str | None]
+        self, wanted: Wanted, names: Sequence[str], typed: Numbers
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
         convert, start = self.converter(wanted), 0
         sums = {name: 0.0 for name, role in wanted.items() if role == "number" and not self._sums_checked}
@@ -183,6 +194,11 @@ class DelimitedTable(TypedTable):
                 )
                 sums[name], last[name] = sums[name] + float(values.sum()), values[-1]
             yield frame, batch
+        if sums and (row := footer.subtotal_in(self._layout.body[:start])):
+            raise SlopewiseError(
+                f"Line {row.line} of {self.title} is a subtotal, which would count its rows twice. "
+                "Remove such rows, or keep them with skip_footer=0."
+            )
         if any(footer.is_sum(last[name], sums[name], start) for name in last):
             self._refuse_unlabelled_total()
         self._sums_checked |= bool(sums)
@@ -204,10 +220,11 @@ class DelimitedTable(TypedTable):
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         clean = [name for name, role in wanted.items() if role == "number" and not self.conventions.blanks]
+        spellings = {name: self.spelling(name) for name in clean}
         typed = {
-            name: self._blank_word(name)
-            for name in clean
-            if self.spelling(name).form == "plain" and not self.spelling(name).doubt
+            name: (FAST_TYPES[each.form], self._blank_word(name))
+            for name, each in spellings.items()
+            if each.form in FAST_TYPES and not each.doubt
         }
         return (batch for _, batch in self._read(wanted, list(wanted), typed))
 
@@ -230,9 +247,11 @@ class DelimitedTable(TypedTable):
         layout = self._layout
         if layout.separator == NO_SEPARATOR and re.search(r"\W", self.names[0]):
             return f" It reads as one column, {quoted(self.names[0])}. If it has more, give separator."
-        doubtful = layout.above or layout.header is None
-        return super().advice_on(missing) + (
-            " If the header is on another line, give header_row." if doubtful else ""
+        # A header may also have been taken from details above the table, leaving more of them as data.
+        starts = {is_value(row.cells[0]) for row in layout.body[:1] + layout.body[-1:]}
+        is_doubtful = layout.above or layout.units or layout.header is None or len(starts) > 1
+        return super().advice_on(missing) + " If the header is on another line, give header_row." * bool(
+            is_doubtful
         )
 
 

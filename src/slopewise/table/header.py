@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from slopewise.notes import Note
 from slopewise.phrases import counted, named, quoted, unused_name
-from slopewise.table.layout import SPACES, WIDE_SPACES, Layout
+from slopewise.table.layout import Layout
+from slopewise.table.lines import SPACES
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class Header:
     notes: list[Note]
 
 
-def header_of(layout: Layout, quotes_text: bool) -> Header:
+def header_of(layout: Layout) -> Header:
     body, notes = layout.body, []
     cells = [" ".join(cell.splitlines()) for cell in layout.header.cells] if layout.header else []
     if layout.header is None:
@@ -25,7 +26,7 @@ def header_of(layout: Layout, quotes_text: bool) -> Header:
         notes.append(
             Note("no_header", "There is no header, so the columns are named column_1, column_2 and so on.")
         )
-    elif _has_row_names(layout, quotes_text):
+    elif _has_row_names(layout):
         cells = ["", *cells]
     elif cells[0] == "#" and body and len(body[0].cells) < len(cells):
         cells = cells[1:]
@@ -78,12 +79,12 @@ def header_of(layout: Layout, quotes_text: bool) -> Header:
     return Header(fields, len(cells), unnamed, repeated, notes)
 
 
-def _has_row_names(layout: Layout, quotes_text: bool) -> bool:
+def _has_row_names(layout: Layout) -> bool:
     """R and pandas print each row's name in a first column that the header leaves out."""
     assert layout.header is not None
     body, width = layout.body, len(layout.header.cells) + 1
     return (
-        (quotes_text or layout.separator in (SPACES, WIDE_SPACES))
+        layout.may_name_rows
         and all(len(row.cells) == width for row in body)
         and any(row.cells[-1] for row in body)
         and len({row.cells[0] for row in body}) == len(body)

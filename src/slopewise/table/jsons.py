@@ -49,13 +49,15 @@ def _columns(value: Any, title: str) -> dict[str, list[Any]]:
             ]
         elif len(record_lists) == 1:
             value = record_lists[0]
-        elif all(isinstance(each, list) for each in value.values()):
-            return {name: [_cell(cell) for cell in cells] for name, cells in value.items()}
+        elif columns := {name: cells for name, cells in value.items() if isinstance(cells, list)}:
+            return {name: [_cell(cell) for cell in cells] for name, cells in columns.items()}
         elif all(isinstance(each, dict) for each in value.values()):
             labels = dict.fromkeys(label for cells in value.values() for label in cells)
             return {name: [_cell(cells.get(label)) for label in labels] for name, cells in value.items()}
         else:
             value = [value]
+    if isinstance(value, list) and value and all(isinstance(row, list) for row in value):
+        value = [dict(zip(map(str, value[0]), row, strict=False)) for row in value[1:]]
     if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
         raise SlopewiseError(
             f'{title} is JSON but not a table. Save it as records, such as [{{"x": 1, "y": 2}}].'

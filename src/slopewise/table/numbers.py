@@ -48,6 +48,7 @@ def blank_words(values: pl.Series) -> pl.Series:
 def bare(values: pl.Series) -> pl.Series:
     """Without units, and with every kind of negative spelled with a leading hyphen."""
     values = values.str.normalize("NFKC").str.replace(UNIT, "").str.replace_all("[−–]", "-").str.strip_chars()
+    values = values.str.replace(r"^-$", "0").str.replace(r"[.,]-+$", "")  # as accountants write $0 and 3.00
     return values.str.replace(r"^\(\s*(.*?)\s*\)$|^(.*\d)-$", "-${1}${2}").str.replace(r"^([-+])\s+", "${1}")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from slopewise.errors import SlopewiseError
 from slopewise.options import whole_number
 from slopewise.phrases import listed, quoted
-from slopewise.table.layout import SPACES
+from slopewise.table.lines import SPACES
 from slopewise.table.spelling import Conventions, check_conventions
 
 _NAMED_SEPARATORS = {

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import charset_normalizer
 import numpy as np
@@ -12,14 +12,16 @@ from slopewise.errors import SlopewiseError
 from slopewise.phrases import quoted
 
 # Left to all its hundred encodings, the detector takes a few accents for something exotic.
-USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp1250", "cp932", "gb18030", "cp949"]
 WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-DOUBT = {"utf_8": 100, "cp1252": 0.05}
+DOUBT = {"utf_8": 100, "cp1252": 0.35, "cp1251": 0.2}
 SAMPLE_BYTES = 2**15
 QUOTED_FIELD = re.compile(rb'(?<![^,;\t| \n])"(?:[^"]++|"")*+(?P<close>"|\Z)')
 
 
-def as_utf8(blocks: Iterable[bytes], encoding: str | None, title: str) -> Iterator[bytes]:
+def as_utf8(
+    blocks: Iterable[bytes], encoding: str | None, title: str, found: Callable[[str], None]
+) -> Iterator[bytes]:
     """ASCII passes as it is. The first block that is anything more settles the encoding."""
     decoder = None
     for index, block in enumerate(blocks):
@@ -28,7 +30,8 @@ def as_utf8(blocks: Iterable[bytes], encoding: str | None, title: str) -> Iterat
             continue
         try:
             if decoder is None:
-                encoding = encoding or _encoding_of(block, title)
+                if encoding is None:
+                    found(encoding := _encoding_of(block, title))
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block)
         except LookupError:

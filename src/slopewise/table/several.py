@@ -10,6 +10,7 @@ from slopewise.notes import Note
 from slopewise.phrases import counted, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, Kind, Wanted
+from slopewise.table.typed import TypedTable
 
 
 class SeveralTables(Table):
@@ -24,6 +25,14 @@ class SeveralTables(Table):
             ]
 
     def kind(self, name: str) -> Kind:
+        own = [(table, table.resolve(name)) for table in self._tables]
+        texts_of = [
+            (table, each)
+            for table, each in own
+            if isinstance(table, TypedTable) and table.dtype(each) == pl.String
+        ]
+        if len({table.spelling(each) for table, each in texts_of}) > 1:
+            texts_of[0][0].agree_with(texts_of)
         kinds = {table.kind(table.resolve(name)): table for table in self._tables}
         kinds.pop("blank", None)
         if len(kinds) <= 1:

@@ -33,7 +33,7 @@ class Conventions:
 @dataclass(frozen=True, slots=True)
 class Spelling:
     kind: Kind
-    form: Literal["plain", "number", "flag", "day", "month", "iso", "format"] = "plain"
+    form: Literal["whole", "plain", "number", "flag", "day", "month", "iso", "format"] = "plain"
     decimal: str = "."
     unit: str = ""
     doubt: str = ""  # why the column cannot be read as numbers without the user's word
@@ -103,6 +103,7 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
         tally("date", by_day.is_not_null() | by_month.is_not_null())
         tally("swappable", (by_day != by_month).fill_null(False))
         tally("iso", values.str.contains(r"^\d{4}-\d\d-\d\d$"))
+        tally("short", values.str.contains(r"^\d\d-\d\d-\d\d\b"))
         tally("dotted", values.str.contains(r"^\d+\.\d+\.\d+"))
     return evidence
 
@@ -141,7 +142,7 @@ def _number_spelling(
     units = sorted(way.removeprefix("unit ") for way in counts if way.startswith("unit ") and counts[way])
     mark, doubt = conventions.mark or mark_shown(evidence), ""
     if mark is None and marked:
-        mark = "." if units in (["$"], ["£"]) else usual_mark()
+        mark = usual_mark() or ("." if units in (["$"], ["£"]) else None)
         looks_grouped = counts["dressed"] or (counts["whole"] and counts["three digits ending in 0"])
         if mark is None and looks_grouped:
             doubt = (
@@ -164,6 +165,11 @@ def _date_spelling(evidence: Evidence) -> Spelling:
     doubt = ""
     if max(counts["day"], counts["month"]) < counts["date"]:
         doubt = "some of its dates have the day first and some the month. Write them all one way"
+    elif counts["short"] == counts["date"]:
+        doubt = (
+            f"{quoted(example)} could have the year first or last. "
+            "Say which with date_format, such as '%y-%m-%d'"
+        )
     elif counts["day"] == counts["month"] and counts["swappable"] and counts["dotted"] < counts["date"]:
         doubt = (
             f"{quoted(example)} could have the day or the month first. "
@@ -184,6 +190,8 @@ def read_numbers(
             return result, None
     values = tidied(values, conventions)
     match spelling.form:
+        case "whole":
+            result = values.cast(pl.Int64, strict=False).cast(pl.Float64)
         case "plain":
             result = values.cast(pl.Float64, strict=False)
         case "flag":

@@ -6,6 +6,7 @@ column is surveyed and the job starts again, so one type holds for all rows and 
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from threading import RLock
 
@@ -79,7 +80,13 @@ class TypedTable(Table):
             if whole or not (
                 guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month")
             ):
-                self._spellings[name] = guess
+                # After whole numbers, a late 1.200 must be thought about rather than just parsed.
+                is_whole = (
+                    not whole
+                    and self.points_may_group
+                    and 0 < evidence.counts["whole"] == evidence.counts["values"]
+                )
+                self._spellings[name] = replace(guess, form="whole") if is_whole else guess
             else:
                 self.settle([name])
         return self._spellings[name]
@@ -96,15 +103,24 @@ class TypedTable(Table):
             self._surveyed |= totals
 
     def _decide(self, evidence: Evidence) -> Spelling:
-        return decide(evidence, self.conventions, lambda: self.usual_mark(evidence))
-
-    def usual_mark(self, evidence: Evidence) -> str | None:
-        return self._mark_of_other_columns or (
-            None if evidence.counts["dressed"] else self.mark_of_plain_numbers()
+        can_be_plain = not evidence.counts["dressed"] and not self.points_may_group
+        return decide(
+            evidence, self.conventions, lambda: "." if can_be_plain else self._mark_of_other_columns
         )
 
-    def mark_of_plain_numbers(self) -> str | None:
-        return "."
+    @property
+    def points_may_group(self) -> bool:
+        """Whether this is a kind of file in which 1.200 may well be twelve hundred."""
+        return False
+
+    def agree_with(self, others: Sequence[tuple["TypedTable", str]]) -> None:
+        """Read a text column of several tables by all their evidence, where one spelling suits them all."""
+        for table, name in others:
+            table.settle([name])
+        joint = self._decide(sum((table._surveyed[name] for table, name in others), Evidence()))
+        if joint.kind in ("number", "date") and (joint.unit or not joint.doubt):
+            for table, name in others:
+                table._spellings[name] = joint
 
     @cached_property
     def _mark_of_other_columns(self) -> str | None:

@@ -63,4 +63,7 @@ def _candidates(sheets: list[str], asked: str | int | None, title: str) -> list[
 def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:
     """The reader rounds a number to nine decimals when it gives it as text."""
     rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    return number.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ").alias(text.name)
+    text = number.cast(pl.String).zip_with(rounded, text)
+    if text.str.contains(r"^-?\d+,\d+$").any():  # beside a typed 4,1 a true 1.125 must not pass for thousands
+        text = text.str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
+    return text.str.replace_all(r"[\r\n]+", " ").alias(text.name)

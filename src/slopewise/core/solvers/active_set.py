@@ -1,4 +1,4 @@
-"""Minimise ½·bᵀAb − cᵀb + threshold·|b|₁ exactly, by finding which coefficients are not zero.
+"""Minimise ½·bᵀ(A + ridge·I)b − cᵀb + threshold·|b|₁ exactly, by finding which coefficients are not zero.
 
 Once their signs are known the problem is linear. So guess them, solve, drop any coefficient that
 crosses zero on the way, and admit those whose slope exceeds the threshold.
@@ -12,15 +12,21 @@ from slopewise.errors import SlopewiseError
 DAMPING = 1e-13  # lets a singular step run to the first crossing; repeating the step removes its bias
 
 
-def minimise(gram: Array, target: Array, threshold: float, start: Array, positive: bool = False) -> Array:
+def minimise(
+    gram: Array, target: Array, threshold: float, start: Array, ridge: float = 0.0, positive: bool = False
+) -> Array:
     point, signs = start.copy(), np.sign(start)
     for _ in range(200 + 20 * len(point)):
-        _descend(gram, target - threshold * signs, point, signs)
-        slope = target - gram @ point
+        _descend(gram, ridge, target - threshold * signs, point, signs)
+        active = signs.nonzero()[0]
+        slope = target - point[active] @ gram[active] - ridge * point
         tolerance = (
             8
             * EPSILON
-            * (np.abs(target).max(initial=0.0) + gram.diagonal().max(initial=0.0) * np.abs(point).sum())
+            * (
+                np.abs(target).max(initial=0.0)
+                + (gram.diagonal().max(initial=0.0) + ridge) * np.abs(point).sum()
+            )
         )
         pressure = np.where(signs == 0, (slope if positive else np.abs(slope)) - threshold, 0.0)
         pressing = np.flatnonzero(pressure > tolerance)
@@ -33,10 +39,11 @@ def minimise(gram: Array, target: Array, threshold: float, start: Array, positiv
     )
 
 
-def _descend(gram: Array, target: Array, point: Array, signs: Array) -> None:
+def _descend(gram: Array, ridge: float, target: Array, point: Array, signs: Array) -> None:
     """Move `point` to the optimum for its signs, in place, dropping what reaches zero."""
     while len(active := np.flatnonzero(signs)):
-        block, current = gram.take(active, axis=0).take(active, axis=1), point[active]
+        block, current = gram[active[:, None], active], point[active]
+        block.flat[:: len(active) + 1] += ridge
         slope = target[active] - block @ current
         block.flat[:: len(active) + 1] *= 1 + DAMPING
         step = np.linalg.solve(block, slope)

@@ -45,11 +45,9 @@ class Quadratic:
         return Quadratic(products[:, :-1] / scales, products[:, -1], means, scales)
 
     def minimise(self, alpha: float, l1_ratio: float, start: Array) -> Array:
-        gram = self.gram.copy()
-        gram.flat[:: len(gram) + 1] += alpha * (1 - l1_ratio)
         if l1_ratio == 0:
-            return np.linalg.solve(gram, self.target)
-        return active_set.minimise(gram, self.target, alpha * l1_ratio, start)
+            return np.linalg.solve(self.gram + alpha * np.eye(len(start)), self.target)
+        return active_set.minimise(self.gram, self.target, alpha * l1_ratio, start, alpha * (1 - l1_ratio))
 
     def path(self, alphas: Array, l1_ratio: float) -> Array:
         """The slopes for each alpha, each search starting from the last."""
