@@ -2,32 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 from oracles import close
-from scipy import signal, stats
+from scipy import stats
+from simulated import FAULTS, alarms, simulated
 
 import slopewise as sw
-
-
-def alarms(fit):
-    return {name for name, check in fit.checks.items() if not check.ok}
-
-
-def simulated(seed, n, fault=None):
-    random = np.random.default_rng(seed)
-    x, z, e = random.uniform(0, 10, n), random.normal(size=n), random.normal(size=n)
-    match fault:
-        case "curvature":
-            e += 0.1 * (x - 5) ** 2
-        case "unequal_spread":
-            e *= 0.3 + 0.3 * x
-        case "outliers":
-            e[17] = 8
-        case "collinearity":
-            z = x + 0.3 * z
-        case "autocorrelation":
-            e = signal.lfilter([1], [1, -0.5], e)
-        case "non_normal":
-            e = random.exponential(size=n)
-    return {"x": x, "z": z, "g": random.choice(["a", "b"], n), "y": 20 + x + z + e}
 
 
 @pytest.mark.parametrize("n, trials", [(25, 400), (300, 200), (1_000_000, 3)])
@@ -38,9 +16,7 @@ def test_clean_data_seldom_raise_an_alarm(n, trials):
     )
 
 
-@pytest.mark.parametrize(
-    "fault", ["curvature", "unequal_spread", "outliers", "collinearity", "autocorrelation", "non_normal"]
-)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_plain_faults_are_found(fault):
     assert sum(fault in alarms(sw.fit("y ~ x + z", simulated(seed, 150, fault))) for seed in range(60)) >= 54
 

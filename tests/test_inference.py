@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from oracles import close, codes, refuses, same_fit
+from simulated import coverage
 
 import slopewise as sw
 
@@ -29,14 +30,7 @@ def test_robust_errors_with_weights_agree_with_statsmodels(houses, kind, formula
 
 @pytest.mark.parametrize("options, n", [({}, 15), ({"cov": "hc3"}, 600), ({"cluster": "g"}, 600)], ids=str)
 def test_intervals_cover_95_percent(options, n):
-    random, covered, trials, g = np.random.default_rng(0), 0, 2_500, np.arange(n) // 4
-    for _ in range(trials):
-        x, e = random.normal(size=(2, n))
-        if "cluster" in options:
-            x, e = x + random.normal(size=n)[g], e + random.normal(size=n)[g]
-        fit = sw.fit("y ~ x", {"x": x, "y": 2 * x + e * (1 + abs(x) * bool(options)), "g": g}, **options)
-        covered += fit.lower["x"] <= 2 <= fit.upper["x"]
-    assert 0.94 <= covered / trials <= 0.96
+    assert 0.94 <= coverage(n, options, 2_500) <= 0.96
 
 
 def test_few_clusters_warn_and_a_negative_variance_is_none():
@@ -87,8 +81,8 @@ def test_thinly_linked_and_disconnected_effects():
     assert fit.augment({"x": 9, "worker": 0, "firm": firm.max()})["status"][0] == "not_estimable"
 
 
-@pytest.mark.parametrize("kind, cov", [(1, None), (2, None)])
-def test_anova_agrees_with_statsmodels(houses, kind, cov):
+@pytest.mark.parametrize("kind", [1, 2])
+def test_anova_agrees_with_statsmodels(houses, kind):
     ours = sw.fit("price ~ town * heat + area", houses).anova(type=kind)
     theirs = sm.stats.anova_lm(
         smf.ols("price ~ town + heat + area + town:heat", houses.to_pandas()).fit(), typ=2
