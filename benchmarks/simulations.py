@@ -28,4 +28,4 @@ for rows, options in [
     (2_000, {"loss": "huber", "cov": "hc1"}),
     (2_000, {"loss": "quantile", "cov": "hc1"}),
 ]:
-    print(f"coverage on {rows:,} rows with {options}: {coverage(rows, options, 4_000):.1%} of 4,000")
+    print(f"coverage on {rows:,} rows with {options}: {coverage(rows, options, 20_000):.1%} of 20,000")

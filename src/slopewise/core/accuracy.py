@@ -90,13 +90,20 @@ def safety(factor: Factor, noise: Array | None, scores_only: bool = False) -> tu
         return False, False
     if factor.undecided[:-1].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
         return True, False
-    scale = np.abs(factor.residuals.high[kept, -1]) / spread
-    if not small:
-        scale = np.maximum(scale, misfit / max(moments.count - len(kept), 1) ** 0.5)
-    exact = scores_only or len(kept) >= moments.count
+    allowed = _allowed_errors(factor, spread, small)
     if scores_only:
-        scale = np.maximum(scale, misfit)
-    return True, bool((error <= target * scale).all() and (exact or rss_error <= target * factor.rss))
+        return True, bool((error <= np.maximum(allowed, target * misfit)).all())
+    is_exact = len(kept) >= moments.count
+    return True, bool((error <= allowed).all() and (is_exact or rss_error <= target * factor.rss))
+
+
+def _allowed_errors(factor: Factor, spread: Array, small: bool) -> Array:
+    """For each coefficient, in units of its `spread`: its standard error if sigma were 1."""
+    sizes: Array = np.abs(factor.residuals.high[factor.kept, -1]) / spread
+    if small:
+        return SMALL_ERROR * sizes
+    sigma: float = (factor.rss / max(factor.moments.count - factor.rank, 1)) ** 0.5
+    return LARGE_ERROR * np.maximum(sizes, sigma)
 
 
 def _rank_in_doubt(factor: Factor) -> bool:
@@ -124,10 +131,13 @@ def _with_residual_columns(
     weak = np.append(factor.undecided[:-1].nonzero()[0], size - 1)
     residuals = factor.residuals.high[:, weak]
     reach = (1 + np.log2(size) / 4) * _lengths((moments.sizes()[:, None] * residuals).T)
-    # The fewest bits that keep the residuals' own rounding well below a standard error's last digit.
-    allowed = 0.0 if factor.undecided[-1] else LARGE_ERROR / 2 * (factor.rss / moments.count) ** 0.5
-    enough = [bits for bits in (PLAIN, ONE_SLICE) if moments.is_small or 2.0**-bits * reach[-1] <= allowed]
-    precision = enough[0] if enough else EXTENDED_ROWS
+    # The fewest bits that keep the residuals' own rounding below the last digit promised.
+    for_coefficients = _allowed_errors(factor, _lengths(factor.whitener.high[factor.kept]), moments.is_small)
+    for_sigma = (SMALL_ERROR if moments.is_small else LARGE_ERROR) * factor.rss**0.5 / 2
+    allowed = 0.0 if factor.undecided[-1] else for_coefficients.min(initial=for_sigma) / 2
+    precision = next(
+        (bits for bits in (PLAIN, ONE_SLICE) if 2.0**-bits * reach[-1] <= allowed), EXTENDED_ROWS
+    )
     work = _residual_summary(moments, weak, residuals, precision)
     summed = source.fold(work, merge, extended=precision > PLAIN)
     swept = np.eye(size)

@@ -13,7 +13,7 @@ from slopewise.arrays import Array
 from slopewise.core.slices import PLAIN, balanced_product
 from slopewise.core.wide import Wide, joined, wide
 
-CHUNK_CELLS = 2**16  # a chunk and a few copies of it fit in the second-level cache
+CHUNK_CELLS = 2**18  # small enough to stay in cache, large enough that threads seldom wait on Python
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,7 +79,7 @@ class Rows:
         )
 
     def chunks(self, size: int | None = None) -> Iterator["Rows"]:
-        size = size or max(1024, 2 * CHUNK_CELLS // self.width)
+        size = size or max(1024, CHUNK_CELLS // self.width)
         if self.count <= size:
             yield self
         else:
@@ -112,7 +112,7 @@ class Rows:
         out, matrix = np.empty((*matrix.shape[1:], self.count)), matrix.T
         parts, at = [part.high for part in self.dense], 1 + self.dense_width
         is_one_block = len(parts) == 1 and parts[0].dtype == np.float64
-        size = max(4_096, 2 * CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else at) or 1))
+        size = max(4_096, CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else at) or 1))
         slopes, has_response = (
             np.ascontiguousarray(matrix[..., 1:at]),
             self.response is not None and matrix[..., -1].any(),

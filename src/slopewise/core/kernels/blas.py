@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.arrays import EPSILON, Array
-from slopewise.core.rows import CHUNK_CELLS, Coded, Rows
+from slopewise.core.rows import Coded, Rows
 from slopewise.core.wide import wide
 
+CACHED_CELLS = 2**16  # a chunk and a few copies of it fit in the second-level cache
 FEW_COLUMNS = 5  # up to here, dot products beat the packing that a matrix product does first
 FEW_LEVELS, MANY_COLUMNS, FEW_PRODUCTS = 8, 48, 200_000
 # The worst errors seen against the precise kernel, which come on data with few distinct values.
@@ -36,7 +37,7 @@ class Panel:
 def chunk_rows(rows: Rows) -> int:
     """Enough rows that the work on them outweighs adding up the chunks' results."""
     read = 2 + rows.dense_width + len(rows.coded)
-    return max(CHUNK_CELLS // read, 2048, 4 * rows.width**2 // read)
+    return max(CACHED_CELLS // read, 2048, 4 * rows.width**2 // read)
 
 
 def cross_products(rows: Rows, shift: Array) -> Sums:

@@ -53,7 +53,7 @@ def shuffled(
         counts = [rows.count for rows in window]
         owners = random.permutation(np.repeat(np.arange(len(window), dtype=np.int32), counts))
         queues = [random.permutation(count) for count in counts]
-        at_once = size * max(1, 4 * CHUNK_CELLS // (size * window[0].width))
+        at_once = size * max(1, CHUNK_CELLS // (size * window[0].width))
         for first in range(0, len(owners), at_once):
             owner = owners[first : first + at_once]
             x, y = np.empty((len(owner), len(kept))), np.empty(len(owner))
