@@ -35,10 +35,8 @@ def descent(method):
 
 
 def five_folds(in_file):
-    frame, formula = (
-        data.saved(ROWS, "csv", COLUMNS) if in_file else data.frame(ROWS, COLUMNS),
-        data.formula(COLUMNS),
-    )
+    frame = data.saved(ROWS, "csv", COLUMNS) if in_file else data.frame(ROWS, COLUMNS)
+    formula = data.formula(COLUMNS)
     return Race(lambda: sw.cross_validate(formula, frame).r2, lambda: sw.fit(formula, frame).r2, 3)
 
 

@@ -31,10 +31,8 @@ def test_small_hard_designs_have_13_digits(seed):
     random = np.random.default_rng(seed)
     X, y = hard_design(random, int(random.integers(12, 200)))
     weights, intercept = random.uniform(0.1, 9, len(y)) if seed % 3 == 0 else None, seed % 5 != 0
-    fit, exact = (
-        sw.fit_xy(X, y, intercept, weights=weights),
-        Exact([np.ones(len(y))] * intercept + list(X.T), y, weights),
-    )
+    fit = sw.fit_xy(X, y, intercept, weights=weights)
+    exact = Exact([np.ones(len(y))] * intercept + list(X.T), y, weights)
     close(fit.coef, exact.coef, 13)
     close(fit.se, exact.se, 13)
     close(fit.sigma, exact.sigma, 13)

@@ -338,6 +338,12 @@ def test_a_late_thousands_point_is_not_taken_for_a_decimal(saved, small_batches)
     assert sw.describe(saved(text)).columns["max"][0] == 1200
 
 
+def test_new_rows_whose_text_levels_look_like_numbers(saved, small_batches):
+    small_batches()
+    fit = sw.fit("y ~ g", {"g": ["1", "a", "b"] * 3, "y": [1, 2, 3] * 3})
+    close(fit.augment(saved("g;z\n" + "a;0\n" * 200 + "1;0\n" * 900))["prediction"], [2] * 200 + [1] * 900)
+
+
 def test_files_share_their_evidence(tmp_path):
     for name, text in {
         "a1": "x;y\n1.100,5;1\n",

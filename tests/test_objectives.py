@@ -77,10 +77,8 @@ def test_logistic_agrees_with_statsmodels(kind):
         "hc0": ({"cov": "hc0"}, {"cov_type": "HC0"}),
         "cluster": ({"cluster": groups}, {"cov_type": "cluster", "cov_kwds": {"groups": groups}}),
     }[kind]
-    fit, peer = (
-        sw.fit_xy(X, y > 0, family="logistic", **ours),
-        sm.Logit(y > 0, sm.add_constant(X)).fit(disp=0, tol=1e-13, use_t=kind == "cluster", **theirs),
-    )
+    fit = sw.fit_xy(X, y > 0, family="logistic", **ours)
+    peer = sm.Logit(y > 0, sm.add_constant(X)).fit(disp=0, tol=1e-13, use_t=kind == "cluster", **theirs)
     close(fit.coef, peer.params)
     close(fit.se, peer.bse, 8)
     close(fit.table()["odds_upper"], np.exp(peer.conf_int()[:, 1]), 7)

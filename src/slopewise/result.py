@@ -77,8 +77,17 @@ class Fit:
     _arguments: tuple[str, ...] = ()  # what the command line would need besides the formula and options
     _scores: Mapping[str, Score] = field(default_factory=dict)
 
-    coef, se, t, p, lower, upper = _Column(), _Column(), _Column(), _Column(), _Column(), _Column()
-    df_resid, r2, adj_r2, within_r2, pseudo_r2 = _Number(), _Number(), _Number(), _Number(), _Number()
+    coef = _Column()
+    se = _Column()
+    t = _Column()
+    p = _Column()
+    lower = _Column()
+    upper = _Column()
+    df_resid = _Number()
+    r2 = _Number()
+    adj_r2 = _Number()
+    within_r2 = _Number()
+    pseudo_r2 = _Number()
     mse, rmse, sigma, f, f_p = _Number(), _Number(), _Number(), _Number(), _Number()
     loglik, aic, bic, alpha = _Number(), _Number(), _Number(), _Number()
 

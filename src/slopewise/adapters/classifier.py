@@ -35,7 +35,10 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         lags: int | None = None,
         level: float | None = None,
     ) -> None:
-        self.fit_intercept, self.penalty, self.alpha, self.l1_ratio = fit_intercept, penalty, alpha, l1_ratio
+        self.fit_intercept = fit_intercept
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
         self.seed, self.cov, self.lags, self.level = seed, cov, lags, level
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
@@ -52,7 +55,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = options_of(self, OPTIONS, DEFAULT_ALPHA)
         self.fit_ = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
         intercept, slopes = line_of(self.fit_)
-        self.classes_, self.coef_, self.intercept_ = classes, slopes[None], np.array([intercept])
+        self.classes_ = classes
+        self.coef_ = slopes[None]
+        self.intercept_ = np.array([intercept])
         return self
 
     def decision_function(self, X: Any) -> Array:

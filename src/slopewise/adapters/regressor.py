@@ -66,35 +66,31 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         quantile: float | None = None,
         level: float | None = None,
     ) -> None:
-        self.fit_intercept, self.copy_X, self.tol, self.n_jobs, self.positive = (
-            fit_intercept,
-            copy_X,
-            tol,
-            n_jobs,
-            positive,
-        )
-        self.method, self.learning_rate, self.epochs, self.batch_size = (
-            method,
-            learning_rate,
-            epochs,
-            batch_size,
-        )
-        self.seed, self.start, self.cov, self.lags, self.level = seed, start, cov, lags, level
-        self.penalty, self.alpha, self.l1_ratio, self.loss, self.quantile = (
-            penalty,
-            alpha,
-            l1_ratio,
-            loss,
-            quantile,
-        )
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.method = method
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.seed = seed
+        self.start = start
+        self.cov = cov
+        self.lags = lags
+        self.level = level
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.loss = loss
+        self.quantile = quantile
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
         """`cluster` gives each row's cluster, for the standard errors of `fit_`."""
         X, y = checked(self, X, y, True, multi_output=True, y_numeric=True)
-        weights, options = (
-            weights_of(sample_weight, X.shape[0]),
-            options_of(self, OPTIONS),
-        )
+        weights = weights_of(sample_weight, X.shape[0])
+        options = options_of(self, OPTIONS)
         return self._keep(
             [fitted(self, X, target, weights, cluster=cluster, **options) for target in _targets(y)], y.ndim
         )
@@ -104,10 +100,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         if not hasattr(self, "fit_"):
             return self.fit(X, y, sample_weight)
         X, y = checked(self, X, y, False, multi_output=True, y_numeric=True)
-        weights, fits = (
-            weights_of(sample_weight, X.shape[0]),
-            self.fit_ if isinstance(self.fit_, list) else [self.fit_],
-        )
+        weights = weights_of(sample_weight, X.shape[0])
+        fits = self.fit_ if isinstance(self.fit_, list) else [self.fit_]
         if weights is None and fits[0]._model.design.weights:
             weights = np.ones(X.shape[0])
         return self._keep(

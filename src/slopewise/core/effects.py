@@ -139,7 +139,8 @@ def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Swe
     components = dict(
         zip(rest, np.split(of_rest, np.cumsum([sizes[at] for at in rest])[:-1]), strict=True)
     ) | {largest: of_largest}
-    rank, is_exact = sum(sizes) - count, len(sizes) == 2 or len(found) <= MOST_LEVELS_FOR_EXACT_RANK
+    rank = sum(sizes) - count
+    is_exact = len(sizes) == 2 or len(found) <= MOST_LEVELS_FOR_EXACT_RANK
     if len(sizes) > 2:
         rank = (
             sizes[largest] + _reduced_rank(among, across, weights[largest])

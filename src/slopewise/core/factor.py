@@ -83,7 +83,8 @@ def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> F
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
     elif response_cancels:
-        needed, basis = slice(0 if cancels else -1, None), wide(moments.as_given(np.eye(len(sizes))))
+        needed = slice(0 if cancels else -1, None)
+        basis = wide(moments.as_given(np.eye(len(sizes))))
         careful = advance(basis, combinations.high[:, needed], sizes, EXTENDED_ROWS)
         residuals = residuals.widened(2)
         residuals.words[0][:, needed], residuals.words[1][:, needed] = careful.words

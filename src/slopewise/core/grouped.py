@@ -76,7 +76,8 @@ def _solved(counts: Array, weights: Array, means: Array, scatter: Array) -> Grou
     # The bounds of `accuracy.safety`, loosened to a few numbers for each group.
     rounding = EPSILON * (2 + np.sqrt(counts))
     raw = squares + weights * means**2
-    inflation, raw_inflation = (squares[:-1] * variances).sum(axis=0) + 1, (raw[:-1] * variances).sum(axis=0)
+    inflation = (squares[:-1] * variances).sum(axis=0) + 1
+    raw_inflation = (raw[:-1] * variances).sum(axis=0)
     size, raw_size = ((each[:-1] * found**2).sum(axis=0) + each[-1] for each in (squares, raw))
     error = rounding * (inflation + size / rss + np.sqrt(df * inflation * size / rss))
     error += rounding * np.sqrt(raw_inflation + raw_size / rss) * np.sqrt(counts)

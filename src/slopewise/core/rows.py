@@ -113,10 +113,8 @@ class Rows:
         parts, at = [part.high for part in self.dense], 1 + self.dense_width
         is_one_block = len(parts) == 1 and parts[0].dtype == np.float64
         size = max(4_096, CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else at) or 1))
-        slopes, has_response = (
-            np.ascontiguousarray(matrix[..., 1:at]),
-            self.response is not None and matrix[..., -1].any(),
-        )
+        slopes = np.ascontiguousarray(matrix[..., 1:at])
+        has_response = self.response is not None and matrix[..., -1].any()
         for start in range(0, self.count, size):
             span = slice(start, start + size)
             some = out[..., span]

@@ -69,7 +69,8 @@ def identifier_refusal(category: Category) -> SlopewiseError:
 def notes_on(design: Design) -> list[Note]:
     notes = []
     for category, levels in design.levels.items():
-        name, words = quoted(label(category)), [level for level in levels if isinstance(level, str)]
+        name = quoted(label(category))
+        words = [level for level in levels if isinstance(level, str)]
         if blank := [word for word in words if is_blank_word(word)]:
             message = (
                 f"In {name}, {named(blank)} was kept as a level. If it means a blank, name it in blanks."

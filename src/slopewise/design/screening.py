@@ -106,7 +106,8 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
             with np.errstate(all="ignore"):
                 failed = ~np.isfinite(evaluate(part, batch, design, False).high)
             if failed.any():
-                at, names = int(failed.argmax()), [column.name for column in columns_in(part)]
+                at = int(failed.argmax())
+                names = [column.name for column in columns_in(part)]
                 values = " and ".join(
                     f"column {quoted(name)} is {figure(batch.numbers(name)[at], 15)}" for name in names
                 )

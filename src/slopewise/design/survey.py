@@ -74,13 +74,14 @@ def survey(
     by_fold = tuple([levels.carried(fold, part.design, design) for fold in part.folds])
     moments = reduce(merge, by_fold)
     _check_magnitudes(moments, design)
-    codes = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
-    final = Reader(design, reader.omissions, reader.groups, codes, not part.dropped[screening.BLANK, ""])
+    vocabularies = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
+    final = Reader(
+        design, reader.omissions, reader.groups, vocabularies, not part.dropped[screening.BLANK, ""]
+    )
     notes += levels.notes_on(design)
     sample = part.sample
-    if sample.depth and count <= room_for(
-        len(reader.roles)
-    ):  # so many rows were dropped that the rest all fit
+    # So many rows may have been dropped that the rest all fit in the sample.
+    if sample.depth and count <= room_for(len(reader.roles)):
         sample = table.fold(reader.roles, lambda batch: sample_of(final.usable(batch), count), merge_samples)
     return Survey(
         Observations(table, final, count),
@@ -119,9 +120,8 @@ def _plan(
 
 def _refuse_identifier(category: Category, reader: Reader, table: Table, first: Batch) -> None:
     """Before the memory for a column per row is spent."""
-    if not category.asked and levels.looks_like_identifier(
-        category, len(levels_in(category, first, reader.design).present()), first.count
-    ):
+    seen = 0 if category.asked else len(levels_in(category, first, reader.design).present())
+    if levels.looks_like_identifier(category, seen, first.count):
         found, rows = distinct(category, reader, table, 100 * limits.DESIGN_COLUMNS)
         if levels.looks_like_identifier(category, len(found), min(rows, 100 * limits.DESIGN_COLUMNS)):
             raise levels.identifier_refusal(category)

@@ -114,11 +114,9 @@ def _all_at_once(source: RowSource, groups: int, names: Sequence[str]) -> tuple[
     """The results of the groups that float64 can be trusted with, and which groups are left."""
     fits = fit_groups(source, groups)
     safe, terms = np.flatnonzero(fits.safe), len(names)
-    coef, se, n = (
-        fits.coefficients.T[safe].ravel(),
-        fits.errors.T[safe].ravel(),
-        fits.counts[safe].repeat(terms),
-    )
+    coef = fits.coefficients.T[safe].ravel()
+    se = fits.errors.T[safe].ravel()
+    n = fits.counts[safe].repeat(terms)
     t = coef / se
     p = np.concatenate(
         list(

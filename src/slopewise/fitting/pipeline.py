@@ -92,7 +92,8 @@ def reader_for(
         raise SlopewiseError(
             "Absorbed effects include a constant, so the intercept cannot be removed. Drop the - 1 or + 0."
         )
-    groups, yes_or_no = (*options.absorb, *options.cluster, *by), options.family == "logistic"
+    groups = (*options.absorb, *options.cluster, *by)
+    yes_or_no = options.family == "logistic"
     reader = Reader(
         bind(formula, table, options.weights, groups, yes_or_no, request.from_arrays),
         omissions_for(options) + omissions,

@@ -67,10 +67,8 @@ def update(model: Model, table: Table) -> Model:
         _refuse("absorbed effects and robust errors need them")
     reader = Reader(design)
     found = survey(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
-    old, columns = (
-        levels.carried(model.moments, design, found.design),
-        found.design.columns,
-    )
+    old = levels.carried(model.moments, design, found.design)
+    columns = found.design.columns
     factor = None
     if old.precision == PLAIN and old.swept is None:
         factor = columns.factorise(merge(old, found.moments))

@@ -126,6 +126,7 @@ def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
 def _leaving_each_out(folds: Sequence[Moments], columns: Columns) -> list[Factor]:
     if sum(fold.count > 0 for fold in folds) < 2:
         raise SlopewiseError("There are too few usable rows to cross-validate.")
-    before, after = list(accumulate(folds, merge)), list(accumulate(folds[::-1], merge))[::-1]
+    before = list(accumulate(folds, merge))
+    after = list(accumulate(folds[::-1], merge))[::-1]
     rests = [after[1], *map(merge, before[:-2], after[2:]), before[-2]]
     return [columns.factorise(rest) for rest in rests]

@@ -79,10 +79,8 @@ class Tokens:
 
     def refusal(self, problem: str, place: int | None = None) -> SlopewiseError:
         place = self.next.place if place is None else place
-        before, after = (
-            printable(self.formula[max(0, place - 50) : place]),
-            printable(self.formula[place:][:25]),
-        )
+        before = printable(self.formula[max(0, place - 50) : place])
+        after = printable(self.formula[place:][:25])
         return SlopewiseError(
             f"Cannot read the formula: {problem}.\n  {before}{after}\n  {' ' * len(before)}^"
         )

@@ -38,11 +38,9 @@ def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict
     if covariance is None or line.whitener is None or model.effects:
         bounds.fill(np.nan)
     else:
-        critical, sigma, start = (
-            critical_value(model.options.level, covariance.df),
-            model.statistics.get("sigma"),
-            0,
-        )
+        critical = critical_value(model.options.level, covariance.df)
+        sigma = model.statistics.get("sigma")
+        start = 0
         noise = np.broadcast_to(
             np.nan if sigma is None or (weights is None and model.design.weights) else sigma**2, len(values)
         )

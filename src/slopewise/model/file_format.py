@@ -203,10 +203,8 @@ def _design(plain: Plain) -> Design:
 
 def _moments(plain: Plain, width: int) -> Moments:
     shift, low, high = (_array(plain[name], width) for name in ("shift", "low", "high"))
-    swept, gram = (
-        _optional(lambda each: _array(each, width, width), plain["swept"]),
-        _wide(plain["gram"], width, width),
-    )
+    swept = _optional(lambda each: _array(each, width, width), plain["swept"])
+    gram = _wide(plain["gram"], width, width)
     _require(gram.high[0, 0] > 0)
     return Moments(
         _sized(plain["count"], 1),

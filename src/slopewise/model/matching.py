@@ -20,7 +20,8 @@ def matched(model: Model, table: Table, wanted: Wanted) -> Table:
     """The table, with these columns under the model's names for them."""
     names = {name: table.resolve(name) for name in wanted}
     for name, role in wanted.items():
-        had, has = model.design.kinds[name], table.kind(names[name]) if role != "text" else "text"
+        had = model.design.kinds[name]
+        has = table.kind(names[name]) if role != "text" else "text"
         if role != "text" and {had, has} in ({"date", "number"}, {"date", "flag"}):
             was, now = ("dates", "numbers") if had == "date" else ("numbers", "dates")
             raise SlopewiseError(

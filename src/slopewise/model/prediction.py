@@ -86,7 +86,8 @@ def predict_batch(
         effects = None
         if model.effects:
             effects, more = _effects(model, batch)
-            values, faults = values - effects[:, 0] if as_residuals else values + effects[:, 0], faults + more
+            values = values - effects[:, 0] if as_residuals else values + effects[:, 0]
+            faults = faults + more
         if line.null is not None:
             faults.append(
                 (
@@ -134,7 +135,8 @@ def depends_on_aliasing(null: Wide, moments: Moments, rows: Rows, effects: Array
 
 
 def extrapolates(model: Model, rows: Rows) -> Array:
-    low, high = rows.stored(model.moments.low[: rows.width]), rows.stored(model.moments.high[: rows.width])
+    low = rows.stored(model.moments.low[: rows.width])
+    high = rows.stored(model.moments.high[: rows.width])
     at, outside = 1 + rows.dense_width, np.zeros(rows.count, dtype=bool)
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
     low, high = low - slack, high + slack

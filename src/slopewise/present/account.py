@@ -102,9 +102,12 @@ def _quality(model: Model) -> list[str]:
 
 
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
-    columns, level = columns_by_term(model, estimates), f"{100 * model.options.level:g}% interval"
+    columns = columns_by_term(model, estimates)
+    level = f"{100 * model.options.level:g}% interval"
     lower, upper = ("odds_lower", "odds_upper") if model.is_logistic else ("lower", "upper")
-    aliased, rows, level = set(model.aliased), [], f"its {level}" if model.is_logistic else level
+    aliased = set(model.aliased)
+    rows = []
+    level = f"its {level}" if model.is_logistic else level
     for term in list(model.terms)[:most_terms]:
         values = {name: column[term] for name, column in columns.items()}
         row = {"term": term, "coefficient": "aliased" if term in aliased else figure(values["coef"])}

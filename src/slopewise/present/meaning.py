@@ -78,11 +78,14 @@ def _sentence(model: Model, estimates: Estimates, at: int, change: str, size: fl
     )
     if math.isnan(value):
         return ""
-    response, logarithm, unit = model.design.formula.response, logarithm_of_response(model), ""
+    response = model.design.formula.response
+    logarithm = logarithm_of_response(model)
+    unit = ""
     subject = label(response)
     inverse: Callable[[Array], Array] | None = None
     if model.design.outcomes is not None:
-        subject, inverse = f"odds of {subject} being {level_label(model.design.outcomes[1])}", np.exp
+        subject = f"odds of {subject} being {level_label(model.design.outcomes[1])}"
+        inverse = np.exp
     elif logarithm is not None and logarithm.multiplies and isinstance(response, Call):
         subject, inverse = label(response.argument), logarithm.inverse
     if value == 0:

@@ -43,7 +43,8 @@ class Scene:
 def scene_of(model: Model, batch: Batch) -> Scene:
     design = model.design
     predicted = predict_batch(model, batch, with_response=True)
-    y, fitted = predicted.rows.y, expit(predicted.values) if model.is_logistic else predicted.values
+    y = predicted.rows.y
+    fitted = expit(predicted.values) if model.is_logistic else predicted.values
     y_label = (
         design.response_name
         if design.outcomes is None

@@ -28,7 +28,9 @@ class Gauge:
 
     @staticmethod
     def of(model: Model, effect_leverage: Callable[[Rows], Array] | None) -> "Gauge":
-        line, count, df_resid = model.line, model.moments.count, int(model.statistics["df_resid"] or 0)
+        line = model.line
+        count = model.moments.count
+        df_resid = int(model.statistics["df_resid"] or 0)
         rounding = 1e-14 * float(np.abs(np.append(line.coefficients.high, 1.0)) @ model.moments.sizes())
         if model.effects:  # swept rows have no constant left in them
             slopes = line.coefficients.each(lambda word: np.append(0.0, word[1:]))
@@ -54,9 +56,8 @@ class Gauge:
         leverage += 0.0 if self.effect_leverage is None else self.effect_leverage(rows)
         free = np.where(leverage > FULL_LEVERAGE, np.nan, 1 - leverage)
         with np.errstate(all="ignore"):
-            share = (
-                rows.w * errors**2 / free / self.rss
-            )  # of the residual sum of squares that goes with the row
+            # Of the residual sum of squares, the share that would go with the row.
+            share = rows.w * errors**2 / free / self.rss
             studentized = np.sign(errors) * np.sqrt(
                 (self.df_resid - 1 or np.nan) * share / np.maximum(1 - share, 0.0)
             )

@@ -93,7 +93,8 @@ def overview(table: Table) -> Overview:
         spreads = np.sqrt(np.maximum(squares - sums**2 / counts, 0.0))
         correlation = np.clip((products - sums * sums.T / counts) / spreads / spreads.T, -1, 1)
         correlation[(spreads * spreads.T) == 0] = np.nan
-        means, deviations = centre + (sums / counts).diagonal(), (spreads / np.sqrt(counts - 1)).diagonal()
+        means = centre + (sums / counts).diagonal()
+        deviations = (spreads / np.sqrt(counts - 1)).diagonal()
     np.fill_diagonal(correlation, np.round(correlation.diagonal()))
     ranges = dict(
         zip(numeric, np.column_stack([totals.low, totals.high, means, deviations]).tolist(), strict=True)
@@ -137,9 +138,11 @@ def _totals(numeric: list[str], texts: list[str], centre: Array, total: int | No
     values = np.array([batch.numbers(name) for name in numeric], dtype=np.float64).reshape(
         len(numeric), batch.count
     )
-    low, high = np.fmin.reduce(values, axis=1, initial=np.nan), np.fmax.reduce(values, axis=1, initial=np.nan)
+    low = np.fmin.reduce(values, axis=1, initial=np.nan)
+    high = np.fmax.reduce(values, axis=1, initial=np.nan)
     known = np.isfinite(values)
-    shifted, present = np.where(known, values - centre[:, None], 0.0), known.astype(np.float64)
+    shifted = np.where(known, values - centre[:, None], 0.0)
+    present = known.astype(np.float64)
     with np.errstate(all="ignore"):
         pairs = np.stack(
             [present @ present.T, shifted @ present.T, shifted**2 @ present.T, shifted @ shifted.T]

@@ -40,7 +40,9 @@ class DelimitedTable(TypedTable):
     def __init__(self, file: StoredFile, overrides: Overrides, notes: Sequence[Note] = ()) -> None:
         super().__init__()
         self._file, self._overrides = file, overrides
-        self.title, self.paths, self.conventions = file.title, file.inputs, overrides.conventions
+        self.title = file.title
+        self.paths = file.inputs
+        self.conventions = overrides.conventions
         self._notes: dict[str, list[Note]] = {}
         lines = self._first_lines()
         self._layout = layout = find_layout(lines, overrides.separator, overrides.header_row)

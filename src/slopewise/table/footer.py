@@ -31,10 +31,8 @@ def footer_in(tail: Sequence[Row], body: Sequence[Row], width: int) -> tuple[int
         field, text = next((field, cell) for field, cell in enumerate(row.cells) if cell)
         column = [other.cells[field] for other in above if field < len(other.cells)]
         among_values = 2 * sum(map(is_value, column)) > len(column)
-        is_word, is_statistic = (
-            not is_value(text) and not is_blank_word(text),
-            bool(_STATISTIC.fullmatch(text)),
-        )
+        is_word = not is_value(text) and not is_blank_word(text)
+        is_statistic = bool(_STATISTIC.fullmatch(text))
         label = next((cell for cell in row.cells if _TOTAL.fullmatch(cell)), None)
         label = label or (
             text if _TOTAL_OF.fullmatch(text) and (among_values or text.endswith(":")) else None

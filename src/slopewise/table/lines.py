@@ -36,7 +36,8 @@ def rows_of(lines: Sequence[str], separator: str) -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
             yield Row(number, number, [field[0].strip('"').strip() for field in fields_of(line, separator)])
         return
-    reader, end = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True), 0
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    end = 0
     for cells in reader:
         yield Row(end + 1, end := reader.line_num, [cell.strip() for cell in cells])
 

@@ -139,7 +139,8 @@ class MemoryTable(TypedTable):
         return threads.fold(lambda span: work(load(span)), combine, spans)
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        frame, load = pl.DataFrame([self.series(name) for name in self.names]), self.loader(wanted)
+        frame = pl.DataFrame([self.series(name) for name in self.names])
+        load = self.loader(wanted)
         return ((frame[span.start : span.stop], load(span)) for span in self.spans(wanted))
 
     @rereading

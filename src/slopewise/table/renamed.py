@@ -20,7 +20,10 @@ class RenamedTable(Table):
 
     def __post_init__(self) -> None:
         table = self.table
-        self.names, self.title, self.size, self.paths = list(self.own), table.title, table.size, table.paths
+        self.names = list(self.own)
+        self.title = table.title
+        self.size = table.size
+        self.paths = table.paths
 
     def kind(self, name: str) -> Kind:
         return self.table.kind(self.own[name])

@@ -159,7 +159,8 @@ def _number_spelling(
 
 
 def _date_spelling(evidence: Evidence) -> Spelling:
-    counts, example = evidence.counts, evidence.examples.get("swappable", evidence.examples["date"])
+    counts = evidence.counts
+    example = evidence.examples.get("swappable", evidence.examples["date"])
     if counts["iso"] == counts["date"]:
         return Spelling("date", "iso")
     doubt = ""

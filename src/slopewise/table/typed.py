@@ -40,6 +40,7 @@ class TypedTable(Table):
     def __init__(self) -> None:
         self._spellings: dict[str, Spelling] = {}
         self._surveyed: dict[str, Evidence] = {}
+        self._kinds_told: set[str] = set()  # only for these does a change of type matter to text
         self._lock = RLock()
 
     @abstractmethod
@@ -56,6 +57,7 @@ class TypedTable(Table):
     def kind(self, name: str) -> Kind:
         dtype = self.dtype(name)
         if dtype == pl.String:
+            self._kinds_told.add(name)
             return self.spelling(name).kind
         if dtype.is_numeric():
             return "number"
@@ -165,7 +167,7 @@ class TypedTable(Table):
         labels = text_labels(values, self.conventions)
         levels = pl.Series(labels.levels, dtype=pl.String)
         if role == "text" or spelling.kind in ("text", "mixed"):
-            if dtype == pl.String and name not in self._surveyed and _mostly_numbers(labels, levels):
+            if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels, levels):
                 self._reconsider(name, spelling)
             return labels
         parsed, stray = read_numbers(levels, spelling, self.conventions)
@@ -193,14 +195,13 @@ class TypedTable(Table):
         if stray is None:
             return parsed
         self._reconsider(name, spelling)
-        what = "date" if spelling.form in ("iso", "day", "month", "format") else "number"
+        found = f"but has {quoted(values[stray])} at {self.locate(start + stray)}. Correct that value"
+        if spelling.kind == "text":
+            raise SlopewiseError(f"Column {quoted(name)} must hold numbers, {found}.")
+        what = "dates" if spelling.form in ("iso", "day", "month", "format") else "numbers"
         raise SlopewiseError(
-            f"Column {quoted(name)} holds {what}s, but has {quoted(values[stray])} at "
-            f"{self.locate(start + stray)}. "
-            f"Correct that value, or name it in blanks; if the column is a category, write C() around it."
-            if spelling.kind != "text"
-            else f"Column {quoted(name)} must hold numbers, but has {quoted(values[stray])} at "
-            f"{self.locate(start + stray)}. Correct that value."
+            f"Column {quoted(name)} holds {what}, {found}, or name it in blanks; "
+            "if the column is a category, write C() around it."
         )
 
     def _reconsider(self, name: str, guess: Spelling) -> None:
@@ -212,7 +213,8 @@ class TypedTable(Table):
         """Settled text columns as numbers or dates, where that loses nothing."""
 
         def typed_column(values: pl.Series) -> pl.Series:
-            spelling, counts = self._spellings[values.name], self._surveyed[values.name].counts
+            spelling = self._spellings[values.name]
+            counts = self._surveyed[values.name].counts
             if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
                 return values
             if (

@@ -72,9 +72,8 @@ def cross_products(rows: Rows, shift: Array) -> Sums:
             ]
         panel = Panel(dense, coded)
         sums.append(cross(panel, panel, pairwise=is_tiny))
-        for _ in range(
-            (len(lows) & -len(lows)).bit_length() - 1
-        ):  # add in pairs, as a binary counter carries
+        # Add in pairs, as a binary counter carries.
+        for _ in range((len(lows) & -len(lows)).bit_length() - 1):
             sums[-2:] = [sums[-2] + sums[-1]]
     rounding = SHORT_SUMS if is_tiny else LONG_SUMS
     return Sums(reduce(add, sums[::-1]), reduce(np.minimum, lows), reduce(np.maximum, highs), rounding)

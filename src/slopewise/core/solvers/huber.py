@@ -29,7 +29,9 @@ QUICK_ROWS_PER_TERM = 500
 
 def solve(problem: Problem) -> Solution:
     factor = problem.factorise()
-    whitening, count, source = Whitening.of(factor), problem.moments.count, problem.source.held()
+    whitening = Whitening.of(factor)
+    count = problem.moments.count
+    source = problem.source.held()
     line, sizes = factor.coefficients, problem.moments.sizes()[:-1]
     last_move, is_quick = math.inf, count > QUICK_ROWS_PER_TERM * factor.rank
     for _ in range(MOST_STEPS):

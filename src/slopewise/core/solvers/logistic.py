@@ -35,7 +35,8 @@ def working_values(rows: Rows, log_odds: Array) -> tuple[Array, Array, float]:
     small = np.exp(-np.minimum(np.abs(margin), 400.0))
     large = 1 / (1 + small)
     losses = np.log1p(small) - np.minimum(margin, 0.0)
-    pull, curvature = signs * large * np.where(margin > 0, small, 1.0), small * large * large
+    pull = signs * large * np.where(margin > 0, small, 1.0)
+    curvature = small * large * large
     if rows.weights is None:
         return pull, curvature, float(losses.sum())
     return rows.weights * pull, rows.weights * curvature, float(rows.weights @ losses)

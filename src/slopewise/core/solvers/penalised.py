@@ -125,7 +125,8 @@ def solve(problem: Problem) -> Solution:
     alpha, path, start = problem.options.alpha, None, np.zeros(len(whole.target))
     if alpha is None:
         path = _cross_validated_path(problem, whole, l1_ratio)
-        alpha, start = float(path.alphas[path.loss.argmin()]), path.coefficients[path.loss.argmin()]
+        alpha = float(path.alphas[path.loss.argmin()])
+        start = path.coefficients[path.loss.argmin()]
     coefficients = whole.in_units(whole.minimise(alpha, l1_ratio, start))
     return Solution(
         wide(coefficients),

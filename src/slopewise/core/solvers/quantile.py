@@ -126,19 +126,25 @@ def _interior_point(design: _Whitened, errors: Array, weights: Array, level: flo
         gram.flat[:: len(gram) + 1] += EPSILON * gram.trace()
         d_dual = ease * (errors - design.times(np.linalg.solve(gram, pull)))
         d_below, d_above = -below - lower * d_dual, upper * d_dual - above
-        along, across = _reach((dual, d_dual), (room, -d_dual)), _reach((below, d_below), (above, d_above))
+        along = _reach((dual, d_dual), (room, -d_dual))
+        across = _reach((below, d_below), (above, d_above))
         hoped = (dual + along * d_dual) @ (below + across * d_below) + (room - along * d_dual) @ (
             above + across * d_above
         )
         centre = (hoped / gap) ** 3 * gap / (2 * len(dual))
-        aim_below, aim_above = (centre - d_dual * d_below) / dual, (centre + d_dual * d_above) / room
+        aim_below = (centre - d_dual * d_below) / dual
+        aim_above = (centre + d_dual * d_above) / room
         errors += aim_below - aim_above
         step = np.linalg.solve(gram, design.project(ease * errors))
         d_dual = ease * (errors - design.times(step))
-        d_below, d_above = aim_below - below - lower * d_dual, aim_above + upper * d_dual - above
-        along, across = _reach((dual, d_dual), (room, -d_dual)), _reach((below, d_below), (above, d_above))
+        d_below = aim_below - below - lower * d_dual
+        d_above = aim_above + upper * d_dual - above
+        along = _reach((dual, d_dual), (room, -d_dual))
+        across = _reach((below, d_below), (above, d_above))
         dual, room = dual + along * d_dual, room - along * d_dual
-        below, above, total = below + across * d_below, above + across * d_above, total + across * step
+        below = below + across * d_below
+        above = above + across * d_above
+        total = total + across * step
     raise _not_converged()
 
 
@@ -163,7 +169,8 @@ def _vertex(design: _Whitened, line: Wide, weights: Array, level: float) -> Wide
         row = movable[np.argmin(np.abs(left[movable]) / lengths[movable])]
         direction = free[row] / lengths[row]
         along = free @ direction
-        left, free = left - left[row] / lengths[row] * along, free - np.outer(along, direction)
+        left = left - left[row] / lengths[row] * along
+        free = free - np.outer(along, direction)
         through.append(row)
     vertex = line
     for _ in range(2):

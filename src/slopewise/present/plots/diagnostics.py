@@ -28,7 +28,8 @@ def diagnostics(subject: Subject) -> Picture:
     origin, batch = subject.rows, kept_rows(subject.rows, MOST_POINTS)
     rows = origin.sweep(origin.observations.reader.encoded(batch, True))
     measures = Gauge.of(subject.model, origin.effect_leverage).measure(rows)
-    errors, fitted = measures["residual"] * np.sqrt(rows.w), predict_batch(subject.model, batch).values
+    errors = measures["residual"] * np.sqrt(rows.w)
+    fitted = predict_batch(subject.model, batch).values
     distance = np.clip(measures["studentized"], -1e6, 1e6)
     ordered = np.sort(distance[np.isfinite(distance)])
     picture, (residuals, quantiles, spread, leverage) = canvas(2, 2, (8.4, 6.4))

@@ -113,7 +113,9 @@ def path(subject: Subject) -> Picture:
 def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     if Path(target).suffix.lower() != ".gif":
         raise SlopewiseError(f"Cannot write {quoted(target)}: an animation is saved as .gif.")
-    model, history, batch = subject.model, _history(subject.model), kept_rows(subject.rows, 500)
+    model = subject.model
+    history = _history(subject.model)
+    batch = kept_rows(subject.rows, 500)
     picture, (left, right) = canvas(1, 2, (9.5, 4))
     final = scene_of(model, batch)
     fitted.draw(left, model, final, with_distances=False, with_bands=False)

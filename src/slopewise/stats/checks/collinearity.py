@@ -46,7 +46,8 @@ def check(model: Model) -> Check:
 def _are_squares(model: Model, columns: list[int]) -> Array:
     """Squares that were made beforehand, known by their means: E[x²] of another column."""
     moments = model.moments
-    means, mean_squares = moments.means().high[columns], moments.sizes()[columns] ** 2 / moments.weight
+    means = moments.means().high[columns]
+    mean_squares = moments.sizes()[columns] ** 2 / moments.weight
     matches = np.isclose(means[:, None], mean_squares, rtol=1e-7, atol=0)
     np.fill_diagonal(matches, False)
     return np.asarray(matches.any(axis=1) & (moments.high[columns] != 1))

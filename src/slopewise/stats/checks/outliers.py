@@ -45,7 +45,8 @@ def check(evidence: Evidence, errors: Array) -> tuple[Check, Array, bool]:
     )
     worst = float(distance.max(initial=0.0))
     p = min(1.0, count * float(two_sided(np.array(worst), gauge.df_resid - 1)))
-    ordinary, saw_all = ~np.isin(evidence.rows.numbers, places), evidence.is_whole or every is not None
+    ordinary = ~np.isin(evidence.rows.numbers, places)
+    saw_all = evidence.is_whole or every is not None
     if found := list(dict.fromkeys(places.tolist())):
         message = f"{_named(evidence, found)} {'lie' if found[1:] else 'lies'} far from the rest"
         fix = advice.fix(

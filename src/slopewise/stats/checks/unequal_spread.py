@@ -44,14 +44,16 @@ def _test(errors: Array, columns: Array) -> tuple[float | None, float | None, fl
         return None, None, 1.0
     along = basis.T @ excess
     statistic = len(errors) * float(along @ along / (excess @ excess))
-    ordered, quarter = squares[np.argsort(basis @ along, kind="stable")], max(1, len(errors) // 4)
+    ordered = squares[np.argsort(basis @ along, kind="stable")]
+    quarter = max(1, len(errors) // 4)
     ratio = float(np.sqrt(ordered[-quarter:].mean() / max(ordered[:quarter].mean(), 1e-12)))
     return statistic, float(chdtrc(basis.shape[1], statistic)), ratio
 
 
 def _where(evidence: Evidence, remainder: Remainder) -> str:
     """The term that the spread follows most closely."""
-    columns, sizes = evidence.rows.matrix()[remainder.ordinary], np.abs(remainder.errors[remainder.ordinary])
+    columns = evidence.rows.matrix()[remainder.ordinary]
+    sizes = np.abs(remainder.errors[remainder.ordinary])
     centred = columns - columns.mean(axis=0)
     closest = int(np.argmax(np.abs(sizes @ centred) / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)))
     return "".join(
