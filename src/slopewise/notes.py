@@ -18,6 +18,10 @@ class Note:
     serious: bool = False
 
 
+def on_dropped_rows(notes: Iterable[Note]) -> list[Note]:
+    return [note for note in notes if note.code.startswith("dropped")]
+
+
 def warn_of(notes: Iterable[Note]) -> None:
     for note in notes:
         if note.serious:

@@ -36,6 +36,10 @@ class Options:
     exclude: tuple[int, ...] = ()
     given: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def level_in_percent(self) -> str:
+        return f"{100 * self.level:g}%"
+
 
 def read_options(typed: Mapping[str, Any]) -> Options:
     given = {}

@@ -9,6 +9,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, validat
 
 from slopewise.api import fit_xy
 from slopewise.arrays import Array
+from slopewise.core.slices import PLAIN
 from slopewise.errors import SlopewiseError, SlopewiseWarning
 from slopewise.result import Fit
 
@@ -100,7 +101,7 @@ def linear_values(estimator: Any, X: Any) -> Array:
     fit = estimator.fit_
     needs_care = (
         isinstance(fit, Fit)
-        and fit._model.line.precision > 53
+        and fit._model.line.precision > PLAIN
         and not fit.aliased
         and not fit._model.is_logistic
     )

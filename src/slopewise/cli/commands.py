@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,7 +23,7 @@ from slopewise.model.prediction import Status, unpredicted
 from slopewise.output import check_writable
 from slopewise.phrases import did_you_mean, figure, named, printable, quoted, wrapped
 from slopewise.present.tables import write_table
-from slopewise.present.text import explanation_text
+from slopewise.present.text import explanation_text, note_lines
 from slopewise.table.base import Table
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]
@@ -70,8 +70,13 @@ def predict(
     if sum(counts) == counts[Status.ok] + counts[Status.extrapolated] == 1 and sys.stderr.isatty():
         print(_in_words(frames[0].row(0, named=True), fitted), file=sys.stderr)
     read = table.notes([table.resolve(name) for name in roles_to_predict(fitted)])
-    for note in (*read, *(prediction.predict(fitted, table)[1] if are_values else unpredicted(counts))):
-        print(wrapped(note.message, "Note: ", "  "), file=sys.stderr)
+    failed = prediction.predict(fitted, table)[1] if are_values else unpredicted(counts)
+    _print_notes(note.message for note in (*read, *failed))
+
+
+def _print_notes(messages: Iterable[str]) -> None:
+    for line in note_lines(messages):
+        print(line, file=sys.stderr)
 
 
 def _in_words(row: dict[str, float | None], model: Model) -> str:
@@ -80,7 +85,9 @@ def _in_words(row: dict[str, float | None], model: Model) -> str:
         f"{figure(row['prediction'])}"
     )
     if row["lower"] is not None:
-        text += f" ({100 * model.options.level:g}% interval {figure(row['lower'])} to {figure(row['upper'])})"
+        text += (
+            f" ({model.options.level_in_percent} interval {figure(row['lower'])} to {figure(row['upper'])})"
+        )
     if "median_lower" in row:
         text += f": in the original units, a median of {figure(row['median'])}"
     return "\n" + wrapped(text + ".")
@@ -161,10 +168,10 @@ def compare(
     if len(formulas) < 2:
         raise SlopewiseError('compare takes two or more formulas, each in quotes, as in "y ~ x" "y ~ x + z".')
     table = reading.open(files)
-    fits = [api.fit(formula, table, **modelling.options(table)) for formula in formulas]
+    options = modelling.options(table)
+    fits = [api.fit(formula, table, **options) for formula in formulas]
     print(getattr(api.compare(*fits), f"to_{to}")())
-    for message in dict.fromkeys(note.message for fit in fits for note in fit.notes):
-        print(wrapped(message, "Note: ", "  "), file=sys.stderr)
+    _print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
 
 
 def export(model: Saved, /, *, to: Literal["sql"] = "sql") -> None:

@@ -20,7 +20,8 @@ def strays_in(*lists: list[str] | None) -> list[str]:
 
 
 def own_words(words: list[str] | None) -> list[str]:
-    return [word for word in words or [] if word not in strays_in(words)]
+    strays = strays_in(words)
+    return [word for word in words or [] if word not in strays]
 
 
 def columns_in(words: list[str] | None, table: Table) -> list[str]:

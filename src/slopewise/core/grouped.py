@@ -28,7 +28,7 @@ def fit_groups(source: RowSource, groups: int) -> GroupFits:
 
     def totals(rows: Rows) -> Array:
         codes = rows.groups[-1].astype(np.intp)
-        columns = [part.high for part in (*rows.dense, rows.response) if part is not None]
+        columns = rows.rounded_parts
         weighted = (
             columns if rows.weights is None else [rows.weights, *[rows.weights * each for each in columns]]
         )
@@ -41,7 +41,7 @@ def fit_groups(source: RowSource, groups: int) -> GroupFits:
 
     def products(rows: Rows) -> Array:
         codes = rows.groups[-1].astype(np.intp)
-        parts = [part.high for part in (*rows.dense, rows.response) if part is not None]
+        parts = rows.rounded_parts
         centred = [each - mean.take(codes) for each, mean in zip(parts, means, strict=True)]
         weighted = centred if rows.weights is None else [rows.weights * each for each in centred]
         return np.array(

@@ -54,13 +54,13 @@ class Moments:
 
     def raw(self) -> "Moments":
         """The same summary for the columns as given, with words enough to lose nothing."""
-        identity, gram = np.eye(len(self.shift)), self.gram
+        gram = self.gram
         if self.shift.any():
-            unshift = identity.copy()
+            unshift = np.eye(len(self.shift))
             unshift[0] += self.shift
             gram = congruence(gram, wide(unshift), TRIPLE)
         if self.swept is not None:
-            gram = congruence(gram, wide(2 * identity - self.swept), TRIPLE)
+            gram = congruence(gram, wide(_undoing(self.swept)), TRIPLE)
         return replace(
             self,
             gram=gram.widened(3),
@@ -73,7 +73,7 @@ class Moments:
     def means(self) -> Wide:
         if self.swept is not None:
             shifted = replace(self, swept=None).means()
-            return product(shifted[None], wide(2 * np.eye(len(self.shift)) - self.swept), TRIPLE)[0]
+            return product(shifted[None], wide(_undoing(self.swept)), TRIPLE)[0]
         return self.gram[0].widened(2) / self.gram[0, :1] + wide(self.shift)
 
     def scatter(self) -> Array:
@@ -87,7 +87,7 @@ class Moments:
             near = congruence(self.gram, wide(centre), self.precision).high
             centred = near - np.outer(near[0] / near[0, 0], near[0])
         if self.swept is not None:
-            back = 2 * np.eye(len(centred)) - self.swept
+            back = _undoing(self.swept)
             centred = back.T @ centred @ back
         constant = self.low == self.high
         centred[constant], centred[:, constant] = 0.0, 0.0
@@ -99,7 +99,7 @@ class Moments:
         if self.swept is None:
             squares = gram.diagonal() + self.shift * (2 * gram[0] + self.shift * gram[0, 0])
         else:
-            back = 2 * np.eye(len(gram)) - self.swept
+            back = _undoing(self.swept)
             back[0] += self.shift @ back
             squares = (back * (gram @ back)).sum(axis=0)
         sizes: Array = np.sqrt(np.maximum(squares, 0.0))
@@ -119,6 +119,12 @@ class Moments:
             np.where(present, each[columns], 0.0) for each in (source.shift, self.low, self.high)
         )
         return replace(source, gram=gram, shift=shift, low=low, high=high)
+
+
+def _undoing(swept: Array) -> Array:
+    """The exact inverse of a sweep: it adds back what the sweep took from each column."""
+    inverse: Array = 2 * np.eye(len(swept)) - swept
+    return inverse
 
 
 def merge(a: Moments, b: Moments) -> Moments:
@@ -147,7 +153,7 @@ def merge(a: Moments, b: Moments) -> Moments:
 def provisional_centre(rows: Rows) -> Array:
     """A middling value of each dense column and of the response, to shift by."""
     step = rows.count // 32 + 1
-    parts = [part.high[::step] for part in (*rows.dense, rows.response) if part is not None]
+    parts = [part[::step] for part in rows.rounded_parts]
     values = stacked(parts, -(-rows.count // step))
     values.sort(axis=1)
     return values[:, values.shape[1] // 2] if rows.count else np.zeros(len(values))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.arrays import Array, spelled_out
 from slopewise.core.slices import PLAIN, balanced_product
 from slopewise.core.wide import Wide, joined, wide
 
@@ -55,8 +55,12 @@ class Rows:
     @property
     def numbers(self) -> Array:
         """`places` as an array."""
-        places = self.places
-        return np.arange(places.start, places.stop) if isinstance(places, range) else places
+        return spelled_out(self.places)
+
+    @property
+    def rounded_parts(self) -> list[Array]:
+        """The dense parts and then any response, without their low words."""
+        return [part.high for part in (*self.dense, self.response) if part is not None]
 
     @property
     def y(self) -> Array:
@@ -145,9 +149,8 @@ class Rows:
         columns = self.panel(with_response=True)
         used = np.r_[:at, self.width - 1 : self.width] if self.response is not None else np.arange(at)
         sizes = np.abs(columns.high).max(axis=1, initial=0)
-        if not np.isfinite(
-            sizes
-        ).all():  # a row that cannot be computed must not cost the others their digits
+        # A row that cannot be computed must not cost the others their digits.
+        if not np.isfinite(sizes).all():
             sizes = np.nan_to_num(np.abs(columns.high), posinf=0.0).max(axis=1)
         total = balanced_product(columns.T, matrix[used], sizes, precision)
         for part in self.coded:

@@ -24,7 +24,7 @@ class RowSource(Protocol):
     ) -> Result:
         """Combine in order the work done on each batch. `extended` keeps the low words of products."""
 
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
+    def stream(self) -> Iterator[Rows]:
         """Each batch in turn, in this process."""
 
     def held(self) -> "RowSource":
@@ -45,7 +45,7 @@ class HeldRows:
     ) -> Result:
         return threads.fold(work, combine, self.batches)
 
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
+    def stream(self) -> Iterator[Rows]:
         return iter(self.batches)
 
     def held(self) -> RowSource:
@@ -68,8 +68,8 @@ class ChangedRows:
         change = self.change
         return self.source.fold(lambda rows: work(change(rows)), combine, extended)
 
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
-        return map(self.change, self.source.stream(extended))
+    def stream(self) -> Iterator[Rows]:
+        return map(self.change, self.source.stream())
 
     def held(self) -> RowSource:
         inner = self.source.held()

@@ -154,6 +154,10 @@ class Design:
         has_full_category = any(not block.numbers for block in self.blocks)
         return Columns(self.formula.intercept, self._rounded(), None, has_full_category)
 
+    def terms(self, absorbing: bool) -> list[str]:
+        """The names that get a coefficient. Absorbed effects take the intercept's place."""
+        return self.names[1:] if absorbing or not self.formula.intercept else self.names
+
     def _rounded(self) -> Array | None:
         """Which columns are worked out by arithmetic, which rounds."""
 

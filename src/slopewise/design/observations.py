@@ -68,8 +68,8 @@ class Observations:
 
         return self.table.fold(reader.roles, work_on_any, combine_any)[0]
 
-    def stream(self, extended: bool = False) -> Iterator[Rows]:
-        batches = (self.reader.rows(batch, extended) for batch in self.table.batches(self.reader.roles))
+    def stream(self) -> Iterator[Rows]:
+        batches = (self.reader.rows(batch, False) for batch in self.table.batches(self.reader.roles))
         return (rows for rows in batches if rows.count)
 
     def held(self) -> RowSource:

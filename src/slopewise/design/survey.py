@@ -22,7 +22,7 @@ from slopewise.design.observations import Observations, Reader
 from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import Category, Column
 from slopewise.level import Level
-from slopewise.notes import Note
+from slopewise.notes import Note, on_dropped_rows
 from slopewise.phrases import figure, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
@@ -66,7 +66,7 @@ def survey(
     count = sum([fold.count for fold in part.folds])
     notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions)]
     if count == 0:
-        reasons = " ".join(note.message for note in notes if note.code.startswith("dropped"))
+        reasons = " ".join(note.message for note in on_dropped_rows(notes))
         raise SlopewiseError(
             f"No rows are left to fit in {table.title}. {reasons or 'There are no rows of data.'}"
         )

@@ -21,20 +21,24 @@ from slopewise.notes import Note
 
 
 def swept_origin(found: Survey, absorb: tuple[str, ...]) -> Origin:
-    observations = found.observations
-    source = observations.held()
-    sweep = effects.find_sweep(
-        source, [len(observations.reader.vocabularies[name]) for name in absorb], found.moments
-    )
-    return Origin(
-        observations, found.sample, ChangedRows(observations, sweep.swept), sweep.swept, sweep.leverage
-    )
+    sweep = effects.find_sweep(found.observations.held(), _level_counts(found, absorb), found.moments)
+    return _origin(found, sweep)
+
+
+def _level_counts(found: Survey, absorb: tuple[str, ...]) -> list[int]:
+    return [len(found.observations.reader.vocabularies[name]) for name in absorb]
+
+
+def _origin(found: Survey, sweep: effects.Sweep) -> Origin:
+    """It holds no swept rows: whatever needs them sweeps again."""
+    swept = ChangedRows(found.observations, sweep.swept)
+    return Origin(found.observations, found.sample, swept, sweep.swept, sweep.leverage)
 
 
 def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
-    options, observations = request.options, found.observations
-    codes, held = observations.reader.vocabularies, observations.held()
-    sweep = effects.find_sweep(held, [len(codes[name]) for name in options.absorb], found.moments)
+    options, held = request.options, found.observations.held()
+    sizes = _level_counts(found, options.absorb)
+    sweep = effects.find_sweep(held, sizes, found.moments)
     source = ChangedRows(held, sweep.swept).held()
     zeros = np.zeros(found.design.width - 1)
     within = source.fold(lambda rows: summarise(rows, zeros), merge, True)
@@ -49,15 +53,12 @@ def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
             "the degrees of freedom may be slightly too few."
         )
         notes.append(Note("approximate_df", message))
-    origin = Origin(observations, found.sample, source, sweep.swept, sweep.leverage)
-    absorbed = Absorbed(
-        sweep.rank, _unnested(held, [len(codes[name]) for name in options.absorb], len(options.cluster))
+    origin = _origin(found, sweep)
+    absorbed = Absorbed(sweep.rank, _unnested(held, sizes, len(options.cluster)))
+    model = assemble(
+        request, found.design, found.moments, solution, notes, replace(origin, solved_on=source), absorbed
     )
-    model = assemble(request, found.design, found.moments, solution, notes, origin, absorbed)
-    # The swept rows are let go: whatever needs them later can sweep again.
-    return _with_effects(
-        replace(model, origin=replace(origin, solved_on=ChangedRows(observations, sweep.swept))), sweep
-    )
+    return _with_effects(replace(model, origin=origin), sweep)
 
 
 def _unnested(source: RowSource, sizes: list[int], clusters: int) -> int:

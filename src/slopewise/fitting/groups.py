@@ -19,6 +19,7 @@ from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, reader_for, request_for, surveyed
 from slopewise.level import Level
 from slopewise.model.estimates import estimates, two_sided
+from slopewise.model.model import Model
 from slopewise.notes import Note
 from slopewise.options import Options
 from slopewise.phrases import counted
@@ -148,7 +149,7 @@ def _one_by_one(
     rounds = (
         -(-observations.count * len(pending) // len(keys) * len(reader.roles) // MOST_CELLS_GATHERED) or 1
     )
-    done = 0
+    terms, done = reader.design.terms(bool(request.options.absorb)), 0
     with progress("Fitting groups", len(pending)) as advance:
         for groups in np.array_split(pending, min(rounds, len(pending))):
             batch, of_row = _gathered(observations, sizes, keys[groups])
@@ -157,16 +158,7 @@ def _one_by_one(
                 groups.tolist(), np.split(order, of_row[order].searchsorted(keys[groups][1:])), strict=True
             ):
                 own = BatchTable(batch.take(rows), reader.design.kinds, orders)
-                yield from (
-                    (group, *result)
-                    for result in _results(
-                        request,
-                        own,
-                        reader.design.names[
-                            not reader.design.formula.intercept or bool(request.options.absorb) :
-                        ],
-                    )
-                )
+                yield from ((group, *result) for result in _results(request, own, terms))
                 advance(done := done + 1)
 
 
@@ -183,21 +175,20 @@ def _gathered(observations: Observations, sizes: Sequence[int], wanted: Array) -
     return concatenate([batch for batch, _ in parts]), np.concatenate([keys for _, keys in parts])
 
 
+def _status(model: Model) -> str:
+    if model.statistics.get("df_resid") == 0:
+        return "too_few_rows"
+    if model.aliased:
+        return "singular"
+    return "ok" if model.converged else "not_converged"
+
+
 def _results(request: Request, table: BatchTable, terms: Sequence[str]) -> list[Result]:
     try:
         model = fit_model(request, table)
     except SlopewiseError as error:
         return [(term, None, None, None, None, table.size, None, f"failed: {error}") for term in terms]
-    status = (
-        "too_few_rows"
-        if model.statistics.get("df_resid") == 0
-        else "singular"
-        if model.aliased
-        else "ok"
-        if model.converged
-        else "not_converged"
-    )
-    found = estimates(model)
+    status, found = _status(model), estimates(model)
     values = [
         [None if np.isnan(value) else value for value in each.tolist()]
         for each in (found.coef, found.se, found.t, found.p)

@@ -21,6 +21,7 @@ from slopewise.fitting.assembly import Request, assemble
 from slopewise.formula.parser import parse
 from slopewise.formula.tree import Column, Formula, backticked
 from slopewise.model.model import Model, Origin
+from slopewise.notes import on_dropped_rows
 from slopewise.options import Options
 from slopewise.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import Table, rereading
@@ -111,7 +112,7 @@ def surveyed(request: Request, reader: Reader, table: Table, folds: Folds | None
             "counted from 0."
         )
     if found.design.outcomes is not None and found.moments.low[-1] == found.moments.high[-1]:
-        dropped = "".join(f" {note.message}" for note in found.notes if note.code.startswith("dropped"))
+        dropped = "".join(f" {note.message}" for note in on_dropped_rows(found.notes))
         raise SlopewiseError(
             f"A logistic fit needs both outcomes, but {quoted(found.design.response_name)} is the same in "
             f"every row used.{dropped}"
@@ -159,7 +160,7 @@ def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = 
 def start_of(options: Options, design: Design) -> Array | None:
     if isinstance(options.start, str):
         return None
-    terms = design.names[not design.formula.intercept or bool(options.absorb) :]
+    terms = design.terms(bool(options.absorb))
     for name in options.start:
         if name not in terms:
             raise SlopewiseError(

@@ -17,7 +17,7 @@ from slopewise.fitting.assembly import Request, assemble
 from slopewise.fitting.pipeline import omissions_for, start_of
 from slopewise.model.matching import matched
 from slopewise.model.model import Model, Origin
-from slopewise.notes import Note
+from slopewise.notes import Note, on_dropped_rows
 from slopewise.options import read_options
 from slopewise.phrases import counted, unused_name
 from slopewise.table.base import Table, rereading
@@ -78,7 +78,7 @@ def update(model: Model, table: Table) -> Model:
     problem = Problem(
         factor.moments, HeldRows(()), columns, options, start=start_of(options, found.design), settled=factor
     )
-    kept = [note for note in model.notes if note.code.startswith("dropped")]
+    kept = on_dropped_rows(model.notes)
     message = (
         f"Updated with {counted(found.moments.count, 'more row')}. "
         "The old rows are gone, so the residuals were not checked."

@@ -11,6 +11,7 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.core.moments import Moments
+from slopewise.core.slices import PLAIN
 from slopewise.core.solvers.protocol import Path
 from slopewise.core.solvers.registry import SOLVERS
 from slopewise.core.wide import Wide
@@ -74,7 +75,7 @@ def from_plain(plain: Plain) -> Model:
     _require(
         plain["kind"] in SOLVERS and plain["terms"] == design.names and ((kept >= 0) & (kept < columns)).all()
     )
-    precision, residual_precision = (_sized(bits, 53, 256) for bits in plain["precision"])
+    precision, residual_precision = (_sized(bits, PLAIN, 256) for bits in plain["precision"])
     null = _optional(lambda words: _wide(words, columns, None), plain["null"])
     whitener = _optional(lambda words: _wide(words, columns, len(kept)), plain["whitener"])
     directions = 1 + (0 if null is None else null.high.shape[1])
@@ -214,7 +215,7 @@ def _moments(plain: Plain, width: int) -> Moments:
         low,
         high,
         _number(plain["rounding"]),
-        _sized(plain["precision"], 53, 256),
+        _sized(plain["precision"], PLAIN, 256),
         swept,
     )
 

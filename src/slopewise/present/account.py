@@ -103,7 +103,7 @@ def _quality(model: Model) -> list[str]:
 
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
     columns = columns_by_term(model, estimates)
-    level = f"{100 * model.options.level:g}% interval"
+    level = f"{model.options.level_in_percent} interval"
     lower, upper = ("odds_lower", "odds_upper") if model.is_logistic else ("lower", "upper")
     aliased = set(model.aliased)
     rows = []

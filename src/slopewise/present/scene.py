@@ -50,14 +50,15 @@ def scene_of(model: Model, batch: Batch) -> Scene:
         if design.outcomes is None
         else f"probability that {design.response_name} is {level_label(design.outcomes[1])}"
     )
+    against_prediction = Scene(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}
     if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(design.categories):
-        return Scene(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
+        return against_prediction
     along = numbers[0] if numbers else max(levels, key=lambda each: len(levels[each]))
     steps = levels.pop(along, ())
     if math.prod(map(len, levels.values())) > MOST_CURVES or len(steps) > MOST_LEVELS_ALONG:
-        return Scene(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
+        return against_prediction
     x = _codes(batch, along, steps) if steps else batch.numbers(along.name).astype(np.float64)
     grid = np.arange(len(steps)) if steps else np.linspace(x.min(), x.max(), GRID_POINTS)
     codes, series = [_codes(batch, *pair) for pair in levels.items()], []

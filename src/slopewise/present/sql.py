@@ -1,6 +1,6 @@
 """One SQL expression that predicts as `predict` does, and is NULL where `predict` gives NaN."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from slopewise.design.design import Block, Design
 from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import Category, Column, Expression, Negation, Number
 from slopewise.level import Level
-from slopewise.model.model import Model
+from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
 from slopewise.present.code import Language, written
 
@@ -20,7 +20,7 @@ def to_sql(model: Model) -> str:
     value = _combination(model, line.coefficients.high, language, 0)
     if model.is_logistic:
         value = f"1 / (1 + EXP(-({value})))"
-    conditions = _comparable_effects(model)
+    conditions = _comparable_effects(model, language)
     if line.null is not None:
         for at, (null, allowed) in enumerate(
             zip(
@@ -59,11 +59,7 @@ def _combination(
                 )
             )
     parts += [
-        _case(
-            _key(Column(effect.name, effect.name), model.design, language),
-            effect.levels,
-            list(map(_number, effect.values[:, direction])),
-        )
+        _by_level(effect, map(_number, effect.values[:, direction]), model.design, language)
         for effect in model.effects
     ]
     return _balanced(parts, "\n  + ")
@@ -87,17 +83,15 @@ def _lookup(
     )
 
 
-def _comparable_effects(model: Model) -> list[str]:
-    language = _language(model.design)
+def _by_level(effect: Effect, results: Iterable[str], design: Design, language: Language) -> str:
+    return _case(_key(Column(effect.name, effect.name), design, language), effect.levels, list(results))
+
+
+def _comparable_effects(model: Model, language: Language) -> list[str]:
     if not any(effect.components.any() for effect in model.effects):
         return []
     first, *others = (
-        _case(
-            _key(Column(each.name, each.name), model.design, language),
-            each.levels,
-            list(map(str, each.components)),
-        )
-        for each in model.effects
+        _by_level(each, map(str, each.components), model.design, language) for each in model.effects
     )
     return [f"{first} = {other}" for other in others]
 

@@ -19,7 +19,7 @@ def _paragraphs(*paragraphs: Iterable[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
-def _notes(notes: Iterable[str]) -> list[str]:
+def note_lines(notes: Iterable[str]) -> list[str]:
     return [wrapped(note, "Note: ", "  ") for note in notes]
 
 
@@ -31,7 +31,7 @@ def fit_text(account: Account, picture: str = "") -> str:
         [account.table.text()],
         [wrapped(account.guide), wrapped(account.method)],
         [
-            *_notes(account.notes),
+            *note_lines(account.notes),
             *[wrapped(f"{title}: {message}", "! ", "  ") for title, message in account.alarms],
             account.all_clear,
         ],
@@ -113,7 +113,7 @@ def overview_text(overview: Overview) -> str:
     return _paragraphs(
         [size],
         *[[grid.text()] for grid in overview_grids(overview) if grid],
-        _notes(note.message for note in overview.notes),
+        note_lines(note.message for note in overview.notes),
     )
 
 
@@ -126,4 +126,4 @@ def groups_text(results: pl.DataFrame, notes: Iterable[str], most_rows: int = 40
     rows = [[cell(*pair) for pair in row.items()] for row in results.head(most_rows).iter_rows(named=True)]
     hidden = results.height - len(rows)
     foot = f"… and {counted(hidden, 'more row')}: use --output to save them all." if hidden else ""
-    return _paragraphs([Grid(results.columns, rows, foot).text()], _notes(notes))
+    return _paragraphs([Grid(results.columns, rows, foot).text()], note_lines(notes))

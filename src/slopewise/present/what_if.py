@@ -119,7 +119,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
             "scale": covariance.scale,
             "critical": critical_value(model.options.level, covariance.df),
             "sigma": None if design.weights else model.statistics.get("sigma"),
-            "level": f"{100 * model.options.level:g}%",
+            "level": model.options.level_in_percent,
         },
     }
     return Form(fields, f"(v) => [{', '.join(blocks)}]", data)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.arrays import Array, spelled_out
 from slopewise.level import Level
 
 # "mixed" is numbers or dates with stray words among them, and "blank" is a column with no values.
@@ -102,8 +102,7 @@ class Batch:
 
     @property
     def numbering(self) -> Array:
-        places = self.places
-        return np.arange(places.start, places.stop) if isinstance(places, range) else places
+        return spelled_out(self.places)
 
     def numbers(self, name: str) -> Array:
         if self.matrix is not None and name in self.matrix_columns:

@@ -19,9 +19,9 @@ class SeveralTables(Table):
         self.title = f"the {counted(len(tables), 'file')}"
         self.paths = tuple(path for table in tables for path in table.paths)
         self.names = list(tables[0].names)
-        for at, table in enumerate(tables):
+        for at, table in enumerate(tables[1:], 1):
             self.names += [
-                name for name in table.names if not any(earlier.find(name) for earlier in tables[:at]) and at
+                name for name in table.names if not any(earlier.find(name) for earlier in tables[:at])
             ]
 
     def kind(self, name: str) -> Kind:
@@ -33,7 +33,7 @@ class SeveralTables(Table):
         ]
         if len({table.spelling(each) for table, each in texts_of}) > 1:
             texts_of[0][0].agree_with(texts_of)
-        kinds = {table.kind(table.resolve(name)): table for table in self._tables}
+        kinds = {table.kind(each): table for table, each in own}
         kinds.pop("blank", None)
         if len(kinds) <= 1:
             return next(iter(kinds), "blank")
@@ -42,14 +42,10 @@ class SeveralTables(Table):
                 f"Column {quoted(name)} holds dates in {kinds['date'].title} and numbers elsewhere. "
                 "Make them alike."
             )
-        texts = sum(table.kind(table.resolve(name)) == "text" for table in self._tables)
-        return (
-            "text"
-            if 2 * texts > len(self._tables)
-            else "mixed"
-            if kinds.keys() & {"text", "mixed"}
-            else "number"
-        )
+        texts = sum(table.kind(each) == "text" for table, each in own)
+        if 2 * texts > len(self._tables):
+            return "text"
+        return "mixed" if kinds.keys() & {"text", "mixed"} else "number"
 
     def settle(self, names: Sequence[str]) -> None:
         for table in self._tables:

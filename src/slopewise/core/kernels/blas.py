@@ -43,7 +43,7 @@ def chunk_rows(rows: Rows) -> int:
 def cross_products(rows: Rows, shift: Array) -> Sums:
     """Weighted cross-products about `shift`, with each dense column's least and greatest values."""
     size = min(chunk_rows(rows), rows.count)
-    parts = [part.high for part in (*rows.dense, rows.response) if part is not None]
+    parts = rows.rounded_parts
     # Transposing wide rows would cost as much as multiplying them.
     is_by_rows = len(shift) > MANY_COLUMNS and parts[0].ndim == 2 and parts[0].flags.c_contiguous
     buffer = np.empty((len(shift), size), order="F" if is_by_rows else "C")

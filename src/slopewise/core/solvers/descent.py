@@ -57,9 +57,11 @@ class Landscape:
         )
         return excess
 
-    def largest_stable_rate(self) -> float:
-        """Past this, each step overshoots the steepest side of the bowl by more than the last."""
-        return 1 / float(np.linalg.eigvalsh(self.normal_equations()[0])[-1])
+    def refuse_unstable(self, rate: float) -> None:
+        """Past the stable rate, each step overshoots the steepest side of the bowl by more than the last."""
+        stable = 1 / float(np.linalg.eigvalsh(self.normal_equations()[0])[-1])
+        if rate >= stable:
+            raise diverges(rate, stable)
 
     def standardised(self) -> "Standardised":
         spread = self.covariance.diagonal()[:-1].copy()

@@ -22,8 +22,7 @@ def solve(problem: Problem) -> Solution:
 
 def textbook(landscape: descent.Landscape, line: Array, rate: float, epochs: int | None) -> descent.History:
     """The update as tutorials give it. Without a number of epochs, it runs until the line stays put."""
-    if rate >= (stable := landscape.largest_stable_rate()):
-        raise descent.diverges(rate, stable)
+    landscape.refuse_unstable(rate)
     gram, target = landscape.normal_equations()
     history = descent.History(line)
     most = descent.MOST_EPOCHS if epochs is None else epochs

@@ -2,7 +2,7 @@
 
 A primal-dual interior-point method (Portnoy and Koenker, 1997) comes within rounding of the least
 loss. The line is then slid, never uphill, until it passes through as many rows as it has
-coefficients, and solved from those rows alone. It keeps about a dozen numbers for each row.
+coefficients, and solved from those rows alone. It keeps about 20 numbers for each row.
 """
 
 import math
@@ -79,9 +79,8 @@ def solve(problem: Problem) -> Solution:
             step = _interior_point(design, np.clip(errors, -reach, reach), weights, level)
             line = line + design.whitening.coefficients(step)
         clipped, after = np.abs(errors) > reach, design.errors(line)
-        settled = np.median(np.abs(after)) >= 1e-7 * reach or np.median(np.abs(after)) <= EPSILON * _size(
-            line, factor
-        )
+        typical = np.median(np.abs(after))
+        settled = typical >= 1e-7 * reach or typical <= EPSILON * _size(line, factor)
         if settled and (np.abs(after - errors)[clipped] < reach).all():
             break
     else:

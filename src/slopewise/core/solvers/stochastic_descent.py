@@ -88,8 +88,7 @@ class _Textbook:
         self.landscape, self.line, self.rate = landscape, line, rate
         self.centres = np.zeros(len(line) + 1)
         self.ceiling = 1e4 * (landscape.excess(line) + landscape.least_loss + landscape.covariance[-1, -1])
-        if rate >= (stable := landscape.largest_stable_rate()):
-            raise descent.diverges(rate, stable)
+        landscape.refuse_unstable(rate)
 
     def epoch(self, batches: Batches) -> Array:
         longest = 0.0

@@ -46,7 +46,7 @@ def coefficients(subject: Subject) -> Picture:
         if len(shown) == len(slopes)
         else f"The {len(shown)} strongest of {len(slopes):,} coefficients"
     )
-    title += f", with {100 * model.options.level:g}% intervals" if model.covariance else ""
+    title += f", with {model.options.level_in_percent} intervals" if model.covariance else ""
     name_axes(
         axes,
         title,

@@ -58,7 +58,7 @@ def draw(axes: Axes, model: Model, scene: Scene, with_distances: bool, with_band
             series,
             series.x + offset,
             LINE if is_alone else COLOURS[at],
-            f"{100 * model.options.level:g}%" if with_bands else "",
+            model.options.level_in_percent if with_bands else "",
             is_alone,
         )
     if not scene.series:
