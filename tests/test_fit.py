@@ -161,3 +161,21 @@ def test_the_equation_has_digits_enough_to_use():
 def test_bad_input_gets_one_clear_message(call, words):
     with refuses(*words):
         call()
+
+
+def test_a_name_that_makes_way_for_a_result_never_takes_another_columns():
+    a, b, y = np.random.default_rng(0).normal(size=(3, 50))
+
+    fit = sw.fit("y ~ loss + loss_input", {"y": y, "loss": a, "loss_input": b}, method="gd")
+    assert fit.history.columns == ["epoch", "loss", "Intercept", "loss_input_input", "loss_input"]
+    close(fit.history.row(-1)[2:], fit.coef)
+
+    correlation = sw.describe({"column": a, "column_input": b}).correlation
+    assert correlation.columns == ["column", "column_input_input", "column_input"]
+    close(correlation[:, 1:].to_numpy(), np.corrcoef(a, b))
+
+    groups = sw.fit_by("y ~ a", {"y": y, "a": a, "n": [1] * 50, "n_input": [2] * 50}, by=["n", "n_input"])
+    assert groups.select("n_input_input", "n_input", "n").row(0) == (1, 2, 50)
+
+    rows = sw.fit("y ~ a", {"y": y, "a": a}).augment({"a": [0], "status": [1], "status_input": [2]})
+    assert rows.select("status_input_input", "status_input", "status").row(0) == (1, 2, "ok")

@@ -56,6 +56,13 @@ def unused_name(name: str, taken: Container[str], suffix: str = "_") -> str:
     return name
 
 
+def making_way(names: Sequence[str], results: Iterable[str]) -> list[str]:
+    """Users' names, changed where they would clash with the names of `results`."""
+    reserved = set(results)
+    taken = reserved.union(names)
+    return [unused_name(name, taken, "_input") if name in reserved else name for name in names]
+
+
 def as_flags(options: Mapping[str, object]) -> list[str]:
     """Options as the command line spells them."""
     flags = []

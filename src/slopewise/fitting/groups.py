@@ -22,7 +22,7 @@ from slopewise.model.estimates import estimates, two_sided
 from slopewise.model.model import Model
 from slopewise.notes import Note
 from slopewise.options import Options
-from slopewise.phrases import counted
+from slopewise.phrases import counted, making_way
 from slopewise.progress import progress
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, concatenate
@@ -81,8 +81,8 @@ def fit_by(
 
     codes = np.unravel_index(keys[results["group"].to_numpy()], sizes)
     columns = [
-        _levels(name, observations.reader.vocabularies[name].levels, design.kinds[name]).gather(each)
-        for name, each in zip(by, codes, strict=True)
+        _levels(shown, observations.reader.vocabularies[name].levels, design.kinds[name]).gather(each)
+        for name, shown, each in zip(by, making_way(by, RESULTS), codes, strict=True)
     ]
     notes = list(found.notes)
     if troubled := results.filter(pl.col("status") != "ok")["group"].n_unique():
@@ -102,7 +102,7 @@ def _keys(rows: Rows, sizes: Sequence[int]) -> Array:
 def _levels(name: str, levels: list[Level], kind: str) -> pl.Series:
     is_whole = all(type(level) is int for level in levels)
     values = pl.Series(
-        f"{name}_input" if name in RESULTS else name,
+        name,
         levels,
         pl.Float64 if kind == "number" and not is_whole else None,
     )

@@ -14,7 +14,7 @@ from slopewise.model.estimates import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, Status, extrapolates, predict_batch
-from slopewise.phrases import unused_name
+from slopewise.phrases import making_way
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 
@@ -82,7 +82,8 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
             for name, values in columns.items()
         ]
         results.append(pl.Series("status", status.view(np.uint8)).cat.to(_STATUSES))
-        return pl.DataFrame([*_making_way(frame, {each.name for each in results}), *results])
+        names = making_way(frame.columns, (each.name for each in results))
+        return pl.DataFrame([*map(pl.Series.alias, frame, names), *results])
 
     return threads.in_order(work, matched(model, table, roles).with_rows(roles, verbatim))
 
@@ -90,11 +91,3 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
 def augment_whole(model: Model, table: Table) -> pl.DataFrame:
     with threads.borrowed():
         return pl.concat(augment(model, table))
-
-
-def _making_way(frame: pl.DataFrame, results: set[str]) -> Iterator[pl.Series]:
-    taken = results | set(frame.columns)
-    return (
-        each.alias(unused_name(each.name, taken, "_input")) if each.name in results else each
-        for each in frame
-    )

@@ -11,6 +11,7 @@ import polars as pl
 from slopewise.arrays import Array
 from slopewise.model.estimates import Estimates, covariance_matrix
 from slopewise.model.model import Check, Model
+from slopewise.phrases import making_way
 from slopewise.present.equation import equation
 from slopewise.stats.inflation import vif
 
@@ -47,10 +48,8 @@ def history_table(model: Model) -> pl.DataFrame | None:
     if model.history is None:
         return None
     history = model.history
-    terms = {
-        f"{name}_input" if name in ("epoch", "loss") else name: history[:, 2 + at]
-        for name, at in model.terms.items()
-    }
+    names = making_way(list(model.terms), ("epoch", "loss"))
+    terms = {name: history[:, 2 + at] for name, at in zip(names, model.terms.values(), strict=True)}
     return pl.DataFrame({"epoch": history[:, 0].astype(np.int64), "loss": history[:, 1], **terms})
 
 

@@ -12,7 +12,7 @@ from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
 from slopewise.level import Level
 from slopewise.notes import Note
-from slopewise.phrases import quoted
+from slopewise.phrases import making_way, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, Role
 from slopewise.table.sample import Sample, merge_samples, sample_of
@@ -120,10 +120,7 @@ def overview(table: Table) -> Overview:
         for name, kind in kinds.items()
         if kind == "mixed"
     ]
-    by_name = {
-        f"{name}_input" if name == "column" else name: each
-        for name, each in zip(numeric, correlation, strict=True)
-    }
+    by_name = dict(zip(making_way(numeric, ["column"]), correlation, strict=True))
     frame = pl.DataFrame({"column": pl.Series(numeric, dtype=pl.String), **by_name}, nan_to_null=True)
     return Overview(
         totals.rows,
