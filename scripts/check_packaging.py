@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 COMPILED_FIT = """
 import numpy, slopewise
-from slopewise.core.kernels import choice
+from slopewise.linalg.kernels import choice
 choice.load_compiled()
 x = numpy.arange(9000.0)
 assert abs(slopewise.fit_xy(x, 2 * x + x % 2).coef["x1"] - 2) < 1e-6

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from slopewise.cli.main import run
-from slopewise.core.kernels import choice
-from slopewise.table import delimited, memory
+from slopewise.linalg.kernels import choice
+from slopewise.table.sources import delimited, memory
 
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
 

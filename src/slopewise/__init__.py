@@ -7,13 +7,13 @@ array([21.])
 """
 
 from slopewise.api import compare, cross_validate, describe, fit, fit_by, fit_xy, load, read
-from slopewise.errors import SlopewiseError, SlopewiseWarning
-from slopewise.model.explanation import Explanation
 from slopewise.model.model import Check
 from slopewise.model.scoring import Score
-from slopewise.notes import Note
-from slopewise.present.comparison import Comparison
+from slopewise.present.text.comparison import Comparison
+from slopewise.questions.explanation import Explanation
 from slopewise.result import Description, Fit
+from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+from slopewise.support.notes import Note
 
 __version__ = "0.1.0"
 __all__ = [

@@ -5,22 +5,23 @@ from typing import Any
 
 import polars as pl
 
-from slopewise.errors import SlopewiseError
 from slopewise.fitting import groups, validation
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, request_for, request_for_arrays
 from slopewise.model import files
 from slopewise.model.scoring import Score
-from slopewise.notes import warn_of
 from slopewise.options import column_names, read_options
-from slopewise.output import PathLike
-from slopewise.phrases import unused_name
-from slopewise.present.comparison import Comparison, comparison_of
+from slopewise.present.text.comparison import Comparison, comparison_of
+from slopewise.questions.overview import overview
 from slopewise.result import Description, Fit
-from slopewise.stats.overview import overview
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import warn_of
+from slopewise.support.output import PathLike
+from slopewise.support.phrases import unused_name
 from slopewise.table.base import Table
-from slopewise.table.overrides import Overrides
-from slopewise.table.sources import as_table, has_named_columns, is_paths, of_arrays, open_files
+from slopewise.table.sources.files import is_paths, open_files
+from slopewise.table.sources.opening import as_table, has_named_columns, of_arrays
+from slopewise.table.sources.overrides import Overrides
 
 
 def fit(formula: str, data: Any, **options: Any) -> Fit:
@@ -108,6 +109,7 @@ def read(
     thousands: str | None = None,
     blanks: str | Iterable[object] | None = None,
     skip_footer: int | None = None,
+    exact_levels: bool | None = None,
 ) -> Table:
     """A file with some of its layout given rather than found, to pass wherever data is taken.
 
@@ -120,7 +122,16 @@ def read(
     return open_files(
         path,
         Overrides(
-            separator, decimal, encoding, header_row, sheet, date_format, thousands, blanks, skip_footer
+            separator,
+            decimal,
+            encoding,
+            header_row,
+            sheet,
+            date_format,
+            thousands,
+            blanks,
+            skip_footer,
+            exact_levels,
         ),
     )
 

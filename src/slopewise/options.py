@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
-from slopewise.errors import SlopewiseError
-from slopewise.phrases import did_you_mean, named, quoted
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import did_you_mean, named, quoted
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from slopewise.arrays import Array
+from slopewise.checks.verdicts import run_checks
 from slopewise.fitting import revisiting
-from slopewise.model import augmentation, explanation, files, prediction, scoring
+from slopewise.model import augmentation, files, prediction, scoring
 from slopewise.model.estimates import Estimates, covariance_matrix, estimates
-from slopewise.model.explanation import Explanation
-from slopewise.model.model import Check, Model, Origin
+from slopewise.model.model import Check, Model, TrainingData
 from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
-from slopewise.notes import Note, warn_of
-from slopewise.output import PathLike, replacing
-from slopewise.present import results, sql, text
-from slopewise.present.account import account_of
-from slopewise.present.equation import equation
-from slopewise.stats import anova, inflation, influence
-from slopewise.stats.checks.verdicts import run_checks
-from slopewise.stats.overview import Overview
+from slopewise.present.export import results, sql
+from slopewise.present.text import screens
+from slopewise.present.text.account import account_of
+from slopewise.present.text.equation import equation
+from slopewise.questions import anova, explanation, inflation, influence
+from slopewise.questions.explanation import Explanation
+from slopewise.questions.overview import Overview
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, warn_of
+from slopewise.support.output import PathLike, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -161,7 +162,7 @@ class Fit:
 
     def influence(self, data: Any = None, y: Any = None, weights: Any = None) -> pl.DataFrame:
         """Each fitted row's residual, leverage, Cook's distance and studentized residual."""
-        return influence.influence(self._model, self._origin(data, y, weights))
+        return influence.influence(self._model, self._training(data, y, weights))
 
     def score(self, data: Any, y: Any = None) -> Score:
         """How well the fit predicts these rows."""
@@ -183,28 +184,30 @@ class Fit:
         """A Matplotlib figure, also saved if a .png, .svg or .pdf `path` is given."""
         from slopewise.present.plots import canvas, gallery
 
-        origin = self._origin(data)
-        picture = gallery.plot(canvas.Subject(self._model, origin), kind)
+        training = self._training(data)
+        picture = gallery.plot(canvas.Subject(self._model, training), kind)
         if path is not None:
-            canvas.save(picture, path, self._protected(origin))
+            canvas.save(picture, path, self._protected(training))
         return picture
 
     def animate(self, path: PathLike, data: Any = None) -> None:
         """Save a GIF of the line being learned."""
         from slopewise.present.plots import canvas, gallery, learning
 
-        subject = canvas.Subject(self._model, self._origin(data))
+        subject = canvas.Subject(self._model, self._training(data))
         gallery.require(subject, "An animation", gallery.HISTORY, gallery.ROWS)
-        learning.animate(subject, path, self._protected(subject.origin))
+        learning.animate(subject, path, self._protected(subject.training))
 
     def report(self, path: PathLike, data: Any = None) -> None:
         """Save one offline HTML file with the answer, the plots, the checks and a what-if form."""
-        from slopewise.present.report import report_html
+        from slopewise.present.report.page import report_html
 
-        origin = self._origin(data)
-        with replacing(path, self._protected(origin)) as draft:
+        training = self._training(data)
+        with replacing(path, self._protected(training)) as draft:
             draft.write_text(
-                report_html(self._model, origin, self._estimates, self.checks, self._scores, self._arguments),
+                report_html(
+                    self._model, training, self._estimates, self.checks, self._scores, self._arguments
+                ),
                 "utf-8",
             )
 
@@ -225,12 +228,12 @@ class Fit:
         return self._text()
 
     def _text(self, picture: str = "") -> str:
-        return text.fit_text(
-            account_of(self._model, self._estimates, self.checks, self._scores, text.MOST_TERMS), picture
+        return screens.fit_text(
+            account_of(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS), picture
         )
 
     def _repr_html_(self) -> str:
-        from slopewise.present.report import notebook_html
+        from slopewise.present.report.page import notebook_html
 
         return notebook_html(self._model, self._estimates, self.checks, self._scores)
 
@@ -239,17 +242,17 @@ class Fit:
         return Fit, (self._without_rows(),)
 
     def _without_rows(self) -> Model:
-        return replace(self._model, checks=dict(self.checks), origin=None)
+        return replace(self._model, checks=dict(self.checks), training=None)
 
-    def _origin(self, data: Any, y: Any = None, weights: Any = None) -> Origin | None:
+    def _training(self, data: Any, y: Any = None, weights: Any = None) -> TrainingData | None:
         return (
-            self._model.origin
+            self._model.training
             if data is None
-            else revisiting.origin_in(self._model, table_for(self._model, data, y, weights))
+            else revisiting.training_in(self._model, table_for(self._model, data, y, weights))
         )
 
-    def _protected(self, origin: Origin | None) -> tuple[Path, ...]:
-        return self._inputs + (origin.observations.table.paths if origin else ())
+    def _protected(self, training: TrainingData | None) -> tuple[Path, ...]:
+        return self._inputs + (training.observations.table.paths if training else ())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -287,4 +290,4 @@ class Description:
         return picture
 
     def __repr__(self) -> str:
-        return text.overview_text(self._overview)
+        return screens.overview_text(self._overview)

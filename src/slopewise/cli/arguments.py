@@ -9,11 +9,11 @@ from cyclopts import Group, Parameter
 
 from slopewise import api
 from slopewise.cli.words import columns_in, own_words, strays_in
-from slopewise.errors import SlopewiseError
-from slopewise.phrases import quoted
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
-from slopewise.table.overrides import LAYOUT, Overrides
-from slopewise.table.spelling import Conventions
+from slopewise.table.sources.overrides import LAYOUT, Overrides
+from slopewise.table.values.spelling import Conventions
 
 Words = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Positional = Annotated[str, Parameter(allow_leading_hyphen=True)]

@@ -14,16 +14,16 @@ from slopewise import api
 from slopewise.cli.arguments import Modelling, Positional, Reading
 from slopewise.cli.fit import show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
-from slopewise.errors import SlopewiseError
 from slopewise.model import prediction
 from slopewise.model.augmentation import augment
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, unpredicted
-from slopewise.output import check_writable
-from slopewise.phrases import did_you_mean, figure, named, printable, quoted, wrapped
-from slopewise.present.tables import write_table
-from slopewise.present.text import explanation_text, note_lines
+from slopewise.present.export.tables import write_table
+from slopewise.present.text.screens import explanation_text, note_lines
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import check_writable
+from slopewise.support.phrases import did_you_mean, figure, named, printable, quoted, wrapped
 from slopewise.table.base import Table
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]

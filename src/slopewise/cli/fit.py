@@ -13,17 +13,17 @@ from cyclopts import Group, Parameter
 from slopewise.cli.arguments import Modelling, Positional, Reading, Words
 from slopewise.cli.suggestion import default_formula
 from slopewise.cli.words import columns_in, files_and_formulas, strays_in
-from slopewise.errors import SlopewiseError
 from slopewise.fitting import groups, validation
 from slopewise.fitting.pipeline import fit_model, request_for
 from slopewise.model.scoring import Score, score
 from slopewise.options import read_options, share
-from slopewise.output import check_writable
-from slopewise.phrases import as_flags, listed
-from slopewise.present import tables
-from slopewise.present.text import groups_text
-from slopewise.present.text_plot import text_plot
+from slopewise.present.export import tables
+from slopewise.present.text.scatter import text_plot
+from slopewise.present.text.screens import groups_text
 from slopewise.result import Fit
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import check_writable
+from slopewise.support.phrases import as_flags, listed
 from slopewise.table.base import Table
 
 

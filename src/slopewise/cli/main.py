@@ -17,8 +17,8 @@ import slopewise
 from slopewise.cli import commands, fit
 from slopewise.cli.arguments import Modelling, Reading
 from slopewise.cli.words import UnknownFlag
-from slopewise.errors import SlopewiseError, SlopewiseWarning
-from slopewise.phrases import did_you_mean, printable, quoted
+from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+from slopewise.support.phrases import did_you_mean, printable, quoted
 
 REFUSED, INTERRUPTED = 2, 130
 OPTIONS = [field.name for group in (Modelling, Reading) for field in fields(group)]

@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import backticked
-from slopewise.phrases import listed, printable
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import listed, printable
 from slopewise.table.base import Table
 
 MOST_SUGGESTED = 4

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from slopewise.errors import SlopewiseError
-from slopewise.phrases import quoted
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
-from slopewise.table.memory import MemoryTable
+from slopewise.table.sources.memory import MemoryTable
 
 
 def strays_in(*lists: list[str] | None) -> list[str]:

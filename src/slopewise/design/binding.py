@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from slopewise import limits
 from slopewise.design.design import Design
-from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import Category, Column, Factor, Formula, columns_in, label
-from slopewise.phrases import quoted
+from slopewise.support import limits
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
-from slopewise.table.batch import Kind
+from slopewise.table.batch import ColumnType
 
 
 def bind(
@@ -41,7 +41,7 @@ def bind(
 @lru_cache(maxsize=8)  # small fits in a loop would otherwise spend a fifth of their time here
 def _design(
     formula: Formula,
-    found: tuple[tuple[str, Kind], ...],
+    found: tuple[tuple[str, ColumnType], ...],
     weights: str | None,
     groups: tuple[str, ...],
     yes_or_no: bool,
@@ -66,7 +66,7 @@ def _design(
     )
 
 
-def _typed(factor: Factor, kinds: dict[str, Kind]) -> Factor:
+def _typed(factor: Factor, kinds: dict[str, ColumnType]) -> Factor:
     if isinstance(factor, Column):
         return Category(factor, asked=False) if kinds[factor.name] == "text" else factor
     if not (isinstance(factor, Category) and isinstance(factor.values, Column)):
@@ -74,7 +74,7 @@ def _typed(factor: Factor, kinds: dict[str, Kind]) -> Factor:
     return factor
 
 
-def _require_numbers(factor: Factor, kinds: dict[str, Kind]) -> None:
+def _require_numbers(factor: Factor, kinds: dict[str, ColumnType]) -> None:
     for column in columns_in(factor):
         if kinds[column.name] == "text":
             raise SlopewiseError(
@@ -83,7 +83,7 @@ def _require_numbers(factor: Factor, kinds: dict[str, Kind]) -> None:
             )
 
 
-def _check_response(formula: Formula, kinds: dict[str, Kind], yes_or_no: bool) -> None:
+def _check_response(formula: Formula, kinds: dict[str, ColumnType], yes_or_no: bool) -> None:
     response = formula.response
     if not isinstance(response, Column):
         _require_numbers(response, kinds)

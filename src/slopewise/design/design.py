@@ -9,9 +9,6 @@ from itertools import product
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core.accuracy import Columns
-from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import (
     BINDING,
     Call,
@@ -24,9 +21,12 @@ from slopewise.formula.tree import (
     columns_in,
     label,
 )
-from slopewise.level import Level, level_label
-from slopewise.phrases import named
-from slopewise.table.batch import Kind, Role
+from slopewise.linalg.accuracy import Columns
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import named
+from slopewise.table.batch import ColumnType, Role
 
 INTERCEPT = "Intercept"
 
@@ -79,7 +79,7 @@ class Design:
     """Its columns are laid out as `core` expects: the ones, each term's block, and the response."""
 
     formula: Formula
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, ColumnType]
     weights: str | None = None
     levels: Mapping[Category, tuple[Level, ...]] = field(default_factory=dict)  # the base first
     standards: Mapping[Call, Standard] = field(default_factory=dict)

@@ -6,12 +6,12 @@ from operator import mul
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core.rows import Coded, Rows
-from slopewise.core.wide import Wide, wide
 from slopewise.design.design import Block, Design
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.formula.tree import Category, Column, Expression
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.rows import Coded, Rows
+from slopewise.support.arrays import Array
 from slopewise.table.batch import Batch, Labels
 
 
@@ -29,7 +29,7 @@ def encode(
     dense, coded = [], []
     with np.errstate(all="ignore"):
         if batch.matrix is not None and design.bare_columns == batch.matrix_columns:
-            dense = [wide(batch.matrix)] if batch.matrix_columns else []
+            dense = [as_extended(batch.matrix)] if batch.matrix_columns else []
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
             for block in design.blocks:
@@ -49,11 +49,11 @@ def _as_float64(values: Array) -> Array:
     return values.astype(np.float64, copy=False)
 
 
-def _product(numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool) -> Wide:
+def _product(numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool) -> ExtendedArray:
     if len(numbers) == 1 and isinstance(numbers[0], Column):
-        return wide(batch.numbers(numbers[0].name))  # the kernels convert it as they read it
+        return as_extended(batch.numbers(numbers[0].name))  # the kernels convert it as they read it
     first, *rest = [evaluate(each, batch, design, extended) for each in numbers]
-    return reduce(mul, rest, first.widened(2) if rest and extended else first)
+    return reduce(mul, rest, first.padded(2) if rest and extended else first)
 
 
 def _cells(block: Block, labels: Mapping[Category, Labels]) -> Array:
@@ -69,11 +69,11 @@ def _cells(block: Block, labels: Mapping[Category, Labels]) -> Array:
     return cells
 
 
-def _response(design: Design, batch: Batch, extended: bool) -> Wide:
+def _response(design: Design, batch: Batch, extended: bool) -> ExtendedArray:
     response = design.formula.response
     if design.outcomes is not None and isinstance(response, Column) and design.kinds[response.name] == "text":
         codes = batch.labels(response.name).recoded(
             {level: code for code, level in enumerate(design.outcomes)}
         )
-        return wide(np.where(codes < 0, np.nan, codes))
+        return as_extended(np.where(codes < 0, np.nan, codes))
     return _product((response,), batch, design, extended)

@@ -4,20 +4,20 @@ import operator
 
 import numpy as np
 
-from slopewise import limits
-from slopewise.core.wide import Wide, wide
 from slopewise.design.design import Design
 from slopewise.formula.functions import FUNCTIONS
 from slopewise.formula.tree import Arithmetic, Call, Category, Column, Expression, Negation, Number
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.support import limits
 from slopewise.table.batch import Batch, Labels, labels_of
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
-def evaluate(expression: Expression, batch: Batch, design: Design, extended: bool) -> Wide:
+def evaluate(expression: Expression, batch: Batch, design: Design, extended: bool) -> ExtendedArray:
     """In float64, or with `extended` in two words. What cannot be computed is NaN or infinite."""
 
-    def of(inner: Expression, extended: bool = extended) -> Wide:
+    def of(inner: Expression, extended: bool = extended) -> ExtendedArray:
         return evaluate(inner, batch, design, extended)
 
     def is_rounded(inner: Expression) -> bool:
@@ -25,35 +25,35 @@ def evaluate(expression: Expression, batch: Batch, design: Design, extended: boo
 
     match expression:
         case Column(name):
-            return wide(batch.numbers(name).astype(np.float64, copy=False))
+            return as_extended(batch.numbers(name).astype(np.float64, copy=False))
         case Number(value):
-            return wide(np.broadcast_to(value, batch.count))
+            return as_extended(np.broadcast_to(value, batch.count))
         case Negation(operand):
             return -of(operand)
         case Call(function, argument) if function in FUNCTIONS:
-            return wide(FUNCTIONS[function].compute(of(argument, False).high))
+            return as_extended(FUNCTIONS[function].compute(of(argument, False).high))
         case Call(function, argument):
             standard = design.standards[expression]
-            mean = Wide(tuple(np.array([word]) for word in standard.mean))
+            mean = ExtendedArray(tuple(np.array([word]) for word in standard.mean))
             result = of(argument, True) - mean
-            result = result / wide(np.array([standard.spread])) if function == "scale" else result
+            result = result / as_extended(np.array([standard.spread])) if function == "scale" else result
         case Arithmetic("^", left, right):
             result = _power(of(left), right, of(right), extended)
         case Arithmetic(sign, left, right):
             # A difference magnifies whatever its two sides lost to rounding.
             careful = extended or (sign in "+-" and (is_rounded(left) or is_rounded(right)))
-            result = _OPERATIONS[sign](of(left, careful).widened(1 + careful), of(right, careful))
-    return result if extended else wide(result.high)
+            result = _OPERATIONS[sign](of(left, careful).padded(1 + careful), of(right, careful))
+    return result if extended else as_extended(result.high)
 
 
-def _power(base: Wide, exponent: Expression, values: Wide, extended: bool) -> Wide:
+def _power(base: ExtendedArray, exponent: Expression, values: ExtendedArray, extended: bool) -> ExtendedArray:
     size = exponent.operand if isinstance(exponent, Negation) else exponent
     if not (isinstance(size, Number) and size.value.is_integer() and 1 <= size.value <= limits.POWER):
-        return wide(np.power(base.high, values.high) + 0 * base.high)
+        return as_extended(np.power(base.high, values.high) + 0 * base.high)
     if not extended:
-        return wide(base.high ** int(size.value if size is exponent else -size.value))
-    power = base.widened(2) ** int(size.value)
-    return power if size is exponent else wide(np.ones(1)) / power
+        return as_extended(base.high ** int(size.value if size is exponent else -size.value))
+    power = base.padded(2) ** int(size.value)
+    return power if size is exponent else as_extended(np.ones(1)) / power
 
 
 def levels_in(category: Category, batch: Batch, design: Design) -> Labels:

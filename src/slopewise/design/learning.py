@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.core.moments import Moments, merge, provisional_centre, summarise, summarise_precisely
-from slopewise.core.rows import Rows
-from slopewise.core.slices import TRIPLE
 from slopewise.design.design import Design, Standard
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.design.observations import Reader
 from slopewise.design.screening import refuse_incomputable
-from slopewise.errors import SlopewiseError
 from slopewise.formula.functions import LEARNED
 from slopewise.formula.tree import Call, Category, Column, label, parts
-from slopewise.level import Level, level_label
-from slopewise.phrases import named, quoted
+from slopewise.linalg.moments import Moments, merge, provisional_centre, summarise, summarise_precisely
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import TRIPLE
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import named, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 

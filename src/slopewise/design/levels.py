@@ -6,19 +6,19 @@ from functools import cache
 
 import numpy as np
 
-from slopewise import limits
-from slopewise.arrays import Array
-from slopewise.core.moments import Moments
-from slopewise.core.slices import TRIPLE, congruence
-from slopewise.core.wide import wide
 from slopewise.design.design import Block, Design
-from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import Category, label
-from slopewise.level import Level, level_label
-from slopewise.notes import Note
-from slopewise.phrases import did_you_mean, listed, named, quoted
+from slopewise.linalg.extended import as_extended
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.slices import TRIPLE, congruence
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level, level_label
+from slopewise.support.notes import Note
+from slopewise.support.phrases import did_you_mean, listed, named, quoted
 from slopewise.table.base import folded
-from slopewise.table.numbers import is_blank_word
+from slopewise.table.values.numbers import is_blank_word
 
 NEARLY_EVERY_ROW, FEWEST_ROWS_TO_JUDGE = 0.9, 5
 
@@ -108,7 +108,7 @@ def carried(moments: Moments, old: Design, new: Design) -> Moments:
     recipe = _recipes(old, places)
     change = np.eye(old.width)[:, [0, *[0] * len(wanted), -1]]
     change[:, 1:-1] = np.array([recipe(at, cell) for at, cell in wanted]).T
-    gram = congruence(moments.raw().gram, wide(change), TRIPLE)
+    gram = congruence(moments.raw().gram, as_extended(change), TRIPLE)
     low, high = taken.low, taken.high
     for column in np.flatnonzero(columns < 0):
         used = change[:, column] != 0

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from slopewise.core.rows import Rows
-from slopewise.core.sources import HeldRows, RowSource
 from slopewise.design.design import Design
 from slopewise.design.encoding import encode
 from slopewise.design.screening import Omission, screen
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.sources import RowsInMemory, RowSource
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, Role
-from slopewise.table.partitioned import PartitionedTable
+from slopewise.table.sources.partitioned import PartitionedTable
 from slopewise.table.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
-MOST_HELD_CELLS = 2**25
+MOST_CACHED_CELLS = 2**25
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,8 +72,8 @@ class Observations:
         batches = (self.reader.rows(batch, False) for batch in self.table.batches(self.reader.roles))
         return (rows for rows in batches if rows.count)
 
-    def held(self) -> RowSource:
+    def cached(self) -> RowSource:
         cells = self.count * (2 * len(self.reader.design.blocks) + 2 + len(self.reader.groups))
-        if isinstance(self.table, PartitionedTable) or cells > 2 * MOST_HELD_CELLS:
+        if isinstance(self.table, PartitionedTable) or cells > 2 * MOST_CACHED_CELLS:
             return self
-        return HeldRows(tuple(self.fold(lambda rows: [rows], lambda a, b: a + b, extended=True)))
+        return RowsInMemory(tuple(self.fold(lambda rows: [rows], lambda a, b: a + b, extended=True)))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.arrays import Array
 from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate
-from slopewise.errors import SlopewiseError
 from slopewise.formula.functions import FUNCTIONS
 from slopewise.formula.tree import Call, Category, Column, Number, columns_in, label, parts
-from slopewise.notes import Note
-from slopewise.phrases import counted, figure, named, quoted
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import counted, figure, named, quoted
 from slopewise.table.batch import Batch, Labels
 
 BLANK, ZERO_WEIGHT = "blank", "zero_weight"

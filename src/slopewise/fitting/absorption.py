@@ -4,45 +4,47 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core import effects
-from slopewise.core.accuracy import Columns
-from slopewise.core.factor import EXTENDED_ROWS
-from slopewise.core.moments import merge, summarise
-from slopewise.core.rows import Rows
-from slopewise.core.slices import balanced_product
-from slopewise.core.solvers.protocol import Problem
-from slopewise.core.sources import ChangedRows, RowSource
-from slopewise.core.wide import Wide, joined, wide
-from slopewise.design.survey import Survey
+from slopewise.design.first_pass import FirstPass
 from slopewise.fitting.assembly import Absorbed, Request, assemble
-from slopewise.model.model import Effect, Model, Origin
-from slopewise.notes import Note
+from slopewise.linalg import demeaning
+from slopewise.linalg.accuracy import Columns
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.linalg.moments import merge, summarise
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.sources import ChangedRows, RowSource
+from slopewise.model.model import Effect, Model, TrainingData
+from slopewise.solvers.protocol import Problem
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
 
 
-def swept_origin(found: Survey, absorb: tuple[str, ...]) -> Origin:
-    sweep = effects.find_sweep(found.observations.held(), _level_counts(found, absorb), found.moments)
-    return _origin(found, sweep)
+def absorbed_training(found: FirstPass, absorb: tuple[str, ...]) -> TrainingData:
+    sweep = demeaning.find_sweep(found.observations.cached(), _level_counts(found, absorb), found.moments)
+    return _training(found, sweep)
 
 
-def _level_counts(found: Survey, absorb: tuple[str, ...]) -> list[int]:
+def _level_counts(found: FirstPass, absorb: tuple[str, ...]) -> list[int]:
     return [len(found.observations.reader.vocabularies[name]) for name in absorb]
 
 
-def _origin(found: Survey, sweep: effects.Sweep) -> Origin:
+def _training(found: FirstPass, sweep: demeaning.Sweep) -> TrainingData:
     """It holds no swept rows: whatever needs them sweeps again."""
     swept = ChangedRows(found.observations, sweep.swept)
-    return Origin(found.observations, found.sample, swept, sweep.swept, sweep.leverage)
+    return TrainingData(found.observations, found.sample, swept, sweep.swept, sweep.leverage)
 
 
-def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
-    options, held = request.options, found.observations.held()
+def fit_absorbed(request: Request, found: FirstPass, problem: Problem) -> Model:
+    options, held = request.options, found.observations.cached()
     sizes = _level_counts(found, options.absorb)
-    sweep = effects.find_sweep(held, sizes, found.moments)
-    source = ChangedRows(held, sweep.swept).held()
+    sweep = demeaning.find_sweep(held, sizes, found.moments)
+    source = ChangedRows(held, sweep.swept).cached()
     zeros = np.zeros(found.design.width - 1)
     within = source.fold(lambda rows: summarise(rows, zeros), merge, True)
-    blur = effects.BLUR * np.sqrt(found.moments.scatter().diagonal()) + 16 * np.spacing(found.moments.sizes())
+    blur = demeaning.BLUR * np.sqrt(found.moments.scatter().diagonal()) + 16 * np.spacing(
+        found.moments.sizes()
+    )
     columns = Columns(False, np.arange(found.design.width) > 0, blur)
     solution = request.solver.solve(replace(problem, moments=within, source=source, columns=columns))
 
@@ -53,12 +55,12 @@ def fit_absorbed(request: Request, found: Survey, problem: Problem) -> Model:
             "the degrees of freedom may be slightly too few."
         )
         notes.append(Note("approximate_df", message))
-    origin = _origin(found, sweep)
+    training = _training(found, sweep)
     absorbed = Absorbed(sweep.rank, _unnested(held, sizes, len(options.cluster)))
     model = assemble(
-        request, found.design, found.moments, solution, notes, replace(origin, solved_on=source), absorbed
+        request, found.design, found.moments, solution, notes, replace(training, solved_on=source), absorbed
     )
-    return _with_effects(replace(model, origin=origin), sweep)
+    return _with_effects(replace(model, training=training), sweep)
 
 
 def _unnested(source: RowSource, sizes: list[int], clusters: int) -> int:
@@ -85,18 +87,20 @@ def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None
     return table if (table.take(levels) == clusters).all() else None
 
 
-def _with_effects(model: Model, sweep: effects.Sweep) -> Model:
+def _with_effects(model: Model, sweep: demeaning.Sweep) -> Model:
     """Turn combinations of the swept columns into combinations of the columns as given, plus effects."""
-    line = model.line
-    assert model.origin is not None
+    line = model.predictor
+    assert model.training is not None
     combinations = joined(
         [line.coefficients[:, None], *([line.null] if line.null is not None else [])], np.hstack
     )
     of_response = -1.0 * (np.arange(combinations.high.shape[1]) == 0)
-    removed = joined([combinations[1:], wide(of_response[None])], np.vstack)
-    constants = -balanced_product(wide(sweep.centre[None]), removed, np.abs(sweep.centre), EXTENDED_ROWS)
+    removed = joined([combinations[1:], as_extended(of_response[None])], np.vstack)
+    constants = -balanced_product(
+        as_extended(sweep.centre[None]), removed, np.abs(sweep.centre), EXTENDED_ROWS
+    )
     combinations = joined([constants, combinations[1:]], np.vstack)
-    codes, saved = model.origin.observations.reader.vocabularies, []
+    codes, saved = model.training.observations.reader.vocabularies, []
     for name, by_column, weights, components in zip(
         model.options.absorb, sweep.effects, sweep.level_weights, sweep.components, strict=True
     ):
@@ -110,6 +114,6 @@ def _with_effects(model: Model, sweep: effects.Sweep) -> Model:
                 float(weights @ values[:, 0] / weights.sum()),
             )
         )
-    null: Wide | None = None if line.null is None else combinations[:, 1:].each(np.ascontiguousarray)
+    null: ExtendedArray | None = None if line.null is None else combinations[:, 1:].each(np.ascontiguousarray)
     line = replace(line, coefficients=combinations[:, 0].each(np.ascontiguousarray), null=null)
-    return replace(model, line=line, effects=tuple(saved))
+    return replace(model, predictor=line, effects=tuple(saved))

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.core.moments import Moments
-from slopewise.core.solvers.protocol import Solution, Solver
-from slopewise.core.whitened import Whitening
-from slopewise.core.wide import Wide
 from slopewise.design.design import Design
+from slopewise.fitting import sandwich
 from slopewise.fitting.remarks import notes_on_options, notes_on_response, notes_on_terms
 from slopewise.formula.tree import Formula
-from slopewise.model.model import Covariance, Line, Model, Origin
-from slopewise.notes import Note
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.whitening import Whitening
+from slopewise.model import quality
+from slopewise.model.model import Covariance, LinearPredictor, Model, TrainingData
 from slopewise.options import Options
-from slopewise.stats import quality, sandwich
+from slopewise.solvers.protocol import Solution, Solver
+from slopewise.support.notes import Note
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +46,12 @@ def assemble(
     moments: Moments,
     solution: Solution,
     notes: Sequence[Note],
-    origin: Origin | None,
+    training: TrainingData | None,
     absorbed: Absorbed = NOTHING_ABSORBED,
 ) -> Model:
     factor, line = solution.factor, _line(solution, design)
     df_resid = 0 if factor is None else max(0, moments.count - factor.rank - absorbed.rank)
-    covariance, on_covariance = _covariance(request.options, solution, df_resid, origin, absorbed)
+    covariance, on_covariance = _covariance(request.options, solution, df_resid, training, absorbed)
     quality_of_fit, on_quality = _quality(design, moments, solution, covariance, df_resid, absorbed)
     counts = {"n": moments.count} if factor is None else {"n": moments.count, "df_resid": df_resid}
     all_notes = (
@@ -77,22 +78,22 @@ def assemble(
         solution.history,
         solution.path,
         within=factor.moments if factor is not None and absorbed.rank else None,
-        origin=origin,
+        training=training,
     )
 
 
-def _packed(value: Wide) -> Wide:
+def _packed(value: ExtendedArray) -> ExtendedArray:
     """In the memory order that loading gives, so that a loaded model predicts bit for bit."""
     return value.each(np.ascontiguousarray)
 
 
-def _line(solution: Solution, design: Design) -> Line:
+def _line(solution: Solution, design: Design) -> LinearPredictor:
     factor, coefficients = solution.factor, _packed(solution.coefficients)
     if factor is None:
-        return Line(coefficients, np.arange(not design.formula.intercept, design.width - 1))
+        return LinearPredictor(coefficients, np.arange(not design.formula.intercept, design.width - 1))
     has_aliased = factor.rank < design.width - 2 + factor.intercept
     null = _packed(factor.residuals[:-1, factor.aliased]) if has_aliased else None
-    return Line(
+    return LinearPredictor(
         coefficients,
         factor.kept,
         null,
@@ -103,7 +104,7 @@ def _line(solution: Solution, design: Design) -> Line:
 
 
 def _covariance(
-    options: Options, solution: Solution, df_resid: int, origin: Origin | None, absorbed: Absorbed
+    options: Options, solution: Solution, df_resid: int, training: TrainingData | None, absorbed: Absorbed
 ) -> tuple[Covariance | None, list[Note]]:
     factor, inference = solution.factor, solution.inference
     if factor is None or inference is None or df_resid == 0:
@@ -113,11 +114,11 @@ def _covariance(
             return Covariance(math.sqrt(factor.rss / df_resid), df_resid), []
         df = None if inference.normal else df_resid
         return Covariance(1.0, df, np.ascontiguousarray(inference.classical)), []
-    assert origin is not None
-    source, count = origin.solved_on, factor.moments.count
-    parts = sandwich.Ingredients(Whitening.of(factor), inference, count, df_resid, origin.effect_leverage)
+    assert training is not None
+    source, count = training.solved_on, factor.moments.count
+    parts = sandwich.Ingredients(Whitening.of(factor), inference, count, df_resid, training.effect_leverage)
     if options.cluster:
-        sizes = {name: len(origin.observations.reader.vocabularies[name]) for name in options.cluster}
+        sizes = {name: len(training.observations.reader.vocabularies[name]) for name in options.cluster}
         return sandwich.clustered(source, parts, sizes, len(options.absorb), factor.rank + absorbed.unnested)
     if options.cov != "hac":
         return sandwich.heteroskedastic(source, parts, options.cov), []

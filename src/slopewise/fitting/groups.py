@@ -6,27 +6,27 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from slopewise import threads
-from slopewise.arrays import Array
-from slopewise.core.grouped import fit_groups
-from slopewise.core.moments import SMALL_CELLS
-from slopewise.core.rows import Rows
-from slopewise.core.solvers import exact
-from slopewise.core.sources import ChangedRows, RowSource
 from slopewise.design.observations import Observations
-from slopewise.errors import SlopewiseError
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, reader_for, request_for, surveyed
-from slopewise.level import Level
+from slopewise.linalg.grouped import fit_groups
+from slopewise.linalg.moments import SMALL_CELLS
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.model.estimates import estimates, two_sided
 from slopewise.model.model import Model
-from slopewise.notes import Note
 from slopewise.options import Options
-from slopewise.phrases import counted, making_way
-from slopewise.progress import progress
+from slopewise.solvers import least_squares
+from slopewise.support import threads
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level
+from slopewise.support.notes import Note
+from slopewise.support.phrases import counted, making_way
+from slopewise.support.progress import progress
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, concatenate
-from slopewise.table.held import BatchTable
+from slopewise.table.sources.batches import BatchTable
 
 RESULTS = {
     "term": pl.String,
@@ -61,16 +61,19 @@ def fit_by(
         raise SlopewiseError(
             "The by columns have too many combinations of levels. Combine them into one column."
         )
-    source = observations.held()
+    source = observations.cached()
     keys = np.arange(sizes[0])
     if len(by) > 1:
         keys = source.fold(lambda rows: np.unique(_keys(rows, sizes)), np.union1d)
         source = ChangedRows(
             source, lambda rows: replace(rows, groups=(keys.searchsorted(_keys(rows, sizes)),))
-        ).held()
+        ).cached()
 
     frames, pending = [], np.arange(len(keys))
-    is_plain = request.solver is exact.SOLVER and not request.options.given.keys() - {"weights", "exclude"}
+    is_plain = request.solver is least_squares.SOLVER and not request.options.given.keys() - {
+        "weights",
+        "exclude",
+    }
     is_plain = is_plain and design.formula.intercept and not design.categories and not design.standards
     if is_plain and design.width <= MOST_BATCHED_TERMS and observations.count * design.width > SMALL_CELLS:
         batched, pending = _all_at_once(source, len(keys), design.names)

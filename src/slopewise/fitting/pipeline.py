@@ -6,24 +6,24 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core.solvers.protocol import ColumnsAtFault, Problem
-from slopewise.core.solvers.registry import solver_for
-from slopewise.core.splits import Folds
 from slopewise.design.binding import bind
 from slopewise.design.design import Design
+from slopewise.design.first_pass import FirstPass, first_pass
 from slopewise.design.learning import with_outcomes, with_standards
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
-from slopewise.design.survey import Survey, survey
-from slopewise.errors import SlopewiseError
 from slopewise.fitting.assembly import Request, assemble
 from slopewise.formula.parser import parse
 from slopewise.formula.tree import Column, Formula, backticked
-from slopewise.model.model import Model, Origin
-from slopewise.notes import on_dropped_rows
+from slopewise.linalg.splits import Folds
+from slopewise.model.model import Model, TrainingData
 from slopewise.options import Options
-from slopewise.phrases import counted, did_you_mean, named, quoted
+from slopewise.solvers.protocol import ColumnsAtFault, Problem
+from slopewise.solvers.registry import solver_for
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import on_dropped_rows
+from slopewise.support.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import Table, rereading
 
 
@@ -104,8 +104,8 @@ def reader_for(
     return with_outcomes(reader, table) if yes_or_no else reader
 
 
-def surveyed(request: Request, reader: Reader, table: Table, folds: Folds | None) -> Survey:
-    found = survey(reader, table, folds)
+def surveyed(request: Request, reader: Reader, table: Table, folds: Folds | None) -> FirstPass:
+    found = first_pass(reader, table, folds)
     if beyond := [row for row in request.options.exclude if row >= found.rows_read]:
         raise SlopewiseError(
             f"exclude names row {beyond[0]:,}, but there are only {counted(found.rows_read, 'row')}, "
@@ -153,7 +153,7 @@ def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = 
         found.moments,
         solution,
         found.notes,
-        Origin(observations, found.sample, observations),
+        TrainingData(observations, found.sample, observations),
     )
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from slopewise.core.moments import Moments
 from slopewise.design.design import Design
-from slopewise.level import level_label
+from slopewise.linalg.moments import Moments
 from slopewise.model.estimates import standard_errors
-from slopewise.model.model import Covariance, Line
-from slopewise.notes import Note
+from slopewise.model.model import Covariance, LinearPredictor
 from slopewise.options import Options
-from slopewise.phrases import figure, named, quoted
+from slopewise.support.level import level_label
+from slopewise.support.notes import Note
+from slopewise.support.phrases import figure, named, quoted
 
 
 def notes_on_options(options: Options) -> list[Note]:
@@ -45,7 +45,7 @@ def notes_on_response(design: Design, moments: Moments) -> list[Note]:
 
 
 def notes_on_terms(
-    design: Design, line: Line, covariance: Covariance | None, has_effects: bool
+    design: Design, line: LinearPredictor, covariance: Covariance | None, has_effects: bool
 ) -> list[Note]:
     notes, names = [], design.names
     if line.null is not None:

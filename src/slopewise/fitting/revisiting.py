@@ -3,42 +3,44 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from slopewise.core.accuracy import rounding_noise, safety
-from slopewise.core.moments import Moments, merge, summarise_precisely
-from slopewise.core.slices import PLAIN, TRIPLE
-from slopewise.core.solvers.protocol import Problem
-from slopewise.core.solvers.registry import SOLVERS
-from slopewise.core.sources import HeldRows
 from slopewise.design import levels
+from slopewise.design.first_pass import FirstPass, first_pass
 from slopewise.design.observations import Reader
-from slopewise.design.survey import Survey, survey
-from slopewise.errors import SlopewiseError
 from slopewise.fitting.assembly import Request, assemble
 from slopewise.fitting.pipeline import omissions_for, start_of
+from slopewise.linalg.accuracy import rounding_noise, safety
+from slopewise.linalg.moments import Moments, merge, summarise_precisely
+from slopewise.linalg.slices import PLAIN, TRIPLE
+from slopewise.linalg.sources import RowsInMemory
 from slopewise.model.matching import matched
-from slopewise.model.model import Model, Origin
-from slopewise.notes import Note, on_dropped_rows
+from slopewise.model.model import Model, TrainingData
 from slopewise.options import read_options
-from slopewise.phrases import counted, unused_name
+from slopewise.solvers.protocol import Problem
+from slopewise.solvers.registry import SOLVERS
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note, on_dropped_rows
+from slopewise.support.phrases import counted, unused_name
 from slopewise.table.base import Table, rereading
 
 
 @rereading
-def origin_in(model: Model, table: Table) -> Origin:
+def training_in(model: Model, table: Table) -> TrainingData:
     """Some rows, read as the model read its own."""
     reader = Reader(
         model.design, omissions_for(model.options), (*model.options.absorb, *model.options.cluster)
     )
-    found = survey(reader, matched(model, table, reader.roles), earlier=(model.design, model.moments.shift))
+    found = first_pass(
+        reader, matched(model, table, reader.roles), earlier=(model.design, model.moments.shift)
+    )
     if found.design.levels != model.design.levels:
         raise SlopewiseError(
             f"There are levels in {table.title} that the fit never saw. Give the rows that it was fitted on."
         )
     if not model.effects:
-        return Origin(found.observations, found.sample, found.observations)
-    from slopewise.fitting.absorption import swept_origin
+        return TrainingData(found.observations, found.sample, found.observations)
+    from slopewise.fitting.absorption import absorbed_training
 
-    return swept_origin(found, model.options.absorb)
+    return absorbed_training(found, model.options.absorb)
 
 
 def with_weights(model: Model) -> Model:
@@ -66,7 +68,7 @@ def update(model: Model, table: Table) -> Model:
     if options.absorb or options.cluster or options.cov != "classical":
         _refuse("absorbed effects and robust errors need them")
     reader = Reader(design)
-    found = survey(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
+    found = first_pass(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
     old = levels.carried(model.moments, design, found.design)
     columns = found.design.columns
     factor = None
@@ -76,7 +78,12 @@ def update(model: Model, table: Table) -> Model:
         # The old summary was good enough for the old rows, so adding exact sums to it loses nothing.
         factor = columns.factorise(merge(old.raw(), _precisely(found)))
     problem = Problem(
-        factor.moments, HeldRows(()), columns, options, start=start_of(options, found.design), settled=factor
+        factor.moments,
+        RowsInMemory(()),
+        columns,
+        options,
+        start=start_of(options, found.design),
+        settled=factor,
     )
     kept = on_dropped_rows(model.notes)
     message = (
@@ -96,6 +103,6 @@ def update(model: Model, table: Table) -> Model:
     )
 
 
-def _precisely(found: Survey) -> Moments:
+def _precisely(found: FirstPass) -> Moments:
     like = found.moments
     return found.observations.fold(lambda rows: summarise_precisely(rows, TRIPLE, like), merge, extended=True)

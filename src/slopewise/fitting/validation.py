@@ -8,26 +8,26 @@ from operator import add
 
 import numpy as np
 
-from slopewise import limits
-from slopewise.arrays import Array
-from slopewise.core.accuracy import Columns, rounding_noise, safety
-from slopewise.core.factor import Factor
-from slopewise.core.moments import Moments, merge, summarise_precisely
-from slopewise.core.rows import Rows
-from slopewise.core.slices import PLAIN, TRIPLE
-from slopewise.core.solvers import exact
-from slopewise.core.splits import Folds, Holdout
-from slopewise.core.whitened import residuals
-from slopewise.core.wide import joined
+from slopewise.design.first_pass import FirstPass
 from slopewise.design.screening import Omission
-from slopewise.design.survey import Survey
-from slopewise.errors import SlopewiseError
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, omissions_for, reader_for, surveyed
+from slopewise.linalg.accuracy import Columns, rounding_noise, safety
+from slopewise.linalg.extended import joined
+from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.moments import Moments, merge, summarise_precisely
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import PLAIN, TRIPLE
+from slopewise.linalg.splits import Folds, Holdout
+from slopewise.linalg.whitening import residuals
 from slopewise.model.model import Model
 from slopewise.model.prediction import depends_on_aliasing
 from slopewise.model.scoring import Score, Tally, score_of, scored, tally_errors, tally_table
 from slopewise.options import whole_number
+from slopewise.solvers import least_squares
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
 from slopewise.table.base import Table, rereading
 
 ONLY_FOR_INFERENCE = ("cov", "lags", "cluster", "level")
@@ -60,7 +60,7 @@ def cross_validate(request: Request, table: Table, count: int, seed: int) -> Sco
         )
     folds = Folds(count, whole_number("seed", seed))
     request = replace(request, options=replace(request.options, seed=seed))
-    if request.solver is exact.SOLVER and not request.options.absorb:
+    if request.solver is least_squares.SOLVER and not request.options.absorb:
         found = surveyed(request, reader_for(request, table), table, folds)
         _check_enough(found.moments.count, count)
         tallies = _from_summaries(found, folds)
@@ -83,7 +83,7 @@ def _in_fold(folds: Folds, fold: int, places: Array) -> Array:
     return chosen
 
 
-def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
+def _from_summaries(found: FirstPass, folds: Folds) -> list[Tally]:
     """Least squares: every fold's fit comes from the first pass, and one more pass scores them all."""
     columns, like = found.design.columns, found.moments
     factors = _leaving_each_out(found.folds, columns)
@@ -123,7 +123,7 @@ def _from_summaries(found: Survey, folds: Folds) -> list[Tally]:
     return found.observations.fold(work, lambda a, b: list(map(add, a, b)), not are_plain)
 
 
-def _leaving_each_out(folds: Sequence[Moments], columns: Columns) -> list[Factor]:
+def _leaving_each_out(folds: Sequence[Moments], columns: Columns) -> list[Factorisation]:
     if sum(fold.count > 0 for fold in folds) < 2:
         raise SlopewiseError("There are too few usable rows to cross-validate.")
     before = list(accumulate(folds, merge))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from slopewise import limits
 from slopewise.formula.functions import FUNCTIONS, LEARNED
 from slopewise.formula.tokens import Tokens
 from slopewise.formula.tree import (
@@ -16,7 +15,8 @@ from slopewise.formula.tree import (
     Negation,
     Number,
 )
-from slopewise.phrases import did_you_mean, quoted
+from slopewise.support import limits
+from slopewise.support.phrases import did_you_mean, quoted
 
 Resolve = Callable[[str], str]  # from a name as typed to the column that it means
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.support.arrays import Array
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slopewise import limits
-from slopewise.errors import SlopewiseError
 from slopewise.formula import arithmetic
 from slopewise.formula.tokens import Tokens
 from slopewise.formula.tree import (
@@ -18,8 +16,10 @@ from slopewise.formula.tree import (
     columns_in,
     label,
 )
-from slopewise.level import Level
-from slopewise.phrases import quoted
+from slopewise.support import limits
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level
+from slopewise.support.phrases import quoted
 
 Terms = dict[frozenset[Factor], None]  # an ordered set
 

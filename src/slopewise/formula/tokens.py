@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from slopewise import limits
-from slopewise.errors import SlopewiseError
 from slopewise.formula.tree import PLAIN_NAME
-from slopewise.phrases import printable
+from slopewise.support import limits
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import printable
 
 _TOKEN = re.compile(
     rf"""\s*(?:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-from slopewise.level import Level, level_label
+from slopewise.support.level import Level, level_label
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from slopewise import threads
-from slopewise.arrays import Array
 from slopewise.formula.functions import FUNCTIONS, Function
 from slopewise.formula.tree import Call
 from slopewise.model.estimates import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, Status, extrapolates, predict_batch
-from slopewise.phrases import making_way
+from slopewise.support import threads
+from slopewise.support.arrays import Array
+from slopewise.support.phrases import making_way
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 
@@ -29,7 +29,7 @@ def logarithm_of_response(model: Model) -> Function | None:
 
 def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict[str, Array]:
     """The prediction with its intervals for a new observation and for the mean; NaN where undefined."""
-    values, covariance, line = predicted.values, model.covariance, model.line
+    values, covariance, line = predicted.values, model.covariance, model.predictor
     bounds = np.empty((4, len(values)))
     columns = dict(
         zip(("prediction", "lower", "upper", "mean_lower", "mean_upper"), (values, *bounds), strict=True)

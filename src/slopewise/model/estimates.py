@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from slopewise.arrays import Array
-from slopewise.model.model import Covariance, Line, Model
+from slopewise.model.model import Covariance, LinearPredictor, Model
+from slopewise.support.arrays import Array
 
 
 def critical_value(level: float, df: int | None) -> float:
@@ -31,7 +31,7 @@ class Estimates:
     upper: Array
 
 
-def standard_errors(line: Line, covariance: Covariance | None) -> Array:
+def standard_errors(line: LinearPredictor, covariance: Covariance | None) -> Array:
     errors = np.full(len(line.coefficients.high), np.nan)
     if covariance is not None and line.whitener is not None:
         errors[line.kept] = covariance.deviations(line.whitener.high[line.kept])
@@ -39,9 +39,9 @@ def standard_errors(line: Line, covariance: Covariance | None) -> Array:
 
 
 def estimates(model: Model) -> Estimates:
-    errors, kept = standard_errors(model.line, model.covariance), model.line.kept
+    errors, kept = standard_errors(model.predictor, model.covariance), model.predictor.kept
     coefficients = np.full(len(errors), np.nan)
-    coefficients[kept] = model.line.coefficients.high[kept]
+    coefficients[kept] = model.predictor.coefficients.high[kept]
     df = model.covariance.df if model.covariance else None
     statistics = coefficients / np.where(errors > 0, errors, np.nan)
     margin = critical_value(model.options.level, df) * errors
@@ -57,12 +57,12 @@ def estimates(model: Model) -> Estimates:
 
 def covariance_matrix(model: Model) -> Array | None:
     """In term order, with NaN in the row and column of a term that has no standard error."""
-    covariance, whitener = model.covariance, model.line.whitener
+    covariance, whitener = model.covariance, model.predictor.whitener
     if covariance is None or whitener is None:
         return None
     scaled = covariance.scale * whitener.high
     matrix = scaled @ scaled.T if covariance.middle is None else scaled @ covariance.middle @ scaled.T
-    undefined = np.isnan(standard_errors(model.line, model.covariance))
+    undefined = np.isnan(standard_errors(model.predictor, model.covariance))
     matrix[undefined], matrix[:, undefined] = np.nan, np.nan
     shown = list(model.terms.values())
     symmetric: Array = ((matrix + matrix.T) / 2)[np.ix_(shown, shown)]

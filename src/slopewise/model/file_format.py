@@ -9,12 +9,6 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core.moments import Moments
-from slopewise.core.slices import PLAIN
-from slopewise.core.solvers.protocol import Path
-from slopewise.core.solvers.registry import SOLVERS
-from slopewise.core.wide import Wide
 from slopewise.design.design import Design, Standard
 from slopewise.design.levels import with_levels
 from slopewise.formula.functions import FUNCTIONS, LEARNED
@@ -30,17 +24,23 @@ from slopewise.formula.tree import (
     Number,
     parts,
 )
-from slopewise.model.model import Check, Covariance, Effect, Line, Model
-from slopewise.notes import Note
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.slices import PLAIN
+from slopewise.model.model import Check, Covariance, Effect, LinearPredictor, Model
 from slopewise.options import read_options
-from slopewise.table.batch import Kind
+from slopewise.solvers.protocol import Path
+from slopewise.solvers.registry import SOLVERS
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+from slopewise.table.batch import ColumnType
 
 Plain = dict[str, Any]
 Value = TypeVar("Value")
 
 
 def to_plain(model: Model) -> Plain:
-    line, covariance = model.line, model.covariance
+    line, covariance = model.predictor, model.covariance
     return {
         "kind": model.kind,
         "formula": model.formula,
@@ -84,7 +84,9 @@ def from_plain(plain: Plain) -> Model:
         _of(str, plain["formula"]),
         read_options(plain["options"]),
         design,
-        Line(_wide(plain["coefficients"], columns), kept, null, whitener, precision, residual_precision),
+        LinearPredictor(
+            _wide(plain["coefficients"], columns), kept, null, whitener, precision, residual_precision
+        ),
         _optional(lambda each: _covariance(each, len(kept)), plain["covariance"]),
         _moments(plain["summary"], design.width),
         {name: _optional(_number, value) for name, value in plain["statistics"].items()}
@@ -112,7 +114,7 @@ def _fields(value: object, *names: str) -> Plain:
     return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in fields.items()}
 
 
-def _words(value: Wide) -> list[Any]:
+def _words(value: ExtendedArray) -> list[Any]:
     return [word.tolist() for word in value.words]
 
 
@@ -197,7 +199,7 @@ def _design(plain: Plain) -> Design:
         for part in parts(each)
         if isinstance(part, Call)
     ]
-    _require(all(terms) and all(design.kinds[name] in get_args(Kind) for name in design.roles))
+    _require(all(terms) and all(design.kinds[name] in get_args(ColumnType) for name in design.roles))
     _require(all(call in standards for call in calls if call.function in LEARNED))
     return design
 
@@ -265,9 +267,9 @@ def _levels(levels: Any) -> tuple[Any, ...]:
     return tuple(levels)
 
 
-def _wide(words: Any, *shape: int | None) -> Wide:
+def _wide(words: Any, *shape: int | None) -> ExtendedArray:
     _require(1 <= len(words) <= 4 and len({np.shape(word) for word in words}) == 1)
-    return Wide(tuple(_array(word, *shape) for word in words))
+    return ExtendedArray(tuple(_array(word, *shape) for word in words))
 
 
 def _array(values: Any, *shape: int | None) -> Array:

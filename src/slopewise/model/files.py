@@ -5,12 +5,12 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from slopewise import limits
-from slopewise.errors import SlopewiseError
 from slopewise.model.file_format import Plain, from_plain, to_plain
 from slopewise.model.model import Model
-from slopewise.output import PathLike, replacing
-from slopewise.table.stored import StoredFile
+from slopewise.support import limits
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import PathLike, replacing
+from slopewise.table.sources.stored import StoredFile
 
 FORMAT, VERSION = "slopewise model", 1
 MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {}  # each from its version to the next

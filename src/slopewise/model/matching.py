@@ -1,11 +1,11 @@
 """Match a model's columns to those of new data."""
 
-from slopewise.errors import SlopewiseError
 from slopewise.model.model import Model
-from slopewise.phrases import quoted
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Role, Wanted
-from slopewise.table.renamed import RenamedTable
+from slopewise.table.sources.renamed import RenamedTable
 
 
 def roles_to_predict(model: Model) -> dict[str, Role]:

@@ -6,29 +6,29 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.core.moments import Moments
-from slopewise.core.rows import Rows
-from slopewise.core.slices import PLAIN
-from slopewise.core.solvers.protocol import Path
-from slopewise.core.sources import RowSource
-from slopewise.core.wide import Wide
 from slopewise.design.design import Design
 from slopewise.design.observations import Observations
-from slopewise.level import Level
-from slopewise.notes import Note
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import PLAIN
+from slopewise.linalg.sources import RowSource
 from slopewise.options import Options
+from slopewise.solvers.protocol import Path
+from slopewise.support.arrays import Array
+from slopewise.support.level import Level
+from slopewise.support.notes import Note
 from slopewise.table.sample import Sample
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Line:
+class LinearPredictor:
     """The coefficients, laid out for the columns (1, X), with 0 where a column has none."""
 
-    coefficients: Wide
+    coefficients: ExtendedArray
     kept: Array  # the columns that have one
-    null: Wide | None = None  # for each aliased column, a combination that was zero on every row
-    whitener: Wide | None = None  # makes the kept columns orthonormal
+    null: ExtendedArray | None = None  # for each aliased column, a combination that was zero on every row
+    whitener: ExtendedArray | None = None  # makes the kept columns orthonormal
     precision: int = PLAIN  # what multiplying rows by these takes
     residual_precision: int = PLAIN
 
@@ -84,7 +84,7 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Origin:
+class TrainingData:
     """The rows that a model was fitted on. It is never saved."""
 
     observations: Observations
@@ -100,7 +100,7 @@ class Model:
     formula: str
     options: Options
     design: Design
-    line: Line
+    predictor: LinearPredictor
     covariance: Covariance | None
     moments: Moments  # of the columns as given
     statistics: Mapping[str, float | None]
@@ -112,7 +112,7 @@ class Model:
     effects: tuple[Effect, ...] = ()
     within: Moments | None = None  # of the columns with the effects swept out
     checks: Mapping[str, Check] | None = None  # the verdicts, where they were saved
-    origin: Origin | None = field(default=None, repr=False)
+    training: TrainingData | None = field(default=None, repr=False)
 
     @property
     def has_intercept(self) -> bool:
@@ -125,9 +125,9 @@ class Model:
 
     @cached_property
     def aliased(self) -> list[str]:
-        if len(self.line.kept) == len(self.terms):
+        if len(self.predictor.kept) == len(self.terms):
             return []
-        kept = set(self.line.kept.tolist())
+        kept = set(self.predictor.kept.tolist())
         return [name for name, at in self.terms.items() if at not in kept]
 
     @property
@@ -139,6 +139,6 @@ class Model:
         return self.within or self.moments
 
     @cached_property
-    def without_origin(self) -> "Model":
+    def without_training(self) -> "Model":
         """The model alone, to send to a worker or to keep after its data are gone."""
-        return replace(self, origin=None)
+        return replace(self, training=None)

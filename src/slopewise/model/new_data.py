@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from slopewise.errors import SlopewiseError
 from slopewise.model.model import Model
-from slopewise.phrases import named
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import named
 from slopewise.table.base import Table
-from slopewise.table.columns import library_of
-from slopewise.table.sources import as_table, has_named_columns, of_arrays
+from slopewise.table.sources.columns import library_of
+from slopewise.table.sources.opening import as_table, has_named_columns, of_arrays
 
 
 def table_for(model: Model, data: Any, y: Any = None, weights: Any = None) -> Table:

@@ -9,20 +9,20 @@ from operator import add
 import numpy as np
 from scipy.special import expit
 
-from slopewise.arrays import Array
-from slopewise.core.moments import Moments
-from slopewise.core.rows import Rows
-from slopewise.core.slices import PLAIN
-from slopewise.core.whitened import residuals
-from slopewise.core.wide import Wide
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
 from slopewise.formula.tree import label
-from slopewise.level import level_label
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import PLAIN
+from slopewise.linalg.whitening import residuals
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
-from slopewise.notes import Note
-from slopewise.phrases import counted, did_you_mean, listed, quoted
+from slopewise.support.arrays import Array
+from slopewise.support.level import level_label
+from slopewise.support.notes import Note
+from slopewise.support.phrases import counted, did_you_mean, listed, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, Role
 
@@ -61,7 +61,7 @@ class Predicted:
 def predict_batch(
     model: Model, batch: Batch, as_residuals: bool = False, with_response: bool = False
 ) -> Predicted:
-    line, design = model.line, model.design
+    line, design = model.predictor, model.design
     precision = line.residual_precision if as_residuals else line.precision
     labels = {category: levels_in(category, batch, design) for category in design.categories}
     rows = encode(
@@ -122,13 +122,15 @@ def _effects(model: Model, batch: Batch) -> tuple[Array, list[tuple[Status, Arra
     return np.sum([effect.values[codes] for effect, codes in pairs], axis=0), faults
 
 
-def aliasing_tolerance(null: Wide, moments: Moments, has_effects: bool) -> Array:
+def aliasing_tolerance(null: ExtendedArray, moments: Moments, has_effects: bool) -> Array:
     """How far from zero rounding can take a null direction, on rows far larger than the usual ones."""
     typical: Array = moments.sizes()[:-1] / moments.weight**0.5 @ np.abs(null.high)
     return (1e-7 if has_effects else 1e-10) * typical
 
 
-def depends_on_aliasing(null: Wide, moments: Moments, rows: Rows, effects: Array | None = None) -> Array:
+def depends_on_aliasing(
+    null: ExtendedArray, moments: Moments, rows: Rows, effects: Array | None = None
+) -> Array:
     """Whether a row breaks a relation among the columns that held in all the rows of the fit."""
     left = rows.times(null).high + (0.0 if effects is None else effects)
     return np.asarray((np.abs(left) > aliasing_tolerance(null, moments, effects is not None)).any(axis=1))
@@ -190,7 +192,7 @@ def roles_to_judge(model: Model) -> dict[str, Role]:
 def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Array, list[Note]]:
     """One value for every row. For a yes/no response, on the scale of probabilities."""
     roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
-    portable = model.without_origin
+    portable = model.without_training
 
     def work(batch: Batch) -> list[tuple[Array, Array, str]]:
         predicted = predict_batch(portable, batch, as_residuals and not portable.is_logistic, as_residuals)

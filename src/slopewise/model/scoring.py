@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.arrays import Array
 from slopewise.design.screening import refuse_incomputable, screen
-from slopewise.errors import SlopewiseError
 from slopewise.model.matching import matched
 from slopewise.model.model import Model
 from slopewise.model.prediction import predict_batch, roles_to_judge
-from slopewise.notes import Note
-from slopewise.phrases import counted, figure, named, quoted
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import counted, figure, named, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch
 
@@ -185,7 +185,7 @@ def score_of(tally: Tally) -> Score:
 @rereading
 def tally_table(model: Model, table: Table, only: Callable[[Array], Array] | None = None) -> Tally:
     """`only` picks rows by their places."""
-    roles, portable = roles_to_judge(model), model.without_origin
+    roles, portable = roles_to_judge(model), model.without_training
 
     def work(batch: Batch) -> Tally:
         return tally_batch(

@@ -9,11 +9,11 @@ from typing import ParamSpec, TypeVar
 
 import polars as pl
 
-from slopewise import threads
-from slopewise.errors import SlopewiseError
-from slopewise.notes import Note
-from slopewise.phrases import did_you_mean, named, quoted
-from slopewise.table.batch import Batch, Kind, Wanted, place_in_memory
+from slopewise.support import threads
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import did_you_mean, named, quoted
+from slopewise.table.batch import Batch, ColumnType, Wanted, place_in_memory
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
@@ -54,7 +54,7 @@ class Table(ABC):
     in_memory: bool = False
 
     @abstractmethod
-    def kind(self, name: str) -> Kind:
+    def kind(self, name: str) -> ColumnType:
         """The column's type. Until it has been read through, `Reread` may yet correct it."""
 
     @abstractmethod

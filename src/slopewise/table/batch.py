@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from slopewise.arrays import Array, spelled_out
-from slopewise.level import Level
+from slopewise.support.arrays import Array, spelled_out
+from slopewise.support.level import Level
 
 # "mixed" is numbers or dates with stray words among them, and "blank" is a column with no values.
-Kind: TypeAlias = Literal["number", "flag", "date", "text", "mixed", "blank", "nested"]
+ColumnType: TypeAlias = Literal["number", "flag", "date", "text", "mixed", "blank", "nested"]
 # How a column is wanted: as numbers (days, for dates), as levels of its own type, or as text.
 Role: TypeAlias = Literal["number", "level", "text"]
 Wanted: TypeAlias = Mapping[str, Role]

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.support.arrays import Array
 from slopewise.table.batch import Batch, Labels, concatenate
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 20_000, 500_000, 1_000

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.level import Level
+from slopewise.support.arrays import Array
+from slopewise.support.level import Level
 from slopewise.table.batch import Labels
 
 

@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from slopewise.arrays import Array
-from slopewise.errors import SlopewiseError
-from slopewise.model.model import Model, Origin
-from slopewise.output import PathLike, replacing
-from slopewise.phrases import printable, quoted, wrapped
+from slopewise.model.model import Model, TrainingData
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import PathLike, replacing
+from slopewise.support.phrases import printable, quoted, wrapped
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -27,12 +27,12 @@ MOST_POINTS = 5_000
 @dataclass(frozen=True, slots=True, eq=False)
 class Subject:
     model: Model
-    origin: Origin | None
+    training: TrainingData | None
 
     @property
-    def rows(self) -> Origin:
-        assert self.origin is not None
-        return self.origin
+    def rows(self) -> TrainingData:
+        assert self.training is not None
+        return self.training
 
 
 class Picture(Figure):

@@ -3,7 +3,6 @@
 import numpy as np
 
 from slopewise.model.estimates import estimates
-from slopewise.phrases import figure
 from slopewise.present.plots.canvas import (
     COLOURS,
     FAINT,
@@ -16,13 +15,14 @@ from slopewise.present.plots.canvas import (
     name_axes,
     plain_log_scale,
 )
+from slopewise.support.phrases import figure
 
 MOST_TERMS = 30
 
 
 def coefficients(subject: Subject) -> Picture:
     model = subject.model
-    found, slopes = estimates(model), model.line.kept[model.line.kept > 0]
+    found, slopes = estimates(model), model.predictor.kept[model.predictor.kept > 0]
     effect = np.abs(found.coef[slopes]) * np.sqrt(model.moments.scatter().diagonal()[slopes])
     shown = np.sort(slopes[np.argsort(-effect)[:MOST_TERMS]])
     places = -np.arange(len(shown))

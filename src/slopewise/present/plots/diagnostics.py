@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from slopewise.arrays import Array
 from slopewise.model.prediction import predict_batch
+from slopewise.present.plot_data import kept_rows
 from slopewise.present.plots.canvas import (
     FAINT,
     LINE,
@@ -18,16 +18,16 @@ from slopewise.present.plots.canvas import (
     name_axes,
     say_if_sampled,
 )
-from slopewise.present.scene import kept_rows
-from slopewise.stats.influence import Gauge
+from slopewise.questions.influence import Influence
+from slopewise.support.arrays import Array
 
 MOST_LABELLED = 3
 
 
 def diagnostics(subject: Subject) -> Picture:
-    origin, batch = subject.rows, kept_rows(subject.rows, MOST_POINTS)
-    rows = origin.sweep(origin.observations.reader.encoded(batch, True))
-    measures = Gauge.of(subject.model, origin.effect_leverage).measure(rows)
+    training, batch = subject.rows, kept_rows(subject.rows, MOST_POINTS)
+    rows = training.sweep(training.observations.reader.encoded(batch, True))
+    measures = Influence.of(subject.model, training.effect_leverage).measure(rows)
     errors = measures["residual"] * np.sqrt(rows.w)
     fitted = predict_batch(subject.model, batch).values
     distance = np.clip(measures["studentized"], -1e6, 1e6)
@@ -59,7 +59,7 @@ def diagnostics(subject: Subject) -> Picture:
         )
     name_axes(leverage, "Leverage: the rows that pull hardest", "leverage", "studentized residual")
     leverage.ticklabel_format(axis="x", scilimits=(-4, 3))
-    say_if_sampled(picture, batch.count, origin.observations.count)
+    say_if_sampled(picture, batch.count, training.observations.count)
     return picture
 
 

@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from slopewise.arrays import Array
 from slopewise.model.model import Model
-from slopewise.present.equation import equation
+from slopewise.present.plot_data import PlotData, Series, kept_rows, plot_data
 from slopewise.present.plots.canvas import (
     COLOURS,
     FAINT,
@@ -21,7 +20,8 @@ from slopewise.present.plots.canvas import (
     name_axes,
     say_if_sampled,
 )
-from slopewise.present.scene import Scene, Series, kept_rows, scene_of
+from slopewise.present.text.equation import equation
+from slopewise.support.arrays import Array
 
 MOST_DISTANCES = 300
 
@@ -37,22 +37,22 @@ def distances(subject: Subject) -> Picture:
 def _picture(subject: Subject, most: int, with_distances: bool) -> Picture:
     picture, (axes,) = canvas()
     batch = kept_rows(subject.rows, most)
-    draw(axes, subject.model, scene_of(subject.model, batch), with_distances, with_bands=not with_distances)
+    draw(axes, subject.model, plot_data(subject.model, batch), with_distances, with_bands=not with_distances)
     say_if_sampled(picture, batch.count, subject.rows.observations.count)
     return picture
 
 
-def draw(axes: Axes, model: Model, scene: Scene, with_distances: bool, with_bands: bool) -> None:
-    x, look = scene.x.astype(np.float64), dots(len(scene.x))
-    for at, series in enumerate(scene.series):
-        is_alone = len(scene.series) == 1
-        offset = 0.6 * ((at + 0.5) / len(scene.series) - 0.5) if scene.x_levels else 0.0
-        if scene.x_levels:
+def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_bands: bool) -> None:
+    x, look = shown.x.astype(np.float64), dots(len(shown.x))
+    for at, series in enumerate(shown.series):
+        is_alone = len(shown.series) == 1
+        offset = 0.6 * ((at + 0.5) / len(shown.series) - 0.5) if shown.x_levels else 0.0
+        if shown.x_levels:
             x[series.points] += offset + np.random.default_rng(0).uniform(
                 -0.18, 0.18, series.points.sum()
-            ) / len(scene.series)
-        axes.scatter(x[series.points], scene.y[series.points], color=COLOURS[at], **look)
-        draw_series = _means if scene.x_levels else _curve
+            ) / len(shown.series)
+        axes.scatter(x[series.points], shown.y[series.points], color=COLOURS[at], **look)
+        draw_series = _means if shown.x_levels else _curve
         draw_series(
             axes,
             series,
@@ -61,8 +61,8 @@ def draw(axes: Axes, model: Model, scene: Scene, with_distances: bool, with_band
             model.options.level_in_percent if with_bands else "",
             is_alone,
         )
-    if not scene.series:
-        axes.scatter(x, scene.y, color=POINTS, **look)
+    if not shown.series:
+        axes.scatter(x, shown.y, color=POINTS, **look)
         ends = [np.nanmin(x), np.nanmax(x)]
         axes.plot(
             ends,
@@ -72,19 +72,19 @@ def draw(axes: Axes, model: Model, scene: Scene, with_distances: bool, with_band
             label="perfect prediction" if not model.is_logistic else "expected share of events",
         )
     if with_distances:
-        axes.vlines(x, scene.y, scene.fitted, color=FAINT, linewidth=0.8, zorder=0.9, label="residual")
-    if scene.x_levels:
-        crowded = sum(map(len, scene.x_levels)) > 60
+        axes.vlines(x, shown.y, shown.fitted, color=FAINT, linewidth=0.8, zorder=0.9, label="residual")
+    if shown.x_levels:
+        crowded = sum(map(len, shown.x_levels)) > 60
         axes.set_xticks(
-            range(len(scene.x_levels)),
-            [literal(level, 20) for level in scene.x_levels],
+            range(len(shown.x_levels)),
+            [literal(level, 20) for level in shown.x_levels],
             rotation=45 * crowded,
             ha="right" if crowded else "center",
         )
-    if scene.x_is_date:
+    if shown.x_is_date:
         axes.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    name_axes(axes, equation(model, 6), scene.x_label, scene.y_label)
+    name_axes(axes, equation(model, 6), shown.x_label, shown.y_label)
     axes.legend(frameon=False, fontsize=9)
 
 

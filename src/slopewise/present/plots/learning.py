@@ -10,14 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from slopewise.arrays import Array
-from slopewise.core.solvers.penalised import squared_errors
-from slopewise.core.wide import wide
-from slopewise.errors import SlopewiseError
+from slopewise.linalg.extended import as_extended
 from slopewise.model.model import Model
-from slopewise.output import PathLike, replacing
-from slopewise.phrases import counted, figure, quoted
-from slopewise.present.equation import equation
+from slopewise.model.quality import best_line
+from slopewise.present.plot_data import kept_rows, plot_data
 from slopewise.present.plots import fitted
 from slopewise.present.plots.canvas import (
     FAINT,
@@ -30,8 +26,12 @@ from slopewise.present.plots.canvas import (
     name_axes,
     plain_log_scale,
 )
-from slopewise.present.scene import kept_rows, scene_of
-from slopewise.stats.quality import best_line
+from slopewise.present.text.equation import equation
+from slopewise.solvers.penalised import squared_errors
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import PathLike, replacing
+from slopewise.support.phrases import counted, figure, quoted
 
 FRAMES, GRID = 40, 90
 
@@ -71,10 +71,12 @@ def path(subject: Subject) -> Picture:
     """Over the two coefficients that travelled farthest, with any others at their last values."""
     model = subject.model
     lines, moments = _history(model)[:, 2:], model.solved_moments
-    best = best_line(moments, model.line.kept)
+    best = best_line(moments, model.predictor.kept)
     across, up = np.sort(
-        model.line.kept[
-            np.argsort(-(np.ptp(lines, axis=0) * moments.sizes()[:-1])[model.line.kept], kind="stable")[:2]
+        model.predictor.kept[
+            np.argsort(-(np.ptp(lines, axis=0) * moments.sizes()[:-1])[model.predictor.kept], kind="stable")[
+                :2
+            ]
         ]
     )[::-1]
 
@@ -117,7 +119,7 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     history = _history(subject.model)
     batch = kept_rows(subject.rows, 500)
     picture, (left, right) = canvas(1, 2, (9.5, 4))
-    final = scene_of(model, batch)
+    final = plot_data(model, batch)
     fitted.draw(left, model, final, with_distances=False, with_bands=False)
     _draw_loss(right, history)
     (marker,) = right.plot([], [], "o", color=LINE, markersize=8)
@@ -129,13 +131,17 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     left.autoscale(False)
     frames = []
     for step in history[np.unique(np.geomspace(1, len(history), FRAMES).round().astype(int) - 1)]:
-        coefficients = step[2:] if not model.effects else np.append(model.line.coefficients.high[0], step[3:])
-        moment = replace(model, line=replace(model.line, coefficients=wide(coefficients)), covariance=None)
-        scene = scene_of(moment, batch)
-        for line, series in zip(left.lines, scene.series, strict=False):
+        coefficients = (
+            step[2:] if not model.effects else np.append(model.predictor.coefficients.high[0], step[3:])
+        )
+        moment = replace(
+            model, predictor=replace(model.predictor, coefficients=as_extended(coefficients)), covariance=None
+        )
+        shown = plot_data(moment, batch)
+        for line, series in zip(left.lines, shown.series, strict=False):
             line.set_ydata(series.curve["prediction"])
-        if not scene.series:
-            left.collections[0].set_offsets(np.column_stack([scene.x, scene.y]))
+        if not shown.series:
+            left.collections[0].set_offsets(np.column_stack([shown.x, shown.y]))
         marker.set_data(step[:1], step[1:2])
         left.set_title(literal(equation(moment, 3), 48, 2), loc="left", fontsize=11)
         right.set_title(f"Epoch {step[0]:,.0f}: loss {figure(step[1])}", loc="left", fontsize=11)

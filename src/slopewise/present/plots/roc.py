@@ -3,8 +3,8 @@
 import numpy as np
 
 from slopewise.model.scoring import score_of, sides_of, tally_batch
-from slopewise.phrases import figure
 from slopewise.present.plots.canvas import FAINT, POINTS, Picture, Subject, canvas, name_axes, say_if_sampled
+from slopewise.support.phrases import figure
 
 
 def roc(subject: Subject) -> Picture:

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from slopewise.errors import SlopewiseError
 from slopewise.present.plots.canvas import POINTS, Picture, canvas, dots, literal, say_if_sampled
-from slopewise.stats.overview import Overview
+from slopewise.questions.overview import Overview
+from slopewise.support.errors import SlopewiseError
 
 MOST_COLUMNS, MOST_POINTS = 6, 2_000
 

@@ -1,1 +1,0 @@
-"""Thin shells that fit slopewise to other libraries' interfaces."""

@@ -1,0 +1,221 @@
+"""The first pass: the summary, the levels, the dropped rows and the sample, all in one reading."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from slopewise.design import levels, screening
+from slopewise.design.design import Design
+from slopewise.design.encoding import encode
+from slopewise.design.evaluation import levels_in
+from slopewise.design.learning import distinct, not_yes_or_no
+from slopewise.design.observations import Observations, Reader
+from slopewise.formula.tree import Category, Column
+from slopewise.linalg.kernels import choice
+from slopewise.linalg.moments import Moments, merge, provisional_centre, summarise, summarise_parts
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.splits import Folds
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level
+from slopewise.support.notes import Note, on_dropped_rows
+from slopewise.support.phrases import figure, quoted
+from slopewise.table.base import Table
+from slopewise.table.batch import Batch
+from slopewise.table.sample import Sample, merge_samples, room_for, sample_of
+from slopewise.table.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FirstPass:
+    observations: Observations
+    moments: Moments
+    folds: tuple[Moments, ...]
+    sample: Sample
+    notes: list[Note]
+    rows_read: int
+
+    @property
+    def design(self) -> Design:
+        return self.observations.reader.design
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Part:
+    """What some batches showed. Its design has a column for every level that they had."""
+
+    design: Design
+    folds: tuple[Moments, ...]
+    dropped: Counter[tuple[str, str]]
+    sample: Sample
+    groups: tuple[Vocabulary, ...]
+    rows_read: int
+
+
+def first_pass(
+    reader: Reader, table: Table, folds: Folds | None = None, earlier: tuple[Design, Array] | None = None
+) -> FirstPass:
+    """`earlier` is a design whose levels to keep, and the shift that its rows were summed about."""
+    if table.in_memory and table.size:
+        choice.expect(table.size, len(reader.roles) + 1)
+    part = table.fold_from_first(reader.roles, partial(_plan, reader, table, folds, earlier), _merged)
+    count = sum([fold.count for fold in part.folds])
+    notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions)]
+    if count == 0:
+        reasons = " ".join(note.message for note in on_dropped_rows(notes))
+        raise SlopewiseError(
+            f"No rows are left to fit in {table.title}. {reasons or 'There are no rows of data.'}"
+        )
+    design = _final_design(part.design, table, count, earlier[0] if earlier else None)
+    by_fold = tuple([levels.carried(fold, part.design, design) for fold in part.folds])
+    moments = reduce(merge, by_fold)
+    _check_magnitudes(moments, design)
+    vocabularies = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
+    final = Reader(
+        design, reader.omissions, reader.groups, vocabularies, not part.dropped[screening.BLANK, ""]
+    )
+    notes += levels.notes_on(design)
+    sample = part.sample
+    # So many rows may have been dropped that the rest all fit in the sample.
+    if sample.depth and count <= room_for(len(reader.roles)):
+        sample = table.fold(reader.roles, lambda batch: sample_of(final.usable(batch), count), merge_samples)
+    return FirstPass(
+        Observations(table, final, count),
+        moments,
+        by_fold if folds else (),
+        sample,
+        notes,
+        part.rows_read,
+    )
+
+
+def _plan(
+    reader: Reader, table: Table, folds: Folds | None, earlier: tuple[Design, Array] | None, first: Batch
+) -> Callable[[Batch], _Part]:
+    """Choose from the first rows the centre that all batches will be summed about."""
+    design = reader.design
+    step = first.count // 64 if first.count > 2_000 or design.categories else 0
+    glimpse = first.take(np.arange(0, first.count, step)) if step > 1 else first
+    rows = _local_rows(design, glimpse)[1]
+    centre = provisional_centre(rows)
+    expects_blanks = not np.isfinite(centre.sum()) or (
+        table.size != first.count and bool(screening.not_all_finite(first))
+    )
+    if not design.formula.intercept:
+        centre = np.zeros(len(centre))
+    elif earlier is not None:
+        dense = [block.start for block in earlier[0].blocks if not block.categories]
+        centre = earlier[1][[*dense, -1]]
+    elif not np.isfinite(centre.sum()):
+        centre = provisional_centre(_local_rows(design, reader.usable(first))[1])
+    for category in design.categories if earlier is None else ():
+        _refuse_identifier(category, reader, table, first)
+    centre = np.where(np.isfinite(centre), centre, 0.0) if expects_blanks else centre
+    return partial(_part_of, reader, folds, centre, table.size, not (expects_blanks or design.has_transforms))
+
+
+def _refuse_identifier(category: Category, reader: Reader, table: Table, first: Batch) -> None:
+    """Before the memory for a column per row is spent."""
+    seen = 0 if category.asked else len(levels_in(category, first, reader.design).present())
+    if levels.looks_like_identifier(category, seen, first.count):
+        found, rows = distinct(category, reader, table, 100 * limits.DESIGN_COLUMNS)
+        if levels.looks_like_identifier(category, len(found), min(rows, 100 * limits.DESIGN_COLUMNS)):
+            raise levels.identifier_refusal(category)
+
+
+def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
+    if not design.categories:
+        return design, encode(design, batch)
+    with np.errstate(all="ignore"):
+        labels = {category: levels_in(category, batch, design) for category in design.categories}
+    local = levels.with_levels(
+        design, {category: sorted(each.present()) for category, each in labels.items()}, every_cell=True
+    )
+    return local, encode(local, batch, labels=labels)
+
+
+def _part_of(
+    reader: Reader, folds: Folds | None, centre: Array, total: int | None, hopeful: bool, batch: Batch
+) -> _Part:
+    """A `hopeful` pass looks for blanks and infinities only once its sums have shown some."""
+    usable, dropped = screening.screen(batch, reader.design, reader.omissions, hopeful)
+    design, rows = _local_rows(reader.design, usable)
+    with np.errstate(all="ignore"):
+        if folds is None:
+            summaries: tuple[Moments, ...] = (summarise(rows, centre),)
+        else:
+            summaries = tuple(summarise_parts(rows, centre, folds.positions(rows.places)))
+        is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
+    if hopeful and not is_finite:
+        return _part_of(reader, folds, centre, total, False, batch)
+    if not is_finite or any(not isinstance(category.values, Column) for category in design.categories):
+        screening.refuse_incomputable(usable, design)
+    if design.outcomes is not None and (neither := (rows.y != 0) & (rows.y != 1)).any():
+        at = int(neither.argmax())
+        raise not_yes_or_no(design, f"is {figure(rows.y[at], 15)} at {usable.locate(int(usable.places[at]))}")
+    groups = tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)])
+    return _Part(design, summaries, dropped, sample_of(usable, total), groups, batch.count)
+
+
+def _merged(a: _Part, b: _Part) -> _Part:
+    design = a.design
+    if a.design.levels != b.design.levels:
+        union = {
+            category: sorted({*found, *b.design.levels[category]})
+            for category, found in a.design.levels.items()
+        }
+        design = levels.with_levels(design, union, every_cell=True)
+    with np.errstate(all="ignore"):
+        folds = [
+            merge(levels.carried(x, a.design, design), levels.carried(y, b.design, design))
+            for x, y in zip(a.folds, b.folds, strict=True)
+        ]
+    groups = tuple([seen | more for seen, more in zip(a.groups, b.groups, strict=True)])
+    if any(len(seen) > limits.GROUP_LEVELS for seen in groups):
+        raise SlopewiseError(
+            f"A column of groups has more than {limits.GROUP_LEVELS:,} levels, which is the limit."
+        )
+    return _Part(
+        design,
+        tuple(folds),
+        a.dropped + b.dropped,
+        merge_samples(a.sample, b.sample),
+        groups,
+        a.rows_read + b.rows_read,
+    )
+
+
+def _final_design(design: Design, table: Table, count: int, earlier: Design | None) -> Design:
+    ordered = {}
+    for category in design.categories:
+        known: Sequence[Level] = earlier.levels[category] if earlier else ()
+        found = {*design.levels[category], *known}
+        if earlier is None and levels.looks_like_identifier(category, len(found), count):
+            raise levels.identifier_refusal(category)
+        own: Sequence[Level] = (
+            table.level_order(category.values.name) if isinstance(category.values, Column) else ()
+        )
+        if known and not own and list(known) != levels.in_order(category, known, ()):
+            own = known  # they had an order of their own
+        ordered[category] = levels.in_order(category, found, own)
+    return levels.with_levels(design, ordered, every_cell=False)
+
+
+def _check_magnitudes(moments: Moments, design: Design) -> None:
+    with np.errstate(all="ignore"):
+        sizes = np.maximum(moments.high, -moments.low) * np.sqrt(moments.weight / moments.count)
+    if sizes.max() <= limits.LARGEST_MAGNITUDE and sizes.min() >= limits.SMALLEST_MAGNITUDE:
+        return
+    outside = ~(sizes <= limits.LARGEST_MAGNITUDE) | ((sizes > 0) & (sizes < limits.SMALLEST_MAGNITUDE))
+    if outside.any():
+        at = int(outside.argmax())
+        name = [design.weights, *design.names[1:], design.response_name][at]
+        raise SlopewiseError(
+            f"{quoted(name)} has values near {sizes[at]:.0e}, outside the limits of "
+            f"{limits.SMALLEST_MAGNITUDE:g} to "
+            f"{limits.LARGEST_MAGNITUDE:g}. Change its unit, as in I(x / 1e100)."
+        )

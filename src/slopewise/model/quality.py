@@ -1,0 +1,113 @@
+"""How well a line fits: R², the F test and the likelihood, defined as in R."""
+
+import math
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from slopewise.linalg.factorisation import Factorisation, factorise
+from slopewise.linalg.moments import Moments
+from slopewise.model.model import Covariance
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+
+Statistics = dict[str, float | None]
+
+
+def total_squares(moments: Moments, centred: bool) -> float:
+    needed = moments if moments.swept is not None else moments.take(np.array([0, len(moments.shift) - 1]))
+    about_mean = float(needed.scatter()[-1, -1])
+    return about_mean if centred else about_mean + moments.weight * float(moments.means().high[-1]) ** 2
+
+
+def explained_squares(factor: Factorisation) -> float:
+    """What the terms explain beyond a constant, if they span one. Summed, so nothing cancels."""
+    if factor.spans_constant and not factor.intercept:
+        return max(0.0, total_squares(factor.moments, True) - factor.rss)
+    effects = factor.effects[factor.intercept :]
+    return float(effects @ effects)
+
+
+def of_any_line(count: int, rss: float, explained: float, varies: bool) -> tuple[Statistics, list[Note]]:
+    errors: Statistics = {"mse": rss / count, "rmse": math.sqrt(rss / count)}
+    if varies and explained + rss > 0:
+        return {"r2": explained / (explained + rss), **errors}, []
+    return errors, [Note("constant_response", "The response never varies, so R² is undefined.", True)]
+
+
+def of_least_squares(
+    moments: Moments, rss: float, explained: float, df_resid: int, centred: bool
+) -> tuple[Statistics, list[Note]]:
+    count = moments.count
+    if df_resid <= 0:
+        message = (
+            "There are as many terms as rows, so the fit is exact and says nothing of its own error. "
+            "Standard errors and tests are undefined."
+        )
+        return {}, [Note("no_degrees_of_freedom", message, True)]
+    statistics: Statistics = {"sigma": math.sqrt(rss / df_resid)}
+    if explained + rss > 0:
+        statistics["adj_r2"] = 1 - rss / (explained + rss) * (count - centred) / df_resid
+    if rss == 0:
+        return statistics, [
+            Note("perfect_fit", "The fit is exact, so t, p, F and the likelihood are undefined.")
+        ]
+    loglik = (moments.log_weights - count * (math.log(2 * math.pi) + math.log(rss / count) + 1)) / 2
+    parameters = count - df_resid + 1  # sigma is one
+    return statistics | {
+        "loglik": loglik,
+        "aic": 2 * (parameters - loglik),
+        "bic": math.log(count) * parameters - 2 * loglik,
+    }, []
+
+
+def wald(estimates: Array, directions: Array, covariance: Covariance) -> tuple[float | None, float | None]:
+    """The F test that the whitened `estimates` are zero along some orthonormal `directions`."""
+    count, tested = directions.shape[1], estimates @ directions
+    if covariance.middle is None:
+        return f_test(float(tested @ tested), count, covariance)
+    if not count or (covariance.blind is not None and np.abs(directions.T @ covariance.blind).max() > 1e-8):
+        return None, None
+    values, vectors = np.linalg.eigh(directions.T @ covariance.middle @ directions)
+    if values[0] <= 1e-12 * values[-1]:
+        return None, None
+    return f_test(float(((tested @ vectors) ** 2 / values).sum()), count, covariance)
+
+
+def f_test(squares: float, count: int, covariance: Covariance) -> tuple[float | None, float | None]:
+    if not count or covariance.scale == 0:
+        return None, None
+    f = squares / count / covariance.scale**2
+    return f, float(chdtrc(count, f * count) if covariance.df is None else fdtrc(count, covariance.df, f))
+
+
+def overall_test(
+    factor: Factorisation, covariance: Covariance, explained: float
+) -> tuple[Statistics, list[Note]]:
+    """Whether the terms together explain anything, judged by the chosen covariance."""
+    count = factor.rank - factor.spans_constant
+    if covariance.middle is None:
+        f, p = f_test(explained, count, covariance)
+    else:
+        directions = np.eye(factor.rank)[:, factor.spans_constant :]
+        if factor.spans_constant and not factor.intercept:
+            constant = factor.moments.means().high[:-1] @ factor.whitener.high
+            directions = np.linalg.qr(constant[:, None], "complete")[0][:, 1:]
+        f, p = wald(factor.effects, directions, covariance)
+    notes = []
+    if f is None and factor.rss > 0:
+        why = (
+            "there are no predictors to test"
+            if count == 0
+            else "the robust covariance cannot test all the terms at once"
+        )
+        notes.append(Note("no_f_test", f"F is undefined: {why}."))
+    return {"f": f, "f_p": p, "df_model": count}, notes
+
+
+def best_line(moments: Moments, kept: Array) -> Array:
+    """The least-squares coefficients on the `kept` columns, for the columns (1, X)."""
+    columns = np.union1d([0], kept)
+    line = np.zeros(len(moments.shift) - 1)
+    line[columns] = factorise(moments.take(np.append(columns, len(line))), 0 in kept).coefficients.high
+    return line

@@ -1,0 +1,193 @@
+"""One SQL expression that predicts as `predict` does, and is NULL where `predict` gives NaN."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from slopewise.design.design import Block, Design
+from slopewise.formula.tree import Category, Column, Expression, Negation, Number
+from slopewise.model.model import Effect, Model
+from slopewise.model.prediction import aliasing_tolerance
+from slopewise.present.export.code import Language, written
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level
+
+
+def to_sql(model: Model) -> str:
+    design, line = model.design, model.predictor
+    language = _language(design)
+    value = _combination(model, line.coefficients.high, language, 0)
+    if model.is_logistic:
+        value = f"1 / (1 + EXP(-({value})))"
+    conditions = _comparable_effects(model, language)
+    if line.null is not None:
+        for at, (null, allowed) in enumerate(
+            zip(
+                line.null.high.T,
+                aliasing_tolerance(line.null, model.moments, bool(model.effects)),
+                strict=True,
+            )
+        ):
+            conditions.append(
+                f"ABS({_combination(model, null, language, 1 + at, skip_zeros=True)}) <= {_number(allowed)}"
+            )
+    return f"CASE WHEN {_balanced(conditions, ' AND ')} THEN {value} END" if conditions else value
+
+
+def _combination(
+    model: Model, weights: Array, language: Language, direction: int, skip_zeros: bool = False
+) -> str:
+    """Terms with no coefficient are still written, so that a blank or unseen level in them gives NULL."""
+    parts = [_number(weights[0])]
+    for block in model.design.blocks:
+        own = weights[block.start : block.start + block.width]
+        if own.any() or not skip_zeros:
+            numbers = [written(each, model.design, language) for each in block.numbers]
+            parts.append(
+                " * ".join(
+                    [
+                        _lookup(
+                            block,
+                            dict(zip(block.cells(), own.tolist(), strict=True)),
+                            (),
+                            model.design,
+                            language,
+                        ),
+                        *numbers,
+                    ]
+                )
+            )
+    parts += [
+        _by_level(effect, map(_number, effect.values[:, direction]), model.design, language)
+        for effect in model.effects
+    ]
+    return _balanced(parts, "\n  + ")
+
+
+def _lookup(
+    block: Block,
+    weights: dict[tuple[Level, ...], float],
+    chosen: tuple[Level, ...],
+    design: Design,
+    language: Language,
+) -> str:
+    if len(chosen) == len(block.categories):
+        return _number(weights.get(chosen, 0.0))
+    category: Category = block.categories[len(chosen)]
+    levels = design.levels[category]
+    return _case(
+        _key(category.values, design, language),
+        levels,
+        [_lookup(block, weights, (*chosen, level), design, language) for level in levels],
+    )
+
+
+def _by_level(effect: Effect, results: Iterable[str], design: Design, language: Language) -> str:
+    return _case(_key(Column(effect.name, effect.name), design, language), effect.levels, list(results))
+
+
+def _comparable_effects(model: Model, language: Language) -> list[str]:
+    if not any(effect.components.any() for effect in model.effects):
+        return []
+    first, *others = (
+        _by_level(each, map(str, each.components), model.design, language) for each in model.effects
+    )
+    return [f"{first} = {other}" for other in others]
+
+
+def _key(values: Expression, design: Design, language: Language) -> str:
+    """What a category's levels are compared with."""
+    if (
+        not isinstance(values, Column)
+        or design.predictor_roles.get(values.name) == "number"
+        or design.kinds[values.name] == "flag"
+    ):
+        return written(values, design, language)
+    name = _identifier(values.name)
+    if design.kinds[values.name] == "date":
+        return f"REPLACE(REPLACE(CAST({name} AS TEXT), 'T', ' '), ' 00:00:00', '')"
+    return f"TRIM(CAST({name} AS TEXT))" if design.kinds[values.name] == "text" else name
+
+
+def _case(key: str, levels: Sequence[Level], results: Sequence[str]) -> str:
+    arms = [f"WHEN {_literal(level)} THEN {result}" for level, result in zip(levels, results, strict=True)]
+    return f"CASE {key} {' '.join(arms)} END"
+
+
+def _balanced(parts: Sequence[str], between: str) -> str:
+    """Databases limit the depth of an expression, and a long flat sum is a deep one."""
+    if len(parts) <= 50:
+        return between.join(parts)
+    return between.join(
+        f"({_balanced(half, between)})" for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
+    )
+
+
+def _language(design: Design) -> Language:
+    def column(name: str) -> str:
+        return (
+            _days(_identifier(name))
+            if design.kinds[name] == "date"
+            else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
+        )
+
+    return Language(column, _number, lambda function: function.sql, "({0} / NULLIF({1}, 0))", _power)
+
+
+def _power(exponent: Expression) -> str:
+    match exponent:
+        case Number(value) if value.is_integer():
+            return "POWER({0}, {1})"
+        case Negation(Number(value)) if value.is_integer():
+            return "POWER(NULLIF({0}, 0), {1})"
+    return (
+        "POWER(CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = FLOOR({1})) THEN {0} END, "
+        "{1})"
+    )
+
+
+def _days(column: str) -> str:
+    """Databases share no date functions, so days since 1970 are worked out from the ISO text."""
+
+    def part(start: int, length: int) -> str:
+        return f"CAST(NULLIF(SUBSTR(CAST({column} AS TEXT), {start}, {length}), '') AS DOUBLE PRECISION)"
+
+    month = part(6, 2)
+    year = (
+        f"({part(1, 4)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"  # from March, so that leap days come last
+    )
+    in_year = f"FLOOR((153 * ({month} + CASE WHEN {month} < 3 THEN 9 ELSE -3 END) + 2) / 5) + {part(9, 2)}"
+    clock = f"COALESCE({part(12, 2)} * 3600 + {part(15, 2)} * 60, 0) + COALESCE({part(18, 2)}, 0)"
+    return (
+        f"(365 * {year} + FLOOR({year} / 4) - FLOOR({year} / 100) + FLOOR({year} / 400) + {in_year} - "
+        f"719469 + ({clock}) / 86400)"
+    )
+
+
+def _number(value: float) -> str:
+    """With an exponent, which makes it a double and not a decimal."""
+    text = repr(float(value)) if "e" in repr(float(value)) else f"{float(value)!r}e0"
+    return f"({text})" if np.signbit(value) else text
+
+
+def _literal(level: Level) -> str:
+    return (
+        _quoted(level, "'")
+        if isinstance(level, str)
+        else str(level)
+        if isinstance(level, int)
+        else _number(level)
+    )
+
+
+def _identifier(name: str) -> str:
+    return _quoted(name, '"')
+
+
+def _quoted(text: str, quote: str) -> str:
+    if "\0" in text:
+        raise SlopewiseError(
+            "A name or level holds a NUL character, which SQL cannot spell. Remove it from the data."
+        )
+    return quote + text.replace(quote, 2 * quote) + quote

@@ -1,0 +1,80 @@
+"""Write frames as CSV or Parquet, batch by batch."""
+
+import io
+import sys
+import tempfile
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from slopewise.support import threads
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import PathLike, replacing
+from slopewise.support.phrases import printable, quoted
+
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+_STARTS_A_FORMULA = r"^[\s\x00-\x1f]*[=+\-@]|^[\t\r]"
+_IS_HARMLESS = r"^\s*[-+](?:[$€£]?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%€]?|inf)$"
+
+
+def check_format(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (*SEPARATORS, ".parquet"):
+        raise SlopewiseError(f"Cannot write {quoted(path)}: a table is saved as .csv, .tsv or .parquet.")
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: PathLike | None, inputs: Iterable[Path]) -> None:
+    """To a file, whole or not at all; or with no path, to standard output."""
+    if path is None:
+        _write_text(frames, sys.stdout.buffer, ",", sys.stdout.isatty())
+        return
+    check_format(path)
+    suffix = Path(path).suffix.lower()
+    with replacing(path, inputs) as draft:
+        if suffix == ".parquet":
+            _write_parquet(frames, draft)
+        else:
+            with draft.open("wb") as out:
+                _write_text(frames, out, SEPARATORS[suffix], False)
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        parts: list[Path] = []
+        for frame in frames:
+            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+def _write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, to_terminal: bool) -> None:
+    def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
+        text = pl.DataFrame([_as_text(column, to_terminal) for column in frame])
+        text.write_csv(written := io.BytesIO(), include_header=False, separator=separator)
+        return written
+
+    frames = iter(frames)
+    first = next(frames)
+    header = pl.DataFrame({str(at): [name] for at, name in enumerate(first.columns)})
+    for written in threads.in_order(as_bytes, chain([header, first], frames)):
+        out.write(written.getbuffer())
+    out.flush()
+
+
+def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
+    """An apostrophe keeps a spreadsheet from running a cell that starts like a formula."""
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time, pl.Null):
+        return column
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        column = pl.Series(
+            column.name, [None if value is None else str(value) for value in column.to_list()], pl.String
+        )
+    column = column.cast(pl.String)
+    others = column.filter(column.cast(pl.Float64, strict=False).is_null())
+    if others.str.contains(_STARTS_A_FORMULA).any():
+        risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
+        column = ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+    return column.map_elements(printable, pl.String) if to_terminal else column

@@ -1,0 +1,112 @@
+"""The points and curves that show a fit, for any medium to draw."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.special import expit
+
+from slopewise.formula.tree import Category, Column
+from slopewise.model.augmentation import intervals
+from slopewise.model.model import Model, TrainingData
+from slopewise.model.prediction import predict_batch
+from slopewise.support.arrays import Array
+from slopewise.support.level import Level, level_label
+from slopewise.table.batch import Batch, Labels
+
+GRID_POINTS, MOST_CURVES, MOST_LEVELS_ALONG = 200, 8, 30
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    name: str
+    points: Array  # which of the shown's points belong to it
+    x: Array
+    curve: dict[str, Array]  # the prediction and its intervals
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PlotData:
+    """With one predictor along x there is a series for each level. Otherwise x is the prediction."""
+
+    x: Array
+    y: Array
+    fitted: Array
+    x_label: str
+    y_label: str
+    series: list[Series]
+    x_is_date: bool = False
+    x_levels: tuple[str, ...] = ()
+
+
+def plot_data(model: Model, batch: Batch) -> PlotData:
+    design = model.design
+    predicted = predict_batch(model, batch, with_response=True)
+    y = predicted.rows.y
+    fitted = expit(predicted.values) if model.is_logistic else predicted.values
+    y_label = (
+        design.response_name
+        if design.outcomes is None
+        else f"probability that {design.response_name} is {level_label(design.outcomes[1])}"
+    )
+    against_prediction = PlotData(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
+    numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
+    levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}
+    if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(design.categories):
+        return against_prediction
+    along = numbers[0] if numbers else max(levels, key=lambda each: len(levels[each]))
+    steps = levels.pop(along, ())
+    if math.prod(map(len, levels.values())) > MOST_CURVES or len(steps) > MOST_LEVELS_ALONG:
+        return against_prediction
+    x = _codes(batch, along, steps) if steps else batch.numbers(along.name).astype(np.float64)
+    grid = np.arange(len(steps)) if steps else np.linspace(x.min(), x.max(), GRID_POINTS)
+    codes, series = [_codes(batch, *pair) for pair in levels.items()], []
+    for cell in product(*[range(len(each)) for each in levels.values()]):
+        points = np.all(
+            [np.ones(batch.count, bool), *[own == code for own, code in zip(codes, cell, strict=True)]],
+            axis=0,
+        )
+        if not points.any():
+            continue
+        own = np.linspace(x[points].min(), x[points].max(), GRID_POINTS) if levels and not steps else grid
+        columns: dict[str, Array | Labels] = {along.name: Labels(own, steps) if steps else own}
+        columns |= {
+            each.name: Labels(np.full(len(own), code), levels[each])
+            for each, code in zip(levels, cell, strict=True)
+        }
+        name = ", ".join(
+            f"{each.typed} {level_label(levels[each][code])}" for each, code in zip(levels, cell, strict=True)
+        )
+        series.append(
+            Series(
+                name,
+                points,
+                own,
+                intervals(model, predict_batch(model, Batch(range(len(own)), columns)), None),
+            )
+        )
+    return PlotData(
+        x,
+        y,
+        fitted,
+        along.typed,
+        y_label,
+        series,
+        not steps and design.kinds[along.name] == "date",
+        tuple(map(level_label, steps)),
+    )
+
+
+def _codes(batch: Batch, column: Column, levels: tuple[Level, ...]) -> Array:
+    return batch.labels(column.name).recoded({level: code for code, level in enumerate(levels)})
+
+
+def kept_rows(training: TrainingData, most: int) -> Batch:
+    """The sample, thinned further to at most `most` rows."""
+    batch = training.sample.batch()
+    return (
+        batch
+        if batch.count <= most
+        else batch.take(np.sort(np.random.default_rng(0).permutation(batch.count)[:most]))
+    )

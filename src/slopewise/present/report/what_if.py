@@ -1,0 +1,145 @@
+"""What the report's form needs in order to predict in the browser."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopewise.formula.tree import Category, Column
+from slopewise.model.augmentation import logarithm_of_response
+from slopewise.model.estimates import critical_value
+from slopewise.model.matching import roles_to_predict
+from slopewise.model.model import Model
+from slopewise.model.prediction import aliasing_tolerance
+from slopewise.present.export.code import Language, written
+from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import figure
+from slopewise.table.batch import Batch
+from slopewise.table.values.series import date_level
+
+# These keep the report small.
+MOST_FIELDS, MOST_LEVELS, MOST_TERMS_WITH_INTERVALS = 200, 3_000, 120
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    label: str
+    sort: str  # number, date, datetime-local or select
+    value: str = ""
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    fields: list[Field]
+    code: str  # JavaScript with no text of the user's in it
+    data: dict[str, Any]
+
+
+def form_for(model: Model, batch: Batch | None) -> Form | None:
+    design, line, covariance = model.design, model.predictor, model.covariance
+    roles = roles_to_predict(model)
+    choices: dict[str, tuple[Level, ...]] = {effect.name: effect.levels for effect in model.effects}
+    choices |= {
+        each.values.name: levels for each, levels in design.levels.items() if isinstance(each.values, Column)
+    }
+    aliased = 0 if line.null is None else line.null.high.size
+    if (
+        not roles
+        or len(roles) > MOST_FIELDS
+        or sum(map(len, choices.values())) + design.width + aliased // 10 > 2 * MOST_LEVELS
+    ):
+        return None
+    places = {name: at for at, name in enumerate(roles)}
+    language = Language(
+        lambda name: f"v[{places[name]}]",
+        lambda value: f"({float(value)!r})",
+        lambda function: function.javascript,
+        "({0} / {1})",
+        lambda _: "Math.pow({0}, {1})",
+    )
+
+    def key(category: Category) -> str:
+        return written(category.values, design, language)
+
+    def safe(levels: tuple[Level, ...]) -> list[Level]:
+        return [str(level) if isinstance(level, int) and abs(level) > 2**53 else level for level in levels]
+
+    blocks = [
+        f"[{' * '.join(written(each, design, language) for each in block.numbers) or 1}, "
+        f"[{', '.join(map(key, block.categories))}]]"
+        for block in design.blocks
+    ]
+    has_intervals = (
+        covariance is not None and not model.effects and len(line.kept) <= MOST_TERMS_WITH_INTERVALS
+    )
+    logarithm = logarithm_of_response(model)
+    fields = [_field(model, name, choices.get(name), batch) for name in roles]
+    data = {
+        "choices": [safe(choices[name]) if name in choices else None for name in roles],
+        "blocks": [
+            {
+                "start": block.start,
+                "known": [safe(design.levels[each]) for each in block.categories],
+                "sizes": list(map(len, block.levels)),
+            }
+            for block in design.blocks
+        ],
+        "coefficients": line.coefficients.high.tolist(),
+        "low": model.moments.low.tolist(),
+        "high": model.moments.high.tolist(),
+        "effects": [
+            {
+                "field": places[each.name],
+                "values": each.values.tolist(),
+                "components": each.components.tolist(),
+            }
+            for each in model.effects
+        ],
+        "nulls": []
+        if line.null is None
+        else list(
+            zip(
+                line.null.high.T.tolist(),
+                aliasing_tolerance(line.null, model.moments, bool(model.effects)).tolist(),
+                strict=True,
+            )
+        ),
+        "logistic": model.is_logistic,
+        # A logarithm's inverse is base^x less an offset.
+        "unlog": None
+        if logarithm is None or logarithm.inverse is None
+        else logarithm.inverse(np.array([0.0, 1.0])).tolist(),
+        "spread": None
+        if not has_intervals or covariance is None or line.whitener is None
+        else {
+            "whitener": line.whitener.high.T.tolist(),
+            "middle": None if covariance.middle is None else covariance.middle.tolist(),
+            "blind": [] if covariance.blind is None else covariance.blind.T.tolist(),
+            "scale": covariance.scale,
+            "critical": critical_value(model.options.level, covariance.df),
+            "sigma": None if design.weights else model.statistics.get("sigma"),
+            "level": model.options.level_in_percent,
+        },
+    }
+    return Form(fields, f"(v) => [{', '.join(blocks)}]", data)
+
+
+def _field(model: Model, name: str, levels: tuple[Level, ...] | None, batch: Batch | None) -> Field:
+    if levels is not None:
+        return Field(name, "select", choices=tuple(map(level_label, levels)))
+    is_date = model.design.kinds[name] == "date"
+    if batch is None or not batch.count:
+        return Field(name, "date" if is_date else "number")
+    values = np.sort(batch.numbers(name).astype(np.float64))
+    middle = float(values[len(values) // 2])
+    if is_date:
+        has_time = bool((values % 1).any())
+        return Field(
+            name,
+            "datetime-local" if has_time else "date",
+            (date_level(middle) + " 00:00")[: 16 if has_time else 10].replace(" ", "T"),
+        )
+    # A rounded middle value, rather than any one row's own.
+    digits = 3 + int(np.log10(max(1.0, abs(middle) / (float(values[-1] - values[0]) or np.inf))))
+    return Field(name, "number", figure(middle, digits))

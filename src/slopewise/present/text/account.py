@@ -1,0 +1,171 @@
+"""One account of a result, in words and figures, for every medium to lay out in its own way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from slopewise.model.estimates import Estimates
+from slopewise.model.model import Check, Model
+from slopewise.model.scoring import Score
+from slopewise.present.export.results import columns_by_term
+from slopewise.present.text.equation import equation
+from slopewise.present.text.grid import Grid
+from slopewise.solvers.registry import SOLVERS
+from slopewise.support.phrases import counted, figure, listed
+
+CHECK_TITLES = {
+    "curvature": "Curvature",
+    "unequal_spread": "Unequal spread",
+    "outliers": "Outliers",
+    "collinearity": "Collinearity",
+    "autocorrelation": "Autocorrelation",
+    "non_normal": "Non-normal errors",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    equation: str
+    quality: list[str]
+    table: Grid
+    guide: str  # how to read the table
+    method: str
+    scores: list[str]
+    notes: list[str]
+    alarms: list[tuple[str, str]]  # the failed checks, by title
+    all_clear: str  # said instead, where none failed
+
+
+def account_of(
+    model: Model,
+    estimates: Estimates,
+    checks: Mapping[str, Check],
+    scores: Mapping[str, Score],
+    most_terms: int,
+) -> Account:
+    alarms = [(CHECK_TITLES.get(name, name), check.message) for name, check in checks.items() if not check.ok]
+    return Account(
+        equation(model, min(most_terms, 8)),
+        _quality(model),
+        _table(model, estimates, most_terms),
+        "A small p (under 0.05) means that chance alone is unlikely to explain the term."
+        if model.covariance
+        else "",
+        _method(model),
+        [f"{_score_title(name, score)}: {score}." for name, score in scores.items()],
+        [note.message for note in model.notes],
+        alarms,
+        "" if alarms else _all_clear(checks),
+    )
+
+
+def p_value(p: float | None) -> str:
+    return "<0.0001" if p is not None and p < 1e-4 else figure(p, 2)
+
+
+def percent(share: float) -> str:
+    """Never rounded up to a perfect score."""
+    if 0.995 <= share < 1:
+        return "over 99.9%" if share >= 0.9995 else f"{100 * share:.1f}%"
+    return f"{100 * share:.0f}%"
+
+
+def _quality(model: Model) -> list[str]:
+    numbers, response = model.statistics, model.design.response_name
+    rows, sentences = counted(model.moments.count, "row"), []
+    if (r2 := numbers.get("r2")) is not None:
+        what = (
+            f"explains {percent(r2)} of the variation in {response}"
+            if r2 >= 0
+            else f"predicts {response} worse than its mean does"
+        )
+        sentences.append(f"The fit {what} (R² {figure(r2)}, {rows}).")
+    elif (pseudo := numbers.get("pseudo_r2")) is not None:
+        sentences.append(
+            f"The fit removes {percent(pseudo)} of the uncertainty about {response} (McFadden's R², {rows})."
+        )
+    elif (share := numbers.get("quantile")) is not None:
+        sentences.append(f"About {100 * share:g}% of the {rows} lie below this line.")
+    else:
+        sentences.append(f"Fitted on {rows}.")
+    if (within := numbers.get("within_r2")) is not None:
+        sentences.append(
+            f"Of what the absorbed effects leave, it explains {percent(within)} (within R² {figure(within)})."
+        )
+    # Corrected for the terms fitted, as sigma is, so that an unfinished line cannot look the better.
+    unbiased = (model.moments.count / (numbers.get("df_resid") or model.moments.count)) ** 0.5
+    if typical := (numbers.get("rmse") or 0.0) * unbiased or numbers.get("scale"):
+        sentences.append(
+            "Its predictions typically miss by about "
+            f"{figure(typical, 3)}{', for a row of weight 1' * bool(model.design.weights)}."
+        )
+    return sentences
+
+
+def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
+    columns = columns_by_term(model, estimates)
+    level = f"{model.options.level_in_percent} interval"
+    lower, upper = ("odds_lower", "odds_upper") if model.is_logistic else ("lower", "upper")
+    aliased = set(model.aliased)
+    rows = []
+    level = f"its {level}" if model.is_logistic else level
+    for term in list(model.terms)[:most_terms]:
+        values = {name: column[term] for name, column in columns.items()}
+        row = {"term": term, "coefficient": "aliased" if term in aliased else figure(values["coef"])}
+        if model.covariance is not None:
+            row["std. error"] = figure(values["se"])
+            row |= {} if model.is_logistic else {"t": figure(values["t"], 3)}
+            row["p"] = p_value(values["p"])
+        if model.is_logistic:
+            row["odds ratio"] = figure(values["odds_ratio"])
+        if model.covariance is not None:
+            row[level] = (
+                "–" if values[lower] is None else f"{figure(values[lower])} to {figure(values[upper])}"
+            )
+        rows.append(row)
+    hidden = len(model.terms) - len(rows)
+    foot = f"… and {counted(hidden, 'more term')}: see table(), or use --output." if hidden else ""
+    return Grid(list(rows[0]) if rows else ["term"], [list(row.values()) for row in rows], foot)
+
+
+def _method(model: Model) -> str:
+    options, numbers = model.options, model.statistics
+    title = SOLVERS[model.kind].title
+    parts = [title[0].upper() + title[1:]]
+    if options.penalty:
+        parts.append(f"{options.penalty.replace('_', ' ')} with alpha {figure(numbers.get('alpha'))}")
+    if model.history is not None:
+        parts.append(counted(int(model.history[-1, 0]), "epoch"))
+    if options.weights:
+        parts.append(f"weighted by {options.weights}")
+    if model.effects:
+        parts.append(
+            "absorbing "
+            + listed([f"{effect.name} ({counted(len(effect.levels), 'level')})" for effect in model.effects])
+        )
+    if model.covariance is not None and (options.cluster or options.cov != "classical"):
+        parts.append(
+            f"errors clustered by {listed(options.cluster)}"
+            if options.cluster
+            else f"{options.cov.upper()} errors"
+        )
+    measures = [
+        f"{title} {figure(numbers[name])}"
+        for name, title in (("adj_r2", "adjusted R²"), ("aic", "AIC"), ("f", "F"))
+        if numbers.get(name) is not None
+    ]
+    test = f" (p {p_value(numbers['f_p'])})" if numbers.get("f_p") is not None else ""
+    return ", ".join(parts) + (f"; {', '.join(measures)}{test}." if measures else ".")
+
+
+def _score_title(name: str, score: Score) -> str:
+    return "On the test rows" if name == "test" else f"In {len(score.folds)}-fold cross-validation"
+
+
+def _all_clear(checks: Mapping[str, Check]) -> str:
+    judged = [name for name, check in checks.items() if check.statistic is not None]
+    if len(checks) < 2:
+        return "Checks: no sign of collinearity." if checks else ""
+    if len(judged) < 2:
+        return "Checks: " + checks["outliers"].message.replace("check this", "check").lower()
+    on_sample = any("sample" in check.message for check in checks.values())
+    return f"Checks: all {len(checks)} passed{' (some on a sample of the rows)' * on_sample}."

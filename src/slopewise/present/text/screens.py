@@ -1,0 +1,129 @@
+"""Results as plain text, to read from the top down."""
+
+import textwrap
+from collections.abc import Iterable
+
+import polars as pl
+
+from slopewise.present.text.account import Account, p_value
+from slopewise.present.text.grid import Grid
+from slopewise.questions.explanation import Explanation
+from slopewise.questions.overview import Overview
+from slopewise.support.phrases import counted, figure, wrapped
+from slopewise.table.values.series import date_level
+
+MOST_TERMS, MOST_CORRELATED = 20, 8
+
+
+def _paragraphs(*paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
+
+
+def note_lines(notes: Iterable[str]) -> list[str]:
+    return [wrapped(note, "Note: ", "  ") for note in notes]
+
+
+def fit_text(account: Account, picture: str = "") -> str:
+    return _paragraphs(
+        [wrapped(account.equation, rest="    ")],
+        map(wrapped, [*account.quality, *account.scores]),
+        [picture],
+        [account.table.text()],
+        [wrapped(account.guide), wrapped(account.method)],
+        [
+            *note_lines(account.notes),
+            *[wrapped(f"{title}: {message}", "! ", "  ") for title, message in account.alarms],
+            account.all_clear,
+        ],
+    )
+
+
+def explanation_text(explanation: Explanation) -> str:
+    factors = explanation.factors
+    rows = [
+        [
+            "average",
+            figure(explanation.baseline),
+            figure(explanation.baseline_median) if explanation.baseline_median else "",
+        ]
+    ]
+    for name, value in sorted(explanation.contributions.items(), key=lambda pair: -abs(pair[1])):
+        rows.append(
+            [name, "+" * (value >= 0) + figure(value), f"× {figure(factors[name])}" if factors else ""]
+        )
+    rows.append(
+        [
+            "prediction",
+            figure(explanation.prediction),
+            figure(explanation.median) if explanation.median else "",
+        ]
+    )
+    head = ["", explanation.response, "odds" if explanation.probability is not None else "original units"]
+    width = 3 if factors or explanation.median is not None else 2
+    side = "above" if explanation.prediction >= explanation.baseline else "below"
+    opening = (
+        f"The predicted {explanation.response} is {figure(explanation.prediction)}: "
+        f"{figure(abs(explanation.prediction - explanation.baseline))} {side} the average."
+    )
+    if explanation.median is not None:
+        opening += f" In the original units that is a median of {figure(explanation.median)}."
+    if explanation.probability is not None:
+        opening += f" That is a probability of {figure(explanation.probability, 3)}."
+    return _paragraphs([wrapped(opening)], [Grid(head[:width], [row[:width] for row in rows]).text()])
+
+
+def overview_grids(overview: Overview) -> tuple[Grid, Grid | None]:
+    rows = []
+    for name, kind, blanks, low, high, mean, sd, levels in overview.columns.iter_rows():
+        is_date = kind == "date" and low is not None
+        figures = [
+            date_level(each)[:10] if is_date else "" if each is None else figure(each)
+            for each in (low, high, mean)
+        ]
+        rows.append(
+            [
+                name,
+                kind,
+                f"{blanks or 0:,}",
+                *figures,
+                "" if sd is None else figure(sd),
+                "" if levels is None else f"{levels:,}",
+            ]
+        )
+    shown = overview.correlation[:MOST_CORRELATED, : MOST_CORRELATED + 1]
+    cells = [
+        [name, *["–" if each is None else f"{each:.2f}" for each in values]]
+        for name, *values in shown.iter_rows()
+    ]
+    foot = (
+        f"The first {MOST_CORRELATED} columns of numbers are shown."
+        if overview.correlation.height > MOST_CORRELATED
+        else ""
+    )
+    correlation = (
+        Grid(["correlation", *[name[:9] for name in shown["column"]]], cells, foot)
+        if shown.height > 1
+        else None
+    )
+    return Grid(overview.columns.columns, rows), correlation
+
+
+def overview_text(overview: Overview) -> str:
+    size = f"{counted(overview.rows, 'row')}, {counted(overview.columns.height, 'column')}"
+    return _paragraphs(
+        [size],
+        *[[grid.text()] for grid in overview_grids(overview) if grid],
+        note_lines(note.message for note in overview.notes),
+    )
+
+
+def groups_text(results: pl.DataFrame, notes: Iterable[str], most_rows: int = 40) -> str:
+    def cell(name: str, value: object) -> str:
+        if name in ("coef", "se", "t", "p", "r2") and isinstance(value, float | None):
+            return p_value(value) if name == "p" else figure(value)
+        return textwrap.shorten(str(value), 60, placeholder="…")
+
+    rows = [[cell(*pair) for pair in row.items()] for row in results.head(most_rows).iter_rows(named=True)]
+    hidden = results.height - len(rows)
+    foot = f"… and {counted(hidden, 'more row')}: use --output to save them all." if hidden else ""
+    return _paragraphs([Grid(results.columns, rows, foot).text()], note_lines(notes))

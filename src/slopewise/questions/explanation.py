@@ -1,0 +1,102 @@
+"""Why one row's prediction is above or below the average."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from slopewise.design.encoding import encode
+from slopewise.formula.tree import columns_in
+from slopewise.linalg.extended import as_extended
+from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.linalg.slices import balanced_product
+from slopewise.model.augmentation import logarithm_of_response
+from slopewise.model.matching import matched, roles_to_predict
+from slopewise.model.model import Model
+from slopewise.model.prediction import effect_codes, first_unseen, predict_batch, unpredicted
+from slopewise.support.errors import SlopewiseError
+from slopewise.table.base import Table
+from slopewise.table.batch import concatenate
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """`baseline` and `contributions` add up to `prediction`, on the model's scale.
+
+    For a logged response, `median` is the answer in the original units: `baseline_median` times the
+    `factors`. For a yes/no response the scale is log odds, and the `factors` multiply the odds.
+    """
+
+    response: str
+    baseline: float
+    contributions: Mapping[str, float]
+    prediction: float
+    median: float | None = None
+    baseline_median: float | None = None
+    factors: Mapping[str, float] | None = None
+    probability: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain(model: Model, table: Table) -> Explanation:
+    roles = roles_to_predict(model)
+    batch = concatenate(list(matched(model, table, roles).batches(roles)))
+    if batch.count != 1:
+        raise SlopewiseError(
+            f"explain takes one row, but got {batch.count:,}. Give one value for each predictor."
+        )
+    predicted = predict_batch(model, batch)
+    if notes := unpredicted(predicted.counts(), first_unseen(model, batch)):
+        raise SlopewiseError(f"Cannot explain this row. {notes[0].message}")
+
+    design, coefficients = model.design, model.predictor.coefficients
+    columns: dict[str, list[int]] = {}
+    for block in design.blocks:
+        columns.setdefault(":".join(column.typed for column in columns_in(*block.term)), []).extend(
+            block.columns
+        )
+    chosen = np.zeros((design.width - 1, len(columns) + 1))
+    chosen[:, -1] = 1.0
+    for at, each in enumerate(columns.values()):
+        chosen[each, at] = 1.0
+    parts = coefficients.each(lambda word: word[:, None] * chosen)
+    means = model.moments.means()[None, :-1]
+    usual = balanced_product(means, parts, np.abs(means.high[0]), EXTENDED_ROWS)
+    rows = encode(design, batch, True, with_response=False, with_weights=False)
+    contributions = dict(
+        zip(columns, (rows.times(parts, EXTENDED_ROWS) - usual).high[0].tolist(), strict=False)
+    )
+    baseline = float(
+        (usual[0, -1:] + as_extended(np.array([sum(effect.mean for effect in model.effects)], float))).high[0]
+    )
+    for effect, codes in zip(model.effects, effect_codes(model, batch), strict=True):
+        contributions[effect.name] = (
+            contributions.get(effect.name, 0.0) + float(effect.values[codes[0], 0]) - effect.mean
+        )
+    return _with_other_scales(model, baseline, contributions, float(predicted.values[0]))
+
+
+def _with_other_scales(
+    model: Model, baseline: float, contributions: dict[str, float], prediction: float
+) -> Explanation:
+    name, logarithm = model.design.response_name, logarithm_of_response(model)
+    with np.errstate(over="ignore"):
+        if model.is_logistic:
+            factors = {variable: float(np.exp(value)) for variable, value in contributions.items()}
+            return Explanation(
+                f"log odds of {name}",
+                baseline,
+                contributions,
+                prediction,
+                factors=factors,
+                probability=float(expit(prediction)),
+            )
+        if logarithm is None or (inverse := logarithm.inverse) is None:
+            return Explanation(name, baseline, contributions, prediction)
+        median, usual, *each = inverse(np.array([prediction, baseline, *contributions.values()])).tolist()
+    multiplied = dict(zip(contributions, each, strict=True)) if logarithm.multiplies else None
+    return Explanation(name, baseline, contributions, prediction, median, usual, multiplied)

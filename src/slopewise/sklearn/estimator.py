@@ -1,0 +1,116 @@
+"""What both estimators do to follow scikit-learn's conventions where ours differ."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
+
+from slopewise.api import fit_xy
+from slopewise.linalg.slices import PLAIN
+from slopewise.result import Fit
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+
+
+def checked(estimator: Any, X: Any, y: Any, reset: bool, **settings: Any) -> tuple[Any, Array]:
+    """The search for blanks is left to the fit, which makes it in the pass that it makes anyway."""
+    is_plain = (
+        type(X) is type(y) is np.ndarray
+        and X.ndim == 2
+        and X.size
+        and y.shape == X.shape[:1]
+        and X.dtype == y.dtype == np.float64
+    )
+    if is_plain and reset:
+        estimator.n_features_in_ = X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        return X, y
+    result: tuple[Any, Array] = validate_data(
+        estimator, X, y, reset=reset, accept_sparse="csr", ensure_all_finite=False, **settings
+    )
+    return result
+
+
+def weights_of(sample_weight: Any, count: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim and weights.shape != (count,):
+        raise SlopewiseError(f"sample_weight must have shape ({count},), not {weights.shape}.")
+    if not weights.any():
+        raise SlopewiseError("sample_weight must contain at least one weight that is not zero.")
+    return np.broadcast_to(weights, count)
+
+
+def options_of(estimator: Any, names: Sequence[str], default_alpha: float | None = None) -> dict[str, Any]:
+    """A search over penalties sets alpha for all of them, so without a penalty it only warns."""
+    options = {name: getattr(estimator, name) for name in names}
+    if options["penalty"] is None:
+        if options["alpha"] not in (None, default_alpha):
+            warnings.warn("alpha is not used, since there is no penalty.", SlopewiseWarning, stacklevel=3)
+        options["alpha"] = None
+    return options
+
+
+def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> Fit:
+    """Terms take the names of a frame's columns, and a blank is an error, as scikit-learn expects."""
+    names = getattr(estimator, "feature_names_in_", None)
+    return whole(
+        fit_xy(
+            X,
+            y,
+            estimator.fit_intercept,
+            names=None if names is None else list(names),
+            weights=weights,
+            **options,
+        ),
+        X,
+        y,
+        weights,
+    )
+
+
+def whole(fit: Fit, *inputs: Any) -> Fit:
+    if any(note.code == "dropped_blank" for note in fit.notes):
+        for values, name in zip(inputs, ("X", "y", "sample_weight"), strict=True):
+            if values is not None:
+                assert_all_finite(values, input_name=name)
+    return fit
+
+
+def line_of(fit: Fit) -> tuple[float, Array]:
+    """The intercept and the slopes: of all the lines that fit equally well, the one with the shortest."""
+    line = fit._model.predictor
+    coefficients = line.coefficients.high.copy()
+    if line.null is not None:
+        warnings.warn(
+            "X is rank-deficient, so coef_ is the minimum-norm solution. fit_.aliased names the terms.",
+            SlopewiseWarning,
+            stacklevel=4,
+        )
+        basis, triangle = np.linalg.qr(line.null.high[1:])
+        coefficients -= line.null.high @ np.linalg.solve(triangle, basis.T @ coefficients[1:])
+    return float(coefficients[0]), coefficients[1:]
+
+
+def linear_values(estimator: Any, X: Any) -> Array:
+    check_is_fitted(estimator)
+    X = validate_data(estimator, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+    fit = estimator.fit_
+    needs_care = (
+        isinstance(fit, Fit)
+        and fit._model.predictor.precision > PLAIN
+        and not fit.aliased
+        and not fit._model.is_logistic
+    )
+    with np.errstate(invalid="ignore"):
+        values: Array = (
+            fit.predict(X).reshape(-1, *estimator.coef_.shape[:-1])
+            if needs_care
+            else X @ estimator.coef_.T + estimator.intercept_
+        )
+        if not np.isfinite(values.sum()):
+            assert_all_finite(X, input_name="X")
+    return values

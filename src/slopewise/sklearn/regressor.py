@@ -1,0 +1,133 @@
+"""A replacement for scikit-learn's LinearRegression."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+
+from slopewise.result import Fit
+from slopewise.sklearn.estimator import (
+    checked,
+    fitted,
+    line_of,
+    linear_values,
+    options_of,
+    weights_of,
+    whole,
+)
+from slopewise.support.arrays import Array
+
+OPTIONS = (
+    "positive",
+    "method",
+    "learning_rate",
+    "epochs",
+    "batch_size",
+    "seed",
+    "start",
+    "cov",
+    "lags",
+    "penalty",
+    "alpha",
+    "l1_ratio",
+    "loss",
+    "quantile",
+    "level",
+)
+
+
+class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes scikit-learn's parameters and our options. `fit_` is the full `Fit`, or a list of them.
+
+    `copy_X`, `tol` and `n_jobs` are taken so that existing calls run: X is never changed, rank is
+    decided by the rounding of the input, and threads follow the process's limits.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        method: str | None = None,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        seed: int | None = None,
+        start: Any = None,
+        cov: str | None = None,
+        lags: int | None = None,
+        penalty: str | None = None,
+        alpha: float | None = None,
+        l1_ratio: float | None = None,
+        loss: str | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.method = method
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.seed = seed
+        self.start = start
+        self.cov = cov
+        self.lags = lags
+        self.level = level
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.loss = loss
+        self.quantile = quantile
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
+        """`cluster` gives each row's cluster, for the standard errors of `fit_`."""
+        X, y = checked(self, X, y, True, multi_output=True, y_numeric=True)
+        weights = weights_of(sample_weight, X.shape[0])
+        options = options_of(self, OPTIONS)
+        return self._keep(
+            [fitted(self, X, target, weights, cluster=cluster, **options) for target in _targets(y)], y.ndim
+        )
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one fit to all the rows so far."""
+        if not hasattr(self, "fit_"):
+            return self.fit(X, y, sample_weight)
+        X, y = checked(self, X, y, False, multi_output=True, y_numeric=True)
+        weights = weights_of(sample_weight, X.shape[0])
+        fits = self.fit_ if isinstance(self.fit_, list) else [self.fit_]
+        if weights is None and fits[0]._model.design.weights:
+            weights = np.ones(X.shape[0])
+        return self._keep(
+            [
+                whole(fit.update(X, target, weights), X, target, weights)
+                for fit, target in zip(fits, _targets(y), strict=True)
+            ],
+            y.ndim,
+        )
+
+    def _keep(self, fits: list[Fit], dimensions: int) -> Self:
+        intercepts, slopes = zip(*map(line_of, fits), strict=True)
+        self.fit_: Fit | list[Fit] = fits[0] if len(fits) == 1 else fits
+        self.coef_ = slopes[0] if dimensions == 1 else np.array(slopes)
+        self.intercept_ = intercepts[0] if dimensions == 1 or not self.fit_intercept else np.array(intercepts)
+        self.rank_ = len(slopes[0]) - len(fits[0].aliased)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return linear_values(self, X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _targets(y: Any) -> list[Array]:
+    return [y] if y.ndim == 1 else list((y.toarray() if hasattr(y, "toarray") else y).T)

@@ -1,0 +1,1 @@
+"""The ways of learning a line step by step."""

@@ -1,1 +1,0 @@
-"""Statistics that are functions of a fitted model."""

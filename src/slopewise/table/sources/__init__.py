@@ -1,0 +1,1 @@
+"""One kind of table for each place that rows can come from."""

@@ -1,0 +1,88 @@
+"""Tables that Polars streams by itself: lazy frames, Parquet, Arrow and JSON Lines."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import printable
+from slopewise.support.progress import progress
+from slopewise.table.base import BATCH_CELLS
+from slopewise.table.batch import Batch, Wanted
+from slopewise.table.sources.stored import StoredFile
+from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
+
+
+class LazyTable(TypedTable):
+    def __init__(self, frame: pl.LazyFrame, file: StoredFile | None = None, is_counted: bool = False) -> None:
+        """`is_counted` says that the number of rows is stored, as it is in Parquet and Arrow files."""
+        super().__init__()
+        self._frame, self._file = frame, file
+        if file is not None:
+            self.title, self.paths = file.title, file.inputs
+        try:
+            self._schema = frame.collect_schema()
+            self.size = frame.select(pl.len()).collect().item() if is_counted else None
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise self._unreadable(error) from None
+        self.names = self._schema.names()
+
+    def _unreadable(self, error: BaseException) -> SlopewiseError:
+        reason = printable((str(error).splitlines() or [""])[0][:200])
+        return SlopewiseError(f"Cannot read {self.title}: {reason}. It may be damaged, or in another format.")
+
+    def dtype(self, name: str) -> pl.DataType:
+        return self._schema[name]
+
+    @cached_property
+    def _text_head(self) -> pl.DataFrame:
+        return next(self._stream(self._frame.select(pl.col(pl.String)).head(HEAD_ROWS), HEAD_ROWS + 1))
+
+    def head(self, name: str) -> tuple[pl.Series, bool]:
+        return self._text_head[name], self.size is not None and self.size == self._text_head.height
+
+    def _stream(self, frame: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+        """The one use of `collect_batches`, which Polars marks as unstable."""
+        try:
+            is_empty = True
+            for batch in frame.collect_batches(chunk_size=rows):
+                is_empty = False
+                yield batch
+            if is_empty:
+                yield frame.clear().collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._unreadable(error) from None
+
+    def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        if self._file is not None:
+            self._file.check_unchanged()
+        frame = self._frame.select(pl.selectors.by_name(*(names or self.names[:1])))
+        rows, done = max(8_192, BATCH_CELLS // max(len(names), 4)), 0
+        with progress(f"Reading {self.title}", self.size or 0) as advance:
+            for batch in self._stream(frame, rows):
+                yield batch
+                advance(done := done + batch.height)
+
+    def _read(self, wanted: Wanted, names: Sequence[str]) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        convert, start = self.converter(wanted), 0
+        for frame in self.texts(names):
+            yield frame, convert(frame.to_dict(), range(start, start := start + frame.height))
+
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        return (batch for _, batch in self._read(wanted, list(wanted)))
+
+    def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        return self._read(wanted, self.names)
+
+
+def scanned(file: StoredFile, head: bytes) -> LazyTable:
+    path = file.plain_path()
+    if head.startswith(b"PAR1"):
+        return LazyTable(pl.scan_parquet(path, glob=False, hive_partitioning=False), file, is_counted=True)
+    if head.startswith(b"ARROW1"):
+        return LazyTable(pl.scan_ipc(path, glob=False, hive_partitioning=False), file, is_counted=True)
+    return LazyTable(
+        pl.defer(lambda: pl.read_ipc_stream(path), schema=lambda: pl.read_ipc_stream(path, n_rows=0).schema),
+        file,
+    )

@@ -1,0 +1,72 @@
+"""What a user may say about a file, in place of what would be found."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+from slopewise.options import whole_number
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import listed, quoted
+from slopewise.table.text.lines import SPACES
+from slopewise.table.values.spelling import Conventions, check_conventions
+
+_NAMED_SEPARATORS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": SPACES,
+    "spaces": SPACES,
+    "comma": ",",
+    "semicolon": ";",
+    "bar": "|",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+    date_format: str | None = None
+    thousands: str | None = None
+    blanks: str | Iterable[object] | None = None
+    skip_footer: int | None = None
+    exact_levels: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = _NAMED_SEPARATORS.get(self.separator, self.separator)
+            if len(str(separator).encode()) != 1 or separator in '"\r\n':
+                raise SlopewiseError(
+                    f"separator must be one plain character, or 'tab' or 'space', not {quoted(separator)}."
+                )
+            object.__setattr__(self, "separator", separator)
+        for name in ("header_row", "skip_footer"):
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name))
+        check_conventions(self.conventions)
+
+    @property
+    def conventions(self) -> Conventions:
+        blanks = (
+            self.blanks
+            if isinstance(self.blanks, Iterable) and not isinstance(self.blanks, str)
+            else [self.blanks]
+        )
+        words = tuple(str(blank).strip() for blank in blanks if blank is not None)
+        return Conventions(self.decimal, self.thousands, self.date_format, words)
+
+    @property
+    def given(self) -> dict[str, object]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def refuse(self, names: Iterable[str], what: str) -> None:
+        """No option is ever ignored."""
+        if given := [name for name in names if name in self.given]:
+            raise SlopewiseError(
+                f"{listed(given)} cannot apply to {what}. Leave {'them' if given[1:] else 'it'} out."
+            )
+
+
+LAYOUT = ("separator", "encoding", "header_row", "sheet", "skip_footer")

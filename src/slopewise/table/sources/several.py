@@ -1,0 +1,100 @@
+"""Several files as one table. Columns are matched by name, whatever their order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import counted, quoted
+from slopewise.table.base import Table
+from slopewise.table.batch import Batch, ColumnType, Wanted
+from slopewise.table.sources.typed import TypedTable
+
+
+class SeveralTables(Table):
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self._tables, self._sizes = tables, dict[int, int]()
+        self.title = f"the {counted(len(tables), 'file')}"
+        self.paths = tuple(path for table in tables for path in table.paths)
+        self.names = list(tables[0].names)
+        for at, table in enumerate(tables[1:], 1):
+            self.names += [
+                name for name in table.names if not any(earlier.find(name) for earlier in tables[:at])
+            ]
+
+    def kind(self, name: str) -> ColumnType:
+        own = [(table, table.resolve(name)) for table in self._tables]
+        texts_of = [
+            (table, each)
+            for table, each in own
+            if isinstance(table, TypedTable) and table.dtype(each) == pl.String
+        ]
+        if len({table.spelling(each) for table, each in texts_of}) > 1:
+            texts_of[0][0].agree_with(texts_of)
+        kinds = {table.kind(each): table for table, each in own}
+        kinds.pop("blank", None)
+        if len(kinds) <= 1:
+            return next(iter(kinds), "blank")
+        if "date" in kinds and kinds.keys() & {"number", "flag"}:
+            raise SlopewiseError(
+                f"Column {quoted(name)} holds dates in {kinds['date'].title} and numbers elsewhere. "
+                "Make them alike."
+            )
+        texts = sum(table.kind(each) == "text" for table, each in own)
+        if 2 * texts > len(self._tables):
+            return "text"
+        return "mixed" if kinds.keys() & {"text", "mixed"} else "number"
+
+    def settle(self, names: Sequence[str]) -> None:
+        for table in self._tables:
+            table.settle([found for name in names if (found := table.find(name))])
+
+    def _renumbered(self, at: int, batch: Batch, names: dict[str, str]) -> Batch:
+        start = sum(self._sizes[earlier] for earlier in range(at))
+        assert isinstance(batch.places, range)
+        self._sizes[at] = max(self._sizes.get(at, 0), batch.places.stop)
+        places = range(start + batch.places.start, start + batch.places.stop)
+        return replace(batch.renamed(names), places=places, locate=self.locate)
+
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        for at, table in enumerate(self._tables):
+            names = {name: table.resolve(name) for name in wanted}
+            for batch in table.batches({own: wanted[name] for name, own in names.items()}):
+                yield self._renumbered(at, batch, names)
+
+    def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        def aligned(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+            own = {name: table.find(name) for name in self.names}
+            return pl.DataFrame(
+                {
+                    name: frame[each] if each else pl.repeat(None, frame.height, eager=True)
+                    for name, each in own.items()
+                }
+            )
+
+        heads = [aligned(table, next(table.with_rows({}, verbatim))[0].clear()) for table in self._tables]
+        schema = pl.concat(heads, how="vertical_relaxed").schema
+        for at, table in enumerate(self._tables):
+            names = {name: table.resolve(name) for name in wanted}
+            for frame, batch in table.with_rows({own: wanted[name] for name, own in names.items()}, verbatim):
+                yield aligned(table, frame).cast(schema), self._renumbered(at, batch, names)
+
+    def locate(self, place: int) -> str:
+        for at, table in enumerate(self._tables):
+            if place < self._sizes.get(at, place + 1):
+                where = table.locate(place)
+                return where if table.title in where else f"{where} of {table.title}"
+            place -= self._sizes[at]
+        return super().locate(place)
+
+    def notes(self, names: Sequence[str]) -> list[Note]:
+        notes = [
+            note for table in self._tables for note in table.notes([table.resolve(name) for name in names])
+        ]
+        return list(dict.fromkeys(notes))
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return self._tables[0].variables

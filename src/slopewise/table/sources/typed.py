@@ -1,0 +1,236 @@
+"""Tables whose columns arrive as Polars series, some of them text that has yet to be understood.
+
+A text column's spelling is guessed from its head. If a later value contradicts the guess, the whole
+column is surveyed and the job starts again, so one type holds for all rows and clean data pay nothing.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from threading import RLock
+
+import numpy as np
+import polars as pl
+
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import named, quoted
+from slopewise.table.base import Reread, Table
+from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
+from slopewise.table.values.series import date_level, from_typed, text_labels, tidy_level
+from slopewise.table.values.spelling import (
+    Conventions,
+    Evidence,
+    Spelling,
+    decide,
+    evidence_in,
+    mark_shown,
+    read_numbers,
+    remark_on,
+)
+
+HEAD_ROWS = 1_000
+
+
+class TypedTable(Table):
+    conventions = Conventions()
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, Spelling] = {}
+        self._surveyed: dict[str, Evidence] = {}
+        self._kinds_told: set[str] = set()  # only for these does a change of type matter to text
+        self._lock = RLock()
+
+    @abstractmethod
+    def dtype(self, name: str) -> pl.DataType: ...
+
+    @abstractmethod
+    def head(self, name: str) -> tuple[pl.Series, bool]:
+        """The start of a text column, and whether that is all of it."""
+
+    @abstractmethod
+    def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """These text columns from end to end."""
+
+    def kind(self, name: str) -> ColumnType:
+        dtype = self.dtype(name)
+        if dtype == pl.String:
+            self._kinds_told.add(name)
+            return self.spelling(name).kind
+        if dtype.is_numeric():
+            return "number"
+        if dtype in (pl.Date, pl.Datetime):
+            return "date"
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            return "nested"
+        kinds: dict[object, ColumnType] = {pl.Boolean: "flag", pl.Duration: "number", pl.Null: "blank"}
+        return kinds.get(dtype.base_type(), "text")
+
+    def level_order(self, name: str) -> Sequence[str]:
+        dtype = self.dtype(name)
+        return [tidy_level(level) for level in dtype.categories] if isinstance(dtype, pl.Enum) else ()
+
+    def spelling(self, name: str) -> Spelling:
+        if name not in self._spellings:
+            values, whole = self.head(name)
+            evidence = evidence_in(values, self.conventions)
+            guess = self._decide(evidence)
+            if whole:
+                self._surveyed[name] = evidence
+            if whole or not (
+                guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month")
+            ):
+                # After whole numbers, a late 1.200 must be thought about rather than just parsed.
+                is_whole = (
+                    not whole
+                    and self.points_may_group
+                    and 0 < evidence.counts["whole"] == evidence.counts["values"]
+                )
+                self._spellings[name] = replace(guess, form="whole") if is_whole else guess
+            else:
+                self.settle([name])
+        return self._spellings[name]
+
+    def settle(self, names: Sequence[str]) -> None:
+        with self._lock:
+            names = [name for name in names if self.dtype(name) == pl.String and name not in self._surveyed]
+            totals = dict.fromkeys(names, Evidence())
+            for frame in self.texts(names) if names else ():
+                totals = {
+                    name: total + evidence_in(frame[name], self.conventions) for name, total in totals.items()
+                }
+            self._spellings |= {name: self._decide(total) for name, total in totals.items()}
+            self._surveyed |= totals
+
+    def _decide(self, evidence: Evidence) -> Spelling:
+        can_be_plain = not evidence.counts["dressed"] and not self.points_may_group
+        return decide(
+            evidence, self.conventions, lambda: "." if can_be_plain else self._mark_of_other_columns
+        )
+
+    @property
+    def points_may_group(self) -> bool:
+        """Whether this is a kind of file in which 1.200 may well be twelve hundred."""
+        return False
+
+    def agree_with(self, others: Sequence[tuple["TypedTable", str]]) -> None:
+        """Read a text column of several tables by all their evidence, where one spelling suits them all."""
+        for table, name in others:
+            table.settle([name])
+        joint = self._decide(sum((table._surveyed[name] for table, name in others), Evidence()))
+        if joint.kind in ("number", "date") and (joint.unit or not joint.doubt):
+            for table, name in others:
+                table._spellings[name] = joint
+
+    @cached_property
+    def _mark_of_other_columns(self) -> str | None:
+        texts = [name for name in self.names if self.dtype(name) == pl.String][:50]
+        marks = {mark_shown(evidence_in(self.head(name)[0], self.conventions)) for name in texts} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def notes(self, names: Sequence[str]) -> list[Note]:
+        columns: dict[str, list[str]] = {}
+        for name in names:
+            if name in self._spellings and (remark := remark_on(self._spellings[name])):
+                columns.setdefault(remark, []).append(name)
+        return [Note("reinterpreted", f"In {named(alike)}, {remark}.") for remark, alike in columns.items()]
+
+    def converter(self, wanted: Wanted) -> Callable[[Mapping[str, pl.Series], range], Batch]:
+        """Reads every batch of one pass by the spellings that hold as the pass begins."""
+        spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+
+        def convert(series: Mapping[str, pl.Series], places: range) -> Batch:
+            columns = {
+                name: self.converted(series[name], name, role, spellings.get(name), places)
+                for name, role in wanted.items()
+            }
+            return Batch(places, columns, self.locate)
+
+        return convert
+
+    def converted(
+        self, values: pl.Series, name: str, role: Role, spelling: Spelling | None, places: range
+    ) -> Array | Labels:
+        dtype = values.dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise SlopewiseError(
+                f"Column {quoted(name)} holds {dtype.base_type()} values. Use numbers, dates or text."
+            )
+        if spelling is None or dtype != pl.String:
+            if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Duration):
+                return from_typed(self._without_named_blanks(values), role)
+            spelling = Spelling("text")
+        if role == "number":
+            return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
+        labels = text_labels(values, self.conventions)
+        levels = pl.Series(labels.levels, dtype=pl.String)
+        if role == "text" or spelling.kind in ("text", "mixed"):
+            if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels, levels):
+                self._reconsider(name, spelling)
+            return labels
+        parsed, stray = read_numbers(levels, spelling, self.conventions)
+        if stray is not None or spelling.doubt:
+            self._numbers(values, name, spelling, places.start)
+        if spelling.kind == "date":
+            return labels.renamed([None if day is None else date_level(day) for day in parsed])
+        # Long whole numbers are identifiers, and float64 would run them together.
+        whole = levels.cast(pl.Int128, strict=False)
+        return labels.renamed(
+            [b if a is None else a for a, b in zip(whole, parsed.fill_nan(None), strict=True)]
+        )
+
+    def _without_named_blanks(self, values: pl.Series) -> pl.Series:
+        """A number such as -999 may be named as a blank."""
+        if not (self.conventions.blanks and values.dtype.is_numeric()):
+            return values
+        codes = pl.Series(self.conventions.blanks).cast(pl.Float64, strict=False).drop_nulls().to_list()
+        return values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
+
+    def _numbers(self, values: pl.Series, name: str, spelling: Spelling, start: int) -> pl.Series:
+        if spelling.doubt:
+            raise SlopewiseError(f"Cannot read column {quoted(name)} of {self.title}: {spelling.doubt}.")
+        parsed, stray = read_numbers(values, spelling, self.conventions)
+        if stray is None:
+            return parsed
+        self._reconsider(name, spelling)
+        found = f"but has {quoted(values[stray])} at {self.locate(start + stray)}. Correct that value"
+        if spelling.kind == "text":
+            raise SlopewiseError(f"Column {quoted(name)} must hold numbers, {found}.")
+        what = "dates" if spelling.form in ("iso", "day", "month", "format") else "numbers"
+        raise SlopewiseError(
+            f"Column {quoted(name)} holds {what}, {found}, or name it in blanks; "
+            "if the column is a category, write C() around it."
+        )
+
+    def _reconsider(self, name: str, guess: Spelling) -> None:
+        self.settle([name])
+        if self._spellings.get(name, guess) != guess:
+            raise Reread
+
+    def typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Settled text columns as numbers or dates, where that loses nothing."""
+
+        def typed_column(values: pl.Series) -> pl.Series:
+            spelling = self._spellings[values.name]
+            counts = self._surveyed[values.name].counts
+            if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
+                return values
+            if (
+                spelling.form == "plain"
+                and counts["whole"] == counts["values"]
+                and not self.conventions.blanks
+            ):
+                return values.str.strip_chars().cast(pl.Int64, strict=False)
+            parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
+            return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
+
+        return pl.DataFrame([typed_column(values) for values in frame])
+
+
+def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:
+    digits = levels.str.contains(r"^\P{L}*\d\P{L}*$").to_numpy()
+    return bool(digits.any()) and 2 * int(labels.counts()[digits].sum()) > int(
+        np.count_nonzero(labels.codes >= 0)
+    )

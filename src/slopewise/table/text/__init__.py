@@ -1,0 +1,1 @@
+"""Where the table lies in a text file, and the parsing of its chunks."""

@@ -1,0 +1,255 @@
+"""Decide from the evidence how a column of text is spelled, and read it that way."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import polars as pl
+
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import named, quoted
+from slopewise.table.batch import ColumnType
+from slopewise.table.values import dates, numbers
+
+_ONLY_A_DECIMAL = re.compile(r"\.(\d{1,2}|\d{4,})$")
+
+
+@dataclass(frozen=True, slots=True)
+class Conventions:
+    """What the user has said of how values are written."""
+
+    decimal: str | None = None
+    thousands: str | None = None
+    date_format: str | None = None
+    blanks: tuple[str, ...] = ()
+
+    @property
+    def mark(self) -> str | None:
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    kind: ColumnType
+    form: Literal["whole", "plain", "number", "flag", "day", "month", "iso", "format"] = "plain"
+    decimal: str = "."
+    unit: str = ""
+    doubt: str = ""  # why the column cannot be read as numbers without the user's word
+    example: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How many values can be read in each way, and one example of some ways."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.counts + other.counts, other.examples | self.examples)
+
+
+def tidied(values: pl.Series, conventions: Conventions) -> pl.Series:
+    """Stripped, and null wherever a column of numbers would have a blank."""
+    values = values.str.strip_chars()
+    blank = numbers.blank_words(values) | values.is_in(conventions.blanks)
+    return values.set(blank.fill_null(False), None)
+
+
+def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
+    evidence = Evidence()
+
+    def tally(way: str, fits: pl.Series) -> int:
+        if count := int(fits.sum()):
+            evidence.counts[way], evidence.examples[way] = count, values[fits.arg_max() or 0]
+        return count
+
+    values = values.drop_nulls()
+    plain = values.cast(pl.Float64, strict=False)
+    if plain.has_nulls() or plain.is_nan().any() or conventions.blanks:
+        values = tidied(values, conventions).drop_nulls()
+        plain = values.cast(pl.Float64, strict=False)
+    evidence.counts["values"] = len(values)
+    if conventions.date_format:
+        tally("format", dates.with_format(values, conventions.date_format).is_not_null())
+    all_plain = tally("plain", plain.is_not_null()) == len(values)
+    if all_plain:
+        tally(".", plain.is_not_null())
+        if decimals := [value for value in values.head(50) if _ONLY_A_DECIMAL.search(value)]:
+            return Evidence(evidence.counts + Counter(marked=1), evidence.examples | {"marked": decimals[0]})
+        tally("whole", ~values.str.contains(r"[^-+\d]"))
+        tally("long", values.str.contains(r"^[-+]?(0\d|\d{19,}$)"))
+        tally(",", values.str.contains(r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"))
+        tally("three digits ending in 0", values.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d\d0$"))
+        if marked := values.filter(values.str.contains(".", literal=True)).head(1).to_list():
+            evidence.counts["marked"], evidence.examples["marked"] = 1, marked[0]
+        return evidence
+    tally("flag", values.str.to_lowercase().is_in(list(numbers.FLAGS)))
+    if not values.str.contains(r"\d").any():
+        return evidence
+    bare = numbers.bare(values)
+    point, comma = (numbers.parsed(bare, mark, conventions.thousands).is_not_null() for mark in ".,")
+    tally(".", point), tally(",", comma), tally("either", point | comma)
+    tally("marked", (point | comma) & bare.str.contains("[.,]"))
+    tally("dressed", (point | comma) & plain.is_null())
+    tally("zero", plain == 0)
+    units = values.filter(point | comma).str.extract(numbers.UNIT, 0).drop_nulls()
+    evidence.counts.update({f"unit {unit}": count for unit, count in units.value_counts().iter_rows()})
+    if dates.any_look_like_dates(values):
+        by_day, by_month = dates.parsed(values, "day"), dates.parsed(values, "month")
+        tally("day", by_day.is_not_null()), tally("month", by_month.is_not_null())
+        tally("date", by_day.is_not_null() | by_month.is_not_null())
+        tally("swappable", (by_day != by_month).fill_null(False))
+        tally("iso", values.str.contains(r"^\d{4}-\d\d-\d\d$"))
+        tally("short", values.str.contains(r"^\d\d-\d\d-\d\d\b"))
+        tally("dotted", values.str.contains(r"^\d+\.\d+\.\d+"))
+    return evidence
+
+
+def decide(evidence: Evidence, conventions: Conventions, usual_mark: Callable[[], str | None]) -> Spelling:
+    """`usual_mark` gives the decimal mark that the rest of the table shows, if it shows one."""
+    counts = evidence.counts
+    total, numeric = counts["values"], max(counts["."], counts[","], counts["either"])
+    if total == 0:
+        return Spelling("blank")
+    if 2 * counts["format"] > total:
+        return Spelling("date" if counts["format"] == total else "mixed", "format")
+    if 2 * counts["date"] > total and counts["date"] >= numeric:
+        spelling = _date_spelling(evidence)
+        return spelling if counts["date"] == total else replace(spelling, kind="mixed")
+    if counts["flag"] == total:
+        return Spelling("flag", "flag")
+    if 2 * numeric > total:
+        spelling = _number_spelling(evidence, conventions, usual_mark)
+        return spelling if numeric == total else replace(spelling, kind="mixed")
+    return Spelling("text")
+
+
+def mark_shown(evidence: Evidence) -> str | None:
+    """The decimal mark, if this column's numbers can be read with one only."""
+    point, comma = evidence.counts["."], evidence.counts[","]
+    return (
+        None if point == comma or 2 * max(point, comma) <= evidence.counts["values"] else ".,"[comma > point]
+    )
+
+
+def _number_spelling(
+    evidence: Evidence, conventions: Conventions, usual_mark: Callable[[], str | None]
+) -> Spelling:
+    counts, marked = evidence.counts, evidence.examples.get("marked", "")
+    units = sorted(way.removeprefix("unit ") for way in counts if way.startswith("unit ") and counts[way])
+    mark, doubt = conventions.mark or mark_shown(evidence), ""
+    if mark is None and marked:
+        mark = usual_mark() or ("." if units in (["$"], ["£"]) else None)
+        looks_grouped = counts["dressed"] or (counts["whole"] and counts["three digits ending in 0"])
+        if mark is None and looks_grouped:
+            doubt = (
+                f"in {quoted(marked)} the mark could be a decimal mark or a thousands separator. "
+                "Say which with decimal='.' or decimal=','"
+            )
+    if len(units) > 1:
+        doubt = f"it mixes {named(units)}. Convert its values to one unit"
+    elif units == ["%"] and counts["unit %"] + counts["zero"] < max(counts["."], counts[","]):
+        doubt = "some of its values have a % sign and some do not. Write them all one way"
+    is_plain = not counts["dressed"] and not (mark == "," and marked)
+    example = evidence.examples.get("dressed", marked)
+    return Spelling("number", "plain" if is_plain else "number", mark or ".", "".join(units), doubt, example)
+
+
+def _date_spelling(evidence: Evidence) -> Spelling:
+    counts = evidence.counts
+    example = evidence.examples.get("swappable", evidence.examples["date"])
+    if counts["iso"] == counts["date"]:
+        return Spelling("date", "iso")
+    doubt = ""
+    if max(counts["day"], counts["month"]) < counts["date"]:
+        doubt = "some of its dates have the day first and some the month. Write them all one way"
+    elif counts["short"] == counts["date"]:
+        doubt = (
+            f"{quoted(example)} could have the year first or last. "
+            "Say which with date_format, such as '%y-%m-%d'"
+        )
+    elif counts["day"] == counts["month"] and counts["swappable"] and counts["dotted"] < counts["date"]:
+        doubt = (
+            f"{quoted(example)} could have the day or the month first. "
+            "Say which with date_format, such as '%d/%m/%Y' or '%m/%d/%Y'"
+        )
+    # Dates with dots have the day first wherever they are used.
+    form: Literal["day", "month"] = "day" if counts["day"] >= counts["month"] else "month"
+    return Spelling("date", form, doubt=doubt, example=example if counts["swappable"] else "")
+
+
+def read_numbers(
+    values: pl.Series, spelling: Spelling, conventions: Conventions
+) -> tuple[pl.Series, int | None]:
+    """The values as float64, and the position of the first that is neither a number nor a blank."""
+    if spelling.form == "plain" and not conventions.blanks:
+        result = values.cast(pl.Float64, strict=False)
+        if result.null_count() == values.null_count():
+            return result, None
+    values = tidied(values, conventions)
+    match spelling.form:
+        case "whole":
+            result = values.cast(pl.Int64, strict=False).cast(pl.Float64)
+        case "plain":
+            result = values.cast(pl.Float64, strict=False)
+        case "flag":
+            result = values.str.to_lowercase().replace_strict(
+                numbers.FLAGS, default=None, return_dtype=pl.Float64
+            )
+        case "iso":
+            result = dates.days(values.str.to_date("%Y-%m-%d", strict=False))
+            result = result.set((values.str.len_bytes() != 10).fill_null(False), None)
+        case "format":
+            result = dates.with_format(values, str(conventions.date_format))
+        case "day" | "month":
+            result = dates.parsed(values, spelling.form)
+        case "number":
+            result = numbers.parsed(numbers.bare(values), spelling.decimal, conventions.thousands)
+            units = values.str.extract(numbers.UNIT, 0)
+            foreign = (units != spelling.unit).fill_null(spelling.unit == "%") & (result != 0)
+            result = result.set(foreign.fill_null(False), None)
+    strays = (result.is_null() & values.is_not_null()).arg_true()
+    return result, int(strays[0]) if len(strays) else None
+
+
+def remark_on(spelling: Spelling) -> str:
+    """What reading a column this way reinterprets, if anything."""
+    if spelling.form == "flag":
+        return "true was read as 1 and false as 0"
+    if spelling.form in ("day", "month") and spelling.example:
+        return f"dates were read with the {spelling.form} first"
+    if spelling.form != "number":
+        return ""
+    value = read_numbers(pl.Series([spelling.example]), spelling, Conventions())[0][0]
+    if spelling.unit == "%":
+        return "percent signs were dropped, so 5% is 5"
+    return (
+        "numbers were read with a decimal comma"
+        if spelling.decimal == ","
+        else (
+            f"{quoted(spelling.example)} was read as {value:.15g}"
+            if value is not None
+            else "separators were dropped"
+        )
+    )
+
+
+def check_conventions(conventions: Conventions) -> None:
+    if conventions.decimal not in (None, ".", ","):
+        raise SlopewiseError(f"decimal must be '.' or ',', not {quoted(conventions.decimal)}.")
+    if conventions.thousands is not None and (
+        conventions.thousands not in (",", ".", " ", "'", "_") or conventions.thousands == conventions.decimal
+    ):
+        raise SlopewiseError(
+            "thousands must be a comma, point, space, apostrophe or underscore, and not the decimal mark."
+        )
+    if conventions.date_format is not None:
+        try:
+            dates.with_format(pl.Series(["0"]), conventions.date_format)
+        except pl.exceptions.PolarsError:
+            raise SlopewiseError(
+                f"date_format {quoted(conventions.date_format)} is not a format such as '%d/%m/%Y %H:%M'."
+            ) from None
