@@ -128,13 +128,10 @@ def _sample_agrees(residuals: Residuals) -> bool:
         return False
     rows = residuals.training.observations.reader.encoded(residuals.batch, False)
     columns = rows.panel(with_response=True).high
-    dense = [*range(1 + rows.dense_width), -1]
+    dense = [*rows.dense_columns, -1]
     low, high = columns.min(axis=1), columns.max(axis=1)
     room = 0.35 * (high - low)
-    return bool(
-        (rows.stored(moments.low)[dense] >= low - room).all()
-        and (rows.stored(moments.high)[dense] <= high + room).all()
-    )
+    return bool((moments.low[dense] >= low - room).all() and (moments.high[dense] <= high + room).all())
 
 
 def _named(residuals: Residuals, places: list[int]) -> str:

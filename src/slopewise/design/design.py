@@ -141,15 +141,6 @@ class Design:
         return names
 
     @cached_property
-    def order(self) -> Array | None:
-        """Where each column lies when the dense ones are stored before the coded ones."""
-        coded = [bool(block.categories) for block in self.blocks]
-        if coded == sorted(coded):
-            return None
-        is_coded = np.repeat([0, *coded, 2], [1, *[block.width for block in self.blocks], 1])
-        return np.argsort(np.argsort(is_coded, kind="stable"))
-
-    @cached_property
     def columns(self) -> Columns:
         has_full_category = any(not block.numbers for block in self.blocks)
         return Columns(self.formula.intercept, self._rounded(), None, has_full_category)

@@ -9,8 +9,9 @@ import numpy as np
 from slopewise.design.design import Block, Design
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.formula.tree import Category, Column, Expression
+from slopewise.linalg.blocks import Coded, Dense
 from slopewise.linalg.extended import ExtendedArray, as_extended
-from slopewise.linalg.rows import Coded, Rows
+from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import Array
 from slopewise.table.batch import Batch, Labels
 
@@ -26,23 +27,23 @@ def encode(
     labels: Mapping[Category, Labels] | None = None,
 ) -> Rows:
     """Nothing is checked here: what cannot be computed is NaN, and an unknown level has no column."""
-    dense, coded = [], []
+    blocks: list[Dense | Coded] = []
     with np.errstate(all="ignore"):
         if batch.matrix is not None and design.bare_columns == batch.matrix_columns:
-            dense = [as_extended(batch.matrix)] if batch.matrix_columns else []
+            blocks = [Dense(as_extended(batch.matrix))] if batch.matrix_columns else []
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
             for block in design.blocks:
                 values = _product(block.numbers, batch, design, extended) if block.numbers else None
                 if block.categories:
-                    coded.append(
+                    blocks.append(
                         Coded(_cells(block, labels), block.width, values and values.each(_as_float64))
                     )
                 elif values is not None:
-                    dense.append(values)
+                    blocks.append(Dense(values))
         response = _response(design, batch, extended) if with_response else None
     weights = _as_float64(batch.numbers(design.weights)) if with_weights and design.weights else None
-    return Rows(batch.places, tuple(dense), tuple(coded), response, weights, design.order, groups)
+    return Rows(batch.places, tuple(blocks), response, weights, groups)
 
 
 def _as_float64(values: Array) -> Array:

@@ -25,7 +25,7 @@ def notes_on_response(design: Design, moments: Moments) -> list[Note]:
     if design.outcomes is not None:
         other, event = (quoted(level_label(each)) for each in design.outcomes)
         return [Note("event", f"The model gives the probability that {name} is {event}, as against {other}.")]
-    if moments.count < 5 or moments.swept is not None:
+    if moments.count < 5 or moments.residualiser is not None:
         return []
     # The mean of (y − least)·(greatest − y) is zero only if y takes no value between them.
     gram, shift = moments.gram.high, float(moments.shift[-1])

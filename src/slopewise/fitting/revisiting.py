@@ -72,7 +72,7 @@ def update(model: Model, table: Table) -> Model:
     old = levels.carried(model.moments, design, found.design)
     columns = found.design.columns
     factor = None
-    if old.precision == PLAIN and old.swept is None:
+    if old.precision == PLAIN and old.residualiser is None:
         factor = columns.factorise(merge(old, found.moments))
     if factor is None or not safety(factor, rounding_noise(factor.moments, columns))[1]:
         # The old summary was good enough for the old rows, so adding exact sums to it loses nothing.

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.linalg.blocks import Dense
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS, INPUT_ROUNDING, Factorisation, factorise
 from slopewise.linalg.moments import Moments, centre_of, merge, summarise, summarise_precisely
@@ -140,11 +141,11 @@ def _with_residual_columns(
     )
     work = _residual_summary(moments, weak, residuals, precision)
     summed = source.fold(work, merge, extended=precision > PLAIN)
-    swept = np.eye(size)
-    swept[:, weak] = residuals
+    residualiser = np.eye(size)
+    residualiser[:, weak] = residuals
     noise = np.zeros(size) if noise is None else noise.copy()
     noise[weak] = 2.0**-precision * reach
-    summed = replace(summed, swept=swept, low=moments.low, high=moments.high)
+    summed = replace(summed, residualiser=residualiser, low=moments.low, high=moments.high)
     return columns.factorise(summed), noise
 
 
@@ -153,20 +154,14 @@ def _residual_summary(
 ) -> Callable[[Rows], Moments]:
     def work(rows: Rows) -> Moments:
         left = rows.times(as_extended(residuals), precision).high
-        dense, extra = rows.dense_width, len(weak) - 1
+        extra = len(weak) - 1
         centre = np.append(centre_of(moments, rows), np.zeros(extra))
         if not extra:
             return summarise(rows.reweighted(rows.weights, left[:, 0]), centre)
-        # The residuals join the dense columns, and then take the places of their originals.
-        places = np.arange(rows.width) if rows.order is None else rows.order.copy()
-        places[places > dense] += extra
-        places[weak[:-1]] = 1 + dense + np.arange(extra)
-        longer = replace(
-            rows,
-            dense=(*rows.dense, as_extended(left[:, :-1])),
-            response=as_extended(left[:, -1]),
-            order=None,
-        )
-        return summarise(longer, centre).take(places)
+        # The residuals join the predictors, and then take the places of their originals.
+        places = np.append(np.arange(rows.width - 1), rows.width - 1 + extra)
+        places[weak[:-1]] = rows.width - 1 + np.arange(extra)
+        longer = replace(rows, blocks=(*rows.blocks, Dense(as_extended(left[:, :-1]))))
+        return summarise(longer.reweighted(rows.weights, left[:, -1]), centre).take(places)
 
     return work

@@ -15,9 +15,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.blocks import Dense
+from slopewise.linalg.extended import as_extended
 from slopewise.linalg.moments import Moments
-from slopewise.linalg.rows import Rows, stacked
+from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -40,7 +41,7 @@ class Sweep:
     rank_is_exact: bool
 
     def swept(self, rows: Rows) -> Rows:
-        columns = _columns(rows)
+        columns = rows.filled_in()
         if len(columns.words) > 1 or rows.count * rows.width < 2**16:
             left = columns.padded(2) - as_extended(self.centre[:, None])
             for effect, codes in zip(self.effects, rows.groups, strict=False):
@@ -51,7 +52,7 @@ class Sweep:
             for effect, codes in zip(self.effects, rows.groups, strict=False):
                 for column, by_level in zip(left.high, effect, strict=True):
                     column -= by_level.take(codes)
-        return Rows(rows.places, (left[:-1].T,), (), left[-1], rows.weights, None, rows.groups)
+        return Rows(rows.places, (Dense(left[:-1].T),), left[-1], rows.weights, rows.groups)
 
     def leverage(self, rows: Rows) -> Array:
         """The effects' share of each row's leverage: exact for one factor, and near for several."""
@@ -64,25 +65,12 @@ class Sweep:
         return leverage
 
 
-def _columns(rows: Rows) -> ExtendedArray:
-    """A fresh (X, y), transposed."""
-    assert rows.response is not None
-    parts = list(rows.dense)
-    for part in rows.coded:
-        chosen = part.codes[:, None] == np.arange(part.width)
-        parts.append(
-            as_extended(chosen) if part.values is None else part.values[:, None] * as_extended(1.0 * chosen)
-        )
-    columns = joined([*parts, rows.response], lambda words: stacked(words, rows.count))
-    return columns if rows.order is None else columns[rows.order[1:] - 1]
-
-
 def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Sweep:
     """The first `len(sizes)` groups of the rows are the factors, with that many levels each."""
     centre, factors = moments.shift[1:], range(len(sizes))
 
     def sums_by_level(rows: Rows) -> tuple[list[Array], list[tuple[Array, ...]]]:
-        columns = _columns(rows).high
+        columns = rows.filled_in().high
         columns -= centre[:, None]
         values = [rows.weights, *(columns if rows.weights is None else columns * rows.weights)]
         keys = [rows.groups[at].astype(np.intp) for at in factors]

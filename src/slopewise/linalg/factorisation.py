@@ -111,8 +111,8 @@ def _orthogonalised(moments: Moments, tolerance: Array, intercept: bool) -> Orth
     # The ones go after the predictors, only to see whether these explain them.
     order = np.r_[1 : size - 1, 0, size - 1]
     square, back = np.ix_(order, order), np.argsort(order)
-    swept = None if moments.swept is None else moments.swept[square]
-    reordered = replace(moments, gram=moments.gram[square], swept=swept)
+    residualiser = None if moments.residualiser is None else moments.residualiser[square]
+    reordered = replace(moments, gram=moments.gram[square], residualiser=residualiser)
     found = orthogonalise(reordered, tolerance[order], np.arange(size) >= size - 2)
     return Orthogonalised(
         found.combinations[np.ix_(back, back)], found.left[back], found.strong[back], found.aliased[back]
@@ -121,8 +121,8 @@ def _orthogonalised(moments: Moments, tolerance: Array, intercept: bool) -> Orth
 
 def _effects(moments: Moments, combinations: ExtendedArray, left: Array, kept: Array) -> Array:
     response = moments.gram[:, -1]
-    if moments.swept is not None:
-        share = -moments.swept[:, -1]
+    if moments.residualiser is not None:
+        share = -moments.residualiser[:, -1]
         share[0], share[-1] = 0.0, 1.0
         response = as_extended(moments.gram.high @ share)
     if moments.precision == PLAIN:

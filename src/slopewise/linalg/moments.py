@@ -19,7 +19,7 @@ SMALL_CELLS = 20_000
 class Moments:
     """Weighted cross-products of the columns (1, X, y) of some rows, and their ranges.
 
-    The products are not of the columns as given but of (1, X, y)·swept − shift. Both changes can
+    The products are not of the columns as given but of (1, X, y)·residualiser − shift. Both changes can
     be undone exactly, and they remove before rounding what would otherwise cancel after it.
     """
 
@@ -31,7 +31,7 @@ class Moments:
     high: Array
     rounding: float  # the error of a cross-product, relative to the lengths of its two columns
     precision: int = PLAIN  # bits to which the products were summed
-    swept: Array | None = None  # the identity, but for columns replaced by their residuals
+    residualiser: Array | None = None  # the identity, but for columns replaced by their residuals
 
     @property
     def weight(self) -> float:
@@ -44,13 +44,13 @@ class Moments:
 
     def as_given(self, combinations: Array) -> Array:
         """Combinations of the columns as summed, rewritten for the columns as given."""
-        given = combinations.copy() if self.swept is None else self.swept @ combinations
+        given = combinations.copy() if self.residualiser is None else self.residualiser @ combinations
         given[0] -= self.shift @ combinations
         return given
 
-    def unswept(self) -> "Moments":
+    def without_residuals(self) -> "Moments":
         """The same summary with no column replaced by its residual."""
-        return self if self.swept is None else self.raw()
+        return self if self.residualiser is None else self.raw()
 
     def raw(self) -> "Moments":
         """The same summary for the columns as given, with words enough to lose nothing."""
@@ -59,21 +59,21 @@ class Moments:
             unshift = np.eye(len(self.shift))
             unshift[0] += self.shift
             gram = congruence(gram, as_extended(unshift), TRIPLE)
-        if self.swept is not None:
-            gram = congruence(gram, as_extended(_undoing(self.swept)), TRIPLE)
+        if self.residualiser is not None:
+            gram = congruence(gram, as_extended(_undoing(self.residualiser)), TRIPLE)
         return replace(
             self,
             gram=gram.padded(3),
             shift=0 * self.shift,
             rounding=_rounding(TRIPLE),
             precision=TRIPLE,
-            swept=None,
+            residualiser=None,
         )
 
     def means(self) -> ExtendedArray:
-        if self.swept is not None:
-            shifted = replace(self, swept=None).means()
-            return product(shifted[None], as_extended(_undoing(self.swept)), TRIPLE)[0]
+        if self.residualiser is not None:
+            shifted = replace(self, residualiser=None).means()
+            return product(shifted[None], as_extended(_undoing(self.residualiser)), TRIPLE)[0]
         return self.gram[0].padded(2) / self.gram[0, :1] + as_extended(self.shift)
 
     def scatter(self) -> Array:
@@ -86,8 +86,8 @@ class Moments:
             centre[0, 1:] -= self.means().high[1:] - self.shift[1:]
             near = congruence(self.gram, as_extended(centre), self.precision).high
             centred = near - np.outer(near[0] / near[0, 0], near[0])
-        if self.swept is not None:
-            back = _undoing(self.swept)
+        if self.residualiser is not None:
+            back = _undoing(self.residualiser)
             centred = back.T @ centred @ back
         constant = self.low == self.high
         centred[constant], centred[:, constant] = 0.0, 0.0
@@ -96,10 +96,10 @@ class Moments:
     def sizes(self) -> Array:
         """The length of each column as given, roughly."""
         gram = self.gram.high
-        if self.swept is None:
+        if self.residualiser is None:
             squares = gram.diagonal() + self.shift * (2 * gram[0] + self.shift * gram[0, 0])
         else:
-            back = _undoing(self.swept)
+            back = _undoing(self.residualiser)
             back[0] += self.shift @ back
             squares = (back * (gram @ back)).sum(axis=0)
         sizes: Array = np.sqrt(np.maximum(squares, 0.0))
@@ -108,10 +108,11 @@ class Moments:
     def take(self, columns: Array) -> "Moments":
         """Some of the columns, in any order. An index of -1 gives a column of zeros."""
         present = columns >= 0
-        takes_swept = (
-            self.swept is not None and np.count_nonzero(self.swept[:, columns[present]]) > present.sum()
+        takes_residuals = (
+            self.residualiser is not None
+            and np.count_nonzero(self.residualiser[:, columns[present]]) > present.sum()
         )
-        source = self.raw() if takes_swept else replace(self, swept=None)
+        source = self.raw() if takes_residuals else replace(self, residualiser=None)
         gram = source.gram.each(lambda word: word.take(columns, axis=0).take(columns, axis=1))
         if not present.all():
             gram = gram.each(lambda word: word * np.outer(present, present))
@@ -121,9 +122,9 @@ class Moments:
         return replace(source, gram=gram, shift=shift, low=low, high=high)
 
 
-def _undoing(swept: Array) -> Array:
-    """The exact inverse of a sweep: it adds back what the sweep took from each column."""
-    inverse: Array = 2 * np.eye(len(swept)) - swept
+def _undoing(residualiser: Array) -> Array:
+    """The exact inverse: it adds back what was taken from each column."""
+    inverse: Array = 2 * np.eye(len(residualiser)) - residualiser
     return inverse
 
 
@@ -131,7 +132,7 @@ def merge(a: Moments, b: Moments) -> Moments:
     """Summarise the rows of `a` and `b` together."""
     if a.count == 0 or b.count == 0:
         return b if a.count == 0 else a
-    if not (np.array_equal(a.shift, b.shift) and np.array_equal(a.swept, b.swept)):  # type: ignore[arg-type]
+    if not (np.array_equal(a.shift, b.shift) and np.array_equal(a.residualiser, b.residualiser)):  # type: ignore[arg-type]
         a, b = a.raw(), b.raw()
     precision, rounding = max(a.precision, b.precision), max(a.rounding, b.rounding)
     # One spare word keeps the rounding of a billion rows at that of one batch.
@@ -146,7 +147,7 @@ def merge(a: Moments, b: Moments) -> Moments:
         high,
         rounding,
         precision,
-        a.swept,
+        a.residualiser,
     )
 
 
@@ -161,7 +162,7 @@ def provisional_centre(rows: Rows) -> Array:
 
 def centre_of(moments: Moments, rows: Rows) -> Array:
     """The centre that `moments` was summed about, with 0 for the response, to sum `rows` about."""
-    return np.append(rows.stored(moments.shift)[1 : 1 + rows.dense_width], 0.0)
+    return np.append(moments.shift[rows.dense_columns[1:]], 0.0)
 
 
 def summarise(rows: Rows, centre: Array) -> Moments:
@@ -192,12 +193,10 @@ def cross_products(rows: Rows, centre: Array) -> Moments:
 
 def _from_sums(sums: Sums, shift: Array, rows: Rows) -> Moments:
     gram, low, high, rounding = sums
-    if rows.coded:
-        spans = [_span(part.values) for part in rows.coded]
-        widths = [part.width for part in rows.coded]
-        shift = np.concatenate([shift, np.zeros(sum(widths))])
-        low = np.concatenate([low, np.repeat([span[0] for span in spans], widths)])
-        high = np.concatenate([high, np.repeat([span[1] for span in spans], widths)])
+    if spans := [block.span() for _, block in rows.scattered()]:
+        shift = np.concatenate([shift, np.zeros(rows.width - len(shift))])
+        low = np.concatenate([low, *[least for least, _ in spans]])
+        high = np.concatenate([high, *[greatest for _, greatest in spans]])
     return _in_column_order(Moments(rows.count, 0.0, as_extended(gram), shift, low, high, rounding), rows)
 
 
@@ -214,20 +213,16 @@ def summarise_precisely(rows: Rows, precision: int, like: Moments) -> Moments:
 
 
 def _in_column_order(moments: Moments, rows: Rows) -> Moments:
-    """Kernels put the coded columns after the response."""
-    if not rows.coded:
+    """Kernels put the scattered columns after the response."""
+    if not (scattered := rows.scattered()):
         return moments
-    response = 1 + rows.dense_width
-    stored = np.r_[:response, response + 1 : rows.width, response]
-    return moments.take(stored if rows.order is None else stored[rows.order])
+    return moments.take(
+        np.argsort(np.r_[rows.dense_columns, rows.width - 1, *[each for each, _ in scattered]])
+    )
 
 
 def _rounding(precision: int) -> float:
     return 2.0 ** (4 - precision)
-
-
-def _span(values: ExtendedArray | None) -> tuple[float, float]:
-    return (0.0, 1.0) if values is None else (min(0.0, values.high.min()), max(0.0, values.high.max()))
 
 
 def _log_sum(weights: Array | None) -> float:

@@ -29,8 +29,8 @@ def in_float64(moments: Moments, tolerance: Array, passive: Array) -> Orthogonal
     """
     gram = moments.gram.high
     squares = gram.diagonal()
-    if moments.swept is not None:  # a residual that is only rounding
-        passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.swept))
+    if moments.residualiser is not None:  # a residual that is only rounding
+        passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.residualiser))
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
         doubt = moments.rounding * np.square(np.sqrt(squares)[:, None] * combinations).sum(axis=0)

@@ -1,14 +1,16 @@
 """Rows of a design, as the mathematics sees them.
 
-Column 0 is always a column of ones, whether or not the model has an intercept. The predictors
-follow, and the response comes last. Every matrix in `core` is laid out this way.
+Column 0 is always a column of ones, whether or not the model has an intercept. The blocks of
+predictors follow, and the response comes last. Every vector and matrix is laid out this way.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from slopewise.linalg.blocks import Block, Dense, Scattered, Sparse
+from slopewise.linalg.blocks import Coded as Coded
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.support.arrays import Array, spelled_out
@@ -17,40 +19,55 @@ CHUNK_CELLS = 2**18  # small enough to stay in cache, large enough that threads 
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Coded:
-    """`width` columns, of which each row has at most one that is not zero."""
-
-    codes: Array  # that column; `width` where there is none
-    width: int
-    values: ExtendedArray | None = None  # its value, if not 1
-
-    def take(self, index: slice | Array) -> "Coded":
-        return Coded(self.codes[index], self.width, None if self.values is None else self.values[index])
-
-
-@dataclass(frozen=True, slots=True, eq=False)
 class Rows:
-    """Some consecutive usable rows. Dense parts may be views of the user's own arrays."""
+    """Some consecutive usable rows."""
 
     places: range | Array  # each row's place in the input
-    dense: tuple[ExtendedArray, ...]  # each (n,) or (n, k)
-    coded: tuple[Coded, ...] = ()
+    blocks: tuple[Block, ...]
     response: ExtendedArray | None = None
     weights: Array | None = None
-    order: Array | None = None  # where each column lies in (ones, dense, coded, response)
-    groups: tuple[Array, ...] = ()  # codes of clusters and of absorbed effects
+    groups: tuple[Array, ...] = ()  # codes of absorbed effects, then of clusters
 
     @property
     def count(self) -> int:
         return len(self.places)
 
     @property
-    def dense_width(self) -> int:
-        return sum([1 if part.high.ndim == 1 else part.high.shape[1] for part in self.dense])
+    def width(self) -> int:
+        return 1 + sum([block.width for block in self.blocks]) + (self.response is not None)
 
     @property
-    def width(self) -> int:
-        return 1 + self.dense_width + sum([part.width for part in self.coded]) + (self.response is not None)
+    def dense(self) -> list[ExtendedArray]:
+        return [block.values for block in self.blocks if isinstance(block, Dense)]
+
+    @property
+    def coded(self) -> list[Coded]:
+        return [block for block in self.blocks if isinstance(block, Coded)]
+
+    @property
+    def sparse(self) -> list[Sparse]:
+        return [block for block in self.blocks if isinstance(block, Sparse)]
+
+    @property
+    def dense_width(self) -> int:
+        return sum([block.width for block in self.blocks if isinstance(block, Dense)])
+
+    @property
+    def dense_columns(self) -> Array:
+        """Where the ones and the dense predictors lie."""
+        is_dense = [True, *[isinstance(block, Dense) for block in self.blocks]]
+        if all(is_dense):
+            return np.arange(1 + self.dense_width)
+        return np.repeat(is_dense, [1, *[block.width for block in self.blocks]]).nonzero()[0]
+
+    def scattered(self) -> list[tuple[slice, Scattered]]:
+        """The blocks that are not dense, each with its columns."""
+        found, at = list[tuple[slice, Scattered]](), 1
+        for block in self.blocks:
+            columns = slice(at, at := at + block.width)
+            if not isinstance(block, Dense):
+                found.append((columns, block))
+        return found
 
     @property
     def numbers(self) -> Array:
@@ -59,7 +76,7 @@ class Rows:
 
     @property
     def rounded_parts(self) -> list[Array]:
-        """The dense parts and then any response, without their low words."""
+        """The dense blocks and then any response, without their low words."""
         return [part.high for part in (*self.dense, self.response) if part is not None]
 
     @property
@@ -74,93 +91,26 @@ class Rows:
     def take(self, index: slice | Array) -> "Rows":
         return Rows(
             self.places[index] if isinstance(index, slice) else self.numbers[index],
-            tuple([part[index] for part in self.dense]),
-            tuple([part.take(index) for part in self.coded]),
+            tuple([block.take(index) for block in self.blocks]),
             None if self.response is None else self.response[index],
             None if self.weights is None else self.weights[index],
-            self.order,
             tuple([codes[index] for codes in self.groups]),
         )
 
+    def reweighted(self, weights: Array | None, response: Array) -> "Rows":
+        return Rows(self.places, self.blocks, as_extended(response), weights, self.groups)
+
     def chunks(self, size: int | None = None) -> Iterator["Rows"]:
+        """By default, few enough rows to fill in every column."""
         size = size or max(1024, CHUNK_CELLS // self.width)
         if self.count <= size:
             yield self
         else:
             yield from (self.take(slice(start, start + size)) for start in range(0, self.count, size))
 
-    def stored(self, by_column: Array) -> Array:
-        """Values given in column order, rearranged as the columns are stored."""
-        return by_column if self.order is None else by_column[np.argsort(self.order[: self.width])]
-
-    def times(self, matrix: ExtendedArray, precision: int = PLAIN) -> ExtendedArray:
-        """These rows times a vector or a matrix. Rows it lacks (the response's) count as zero."""
-        missing = self.width - len(matrix.high)
-        if missing > 0:
-            matrix = matrix.each(lambda word: np.concatenate([word, np.zeros((missing, *word.shape[1:]))]))
-        if precision <= PLAIN:
-            return as_extended(self._plain_times(self.stored(matrix.high[: self.width])))
-        matrix = matrix[: self.width].each(self.stored)
-        return joined(
-            [
-                chunk._extended_times(matrix, precision)
-                for chunk in self.chunks(
-                    max(1024, CHUNK_CELLS // (2 + self.dense_width + matrix.high[0].size))
-                )
-            ],
-            np.concatenate,
-        )
-
-    def _plain_times(self, matrix: Array) -> Array:
-        """Worked on transposed, so that long runs of memory lie along the rows of data."""
-        out, matrix = np.empty((*matrix.shape[1:], self.count)), matrix.T
-        parts, at = [part.high for part in self.dense], 1 + self.dense_width
-        is_one_block = len(parts) == 1 and parts[0].dtype == np.float64
-        size = max(4_096, CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else at) or 1))
-        slopes = np.ascontiguousarray(matrix[..., 1:at])
-        has_response = self.response is not None and matrix[..., -1].any()
-        for start in range(0, self.count, size):
-            span = slice(start, start + size)
-            some = out[..., span]
-            if at == 2:
-                np.multiply(slopes, parts[0][span].reshape(-1), out=some)
-            else:
-                np.matmul(
-                    slopes,
-                    parts[0][span].T
-                    if is_one_block
-                    else stacked([part[span] for part in parts], some.shape[-1]),
-                    out=some,
-                )
-            some += matrix[..., :1]
-            if has_response and self.response is not None:
-                some += matrix[..., -1:] * self.response.high[span]
-        for part in self.coded:
-            table = np.concatenate(
-                [matrix[..., at : at + part.width], np.zeros_like(matrix[..., :1])], axis=-1
-            )
-            picked = table.take(part.codes, axis=-1)
-            out += picked if part.values is None else picked * part.values.high
-            at += part.width
-        return out.T
-
-    def _extended_times(self, matrix: ExtendedArray, precision: int) -> ExtendedArray:
-        at = 1 + self.dense_width
-        columns = self.panel(with_response=True)
-        used = np.r_[:at, self.width - 1 : self.width] if self.response is not None else np.arange(at)
-        sizes = np.abs(columns.high).max(axis=1, initial=0)
-        # A row that cannot be computed must not cost the others their digits.
-        if not np.isfinite(sizes).all():
-            sizes = np.nan_to_num(np.abs(columns.high), posinf=0.0).max(axis=1)
-        total = balanced_product(columns.T, matrix[used], sizes, precision)
-        for part in self.coded:
-            table = matrix[at : at + part.width].each(
-                lambda word: np.concatenate([word, 0 * matrix.high[:1]])
-            )
-            picked = table[part.codes].padded(2)
-            total = total + (picked if part.values is None else (picked.T * part.values).T)
-            at += part.width
-        return total
+    def compact_chunks(self) -> Iterator["Rows"]:
+        """For work that fills in no scattered block."""
+        return self.chunks(max(1024, CHUNK_CELLS // (2 + self.dense_width + len(self.scattered()))))
 
     def panel(self, with_response: bool) -> ExtendedArray:
         """The ones and the dense columns, one to a row of the result, in float64."""
@@ -169,23 +119,105 @@ class Rows:
             parts.append(self.response)
         return joined(parts, lambda words: stacked(words, self.count))
 
+    def filled_in(self) -> ExtendedArray:
+        """A fresh copy of every predictor and the response, one to a row of the result."""
+        assert self.response is not None
+        parts = [*[block.filled_in() for block in self.blocks], self.response]
+        return joined(parts, lambda words: stacked(words, self.count))
+
     def matrix(self) -> Array:
         """The ones and the predictors as a plain (n, columns) array."""
-        at = 1 + self.dense_width
-        out = np.zeros((self.count, self.width - (self.response is not None)))
-        out[:, 0], column = 1.0, 1
-        for dense in self.dense:
-            block = dense.high[:, None] if dense.high.ndim == 1 else dense.high
-            out[:, column : column + block.shape[1]] = block
-            column += block.shape[1]
-        for part in self.coded:
-            rows = np.flatnonzero(part.codes < part.width)
-            out[rows, at + part.codes[rows]] = 1.0 if part.values is None else part.values.high[rows]
-            at += part.width
-        return out if self.order is None else out[:, self.order[: out.shape[1]]]
+        return np.column_stack([np.ones(self.count), *[block.filled_in().high for block in self.blocks]])
 
-    def reweighted(self, weights: Array | None, response: Array) -> "Rows":
-        return replace(self, weights=weights, response=as_extended(response))
+    def times(self, matrix: ExtendedArray, precision: int = PLAIN) -> ExtendedArray:
+        """X·B, for a vector or a matrix. A row of it beyond the predictors multiplies the response."""
+        if precision <= PLAIN:
+            return as_extended(self._plain_times(matrix.high.T).T)
+        filled = 2 + self.dense_width + sum([block.width for block in self.sparse])
+        chunks = self.chunks(max(1024, CHUNK_CELLS // (filled + matrix.high[0].size)))
+        return joined([chunk._precise_times(matrix, precision) for chunk in chunks], np.concatenate)
+
+    def _uses_response(self, length: int) -> bool:
+        return self.response is not None and length == self.width
+
+    def _plain_times(self, matrix: Array) -> Array:
+        """Worked on transposed, so that long runs of memory lie along the rows of data."""
+        out, parts = np.empty((*matrix.shape[:-1], self.count)), [part.high for part in self.dense]
+        slopes = matrix.take(self.dense_columns[1:], axis=-1)
+        width, is_one_block = slopes.shape[-1], len(parts) == 1 and parts[0].dtype == np.float64
+        size = max(4_096, CHUNK_CELLS // (matrix[..., 0].size + (0 if is_one_block else width) or 1))
+        has_response = self._uses_response(matrix.shape[-1]) and matrix[..., -1].any()
+        for start in range(0, self.count, size):
+            span = slice(start, start + size)
+            some = out[..., span]
+            if width == 1:
+                np.multiply(slopes, parts[0][span].reshape(-1), out=some)
+            elif is_one_block:
+                np.matmul(slopes, parts[0][span].T, out=some)
+            else:
+                np.matmul(slopes, stacked([part[span] for part in parts], some.shape[-1]), out=some)
+            some += matrix[..., :1]
+            if has_response and self.response is not None:
+                some += matrix[..., -1:] * self.response.high[span]
+        for columns, block in self.scattered():
+            out += block.times(matrix[..., columns])
+        return out
+
+    def _precise_times(self, matrix: ExtendedArray, precision: int) -> ExtendedArray:
+        has_response = self._uses_response(len(matrix.high))
+        panel = self.panel(has_response)
+        used = np.append(self.dense_columns, -1) if has_response else self.dense_columns
+        sizes = np.abs(panel.high).max(axis=1, initial=0)
+        # A row that cannot be computed must not cost the others their digits.
+        if not np.isfinite(sizes).all():
+            sizes = np.nan_to_num(np.abs(panel.high), posinf=0.0).max(axis=1)
+        total = balanced_product(panel.T, matrix[used], sizes, precision)
+        for columns, block in self.scattered():
+            total = total + block.times_precisely(matrix[columns], precision)
+        return total
+
+    def sums(self, values: Array) -> Array:
+        """Xᵀ·values."""
+        sums = [values.sum(keepdims=True)]
+        for block in self.blocks:
+            sums.append(
+                np.atleast_1d(values @ block.values.high) if isinstance(block, Dense) else block.sums(values)
+            )
+        return np.concatenate(sums)
+
+    def centred_panel(self, centre: Array) -> Array:
+        """`panel` without the response, each column less its own one of `centre`."""
+        panel = stacked([np.ones(self.count), *[part.high for part in self.dense]], self.count)
+        panel -= centre[self.dense_columns, None]
+        return panel
+
+    def quadratic_form(self, matrix: Array, centre: Array) -> Array:
+        """xᵀVx for each row, with the dense columns taken about `centre`. V is symmetric."""
+        dense, panel, scattered = self.dense_columns, self.centred_panel(centre), self.scattered()
+        half = matrix[dense[:, None], dense] @ panel
+        for columns, block in scattered:
+            half += block.times(2 * matrix[dense, columns])
+        forms: Array = np.einsum("ij,ij->j", half, panel)
+        for at, (columns, block) in enumerate(scattered):
+            for others, other in scattered[at:]:
+                forms += _pairs(block, other, matrix[columns, others])
+        return forms
+
+
+def _pairs(a: Scattered, b: Scattered, matrix: Array) -> Array:
+    """What two blocks add to xᵀVx: aᵀVb for each row, twice over unless they are one block."""
+    if isinstance(a, Coded) and isinstance(b, Coded):
+        if a is b:
+            return a.scaled(a.times(matrix.diagonal()))
+        table = np.pad(2 * matrix, (0, 1))
+        return a.scaled(b.scaled(table.take(a.codes.astype(np.intp) * (b.width + 1) + b.codes)))
+    assert isinstance(a, Sparse) and a is b
+    starts, columns, values = a.matrix.indptr, a.matrix.indices.astype(np.intp), a.matrix.data
+    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    products, first, gap = values * matrix.diagonal().take(columns), np.arange(len(values)), 0
+    while len(first := first[first + (gap := gap + 1) < starts[rows[first] + 1]]):
+        products[first] += 2 * values[first + gap] * matrix[columns[first], columns[first + gap]]
+    return np.bincount(rows, values * products, len(starts) - 1)
 
 
 def stacked(parts: Sequence[Array], count: int) -> Array:

@@ -56,16 +56,5 @@ class Whitening:
 
     def project(self, rows: Rows, values: Array) -> Array:
         """Zᵀ·values."""
-        projected: Array = (
-            values @ self.rows(rows) if self.extended else _sums(rows, values) @ self.matrix.high
-        )
+        projected: Array = values @ self.rows(rows) if self.extended else rows.sums(values) @ self.matrix.high
         return projected
-
-
-def _sums(rows: Rows, values: Array) -> Array:
-    sums = [values.sum(keepdims=True), *[np.atleast_1d(values @ part.high) for part in rows.dense]]
-    for part in rows.coded:
-        scaled = values if part.values is None else values * part.values.high
-        sums.append(np.bincount(part.codes, scaled, part.width + 1)[:-1])
-    stored = np.concatenate(sums)
-    return stored if rows.order is None else stored[rows.order[: len(stored)]]

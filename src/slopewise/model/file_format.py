@@ -119,9 +119,10 @@ def _words(value: ExtendedArray) -> list[Any]:
 
 
 def _plain_moments(moments: Moments) -> Plain:
-    return _fields(
-        moments, "count", "log_weights", "rounding", "precision", "shift", "low", "high", "swept"
-    ) | {"gram": _words(moments.gram)}
+    return _fields(moments, "count", "log_weights", "rounding", "precision", "shift", "low", "high") | {
+        "swept": _optional(np.ndarray.tolist, moments.residualiser),
+        "gram": _words(moments.gram),
+    }
 
 
 def _plain_design(design: Design) -> Plain:

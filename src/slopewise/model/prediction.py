@@ -12,6 +12,7 @@ from scipy.special import expit
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
 from slopewise.formula.tree import label
+from slopewise.linalg.blocks import Coded
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.rows import Rows
@@ -137,21 +138,17 @@ def depends_on_aliasing(
 
 
 def extrapolates(model: Model, rows: Rows) -> Array:
-    low = rows.stored(model.moments.low[: rows.width])
-    high = rows.stored(model.moments.high[: rows.width])
-    at, outside = 1 + rows.dense_width, np.zeros(rows.count, dtype=bool)
+    low, high = model.moments.low, model.moments.high
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
-    low, high = low - slack, high + slack
+    low, high, outside = low - slack, high + slack, np.zeros(rows.count, dtype=bool)
     columns: Iterator[Array] = (column for part in rows.dense for column in np.atleast_2d(part.high.T))
-    for index, column in enumerate(columns, 1):
-        outside |= column < low[index]
-        outside |= column > high[index]
-    for part in rows.coded:
-        if part.values is not None and part.width:
-            outside |= (part.values.high < low[at : at + part.width].min()) | (
-                part.values.high > high[at : at + part.width].max()
-            )
-        at += part.width
+    for at, column in zip(rows.dense_columns[1:].tolist(), columns, strict=True):
+        outside |= column < low[at]
+        outside |= column > high[at]
+    for span, block in rows.scattered():
+        if not isinstance(block, Coded) or block.values is not None:
+            places, at, values = block.entries()
+            outside[places[(values < low[span][at]) | (values > high[span][at])]] = True
     return outside
 
 

@@ -15,7 +15,9 @@ Statistics = dict[str, float | None]
 
 
 def total_squares(moments: Moments, centred: bool) -> float:
-    needed = moments if moments.swept is not None else moments.take(np.array([0, len(moments.shift) - 1]))
+    needed = (
+        moments if moments.residualiser is not None else moments.take(np.array([0, len(moments.shift) - 1]))
+    )
     about_mean = float(needed.scatter()[-1, -1])
     return about_mean if centred else about_mean + moments.weight * float(moments.means().high[-1]) ** 2
 

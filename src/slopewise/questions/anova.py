@@ -23,7 +23,7 @@ def anova(model: Model, kind: int) -> pl.DataFrame:
             "anova divides up the sum of squares of a least-squares fit, and this fit is not one."
         )
     blocks, rows = model.design.blocks, []
-    moments = model.solved_moments.unswept()
+    moments = model.solved_moments.without_residuals()
     aliased_by_effects = _explained_by_effects(model)
     factors: dict[tuple[int, ...], Factorisation] = {}
     for block in blocks:
