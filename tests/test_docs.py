@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from inspect import ismemberdescriptor
 from pathlib import Path
 
 import nbclient
@@ -14,6 +15,10 @@ import nbformat
 import pytest
 
 import slopewise as sw
+from slopewise import api
+from slopewise.options import FIT_OPTIONS
+from slopewise.sklearn import BinaryClassifier, LinearRegression
+from slopewise.support import advice
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +48,30 @@ def test_a_pages_examples_and_links(page, cli):
 
 
 def test_docstring_examples():
-    assert all(doctest.testmod(module).failed == 0 for module in (sw, sw.api))
+    results = [doctest.testmod(module) for module in (sw, api, advice)]
+    assert all(each.attempted and not each.failed for each in results)
+
+
+def test_everything_public_has_a_docstring_of_its_own():
+    documented = {name: getattr(sw, name) for name in sw.__all__}
+    for owner in (
+        sw.Fit,
+        sw.Description,
+        sw.GroupFits,
+        sw.Source,
+        sw.Note,
+        LinearRegression,
+        BinaryClassifier,
+    ):
+        members = {name: each for name, each in vars(owner).items() if not name.startswith(("_", "set_"))}
+        documented |= {
+            f"{owner.__name__}.{name}": each for name, each in members.items() if not ismemberdescriptor(each)
+        }
+    docs = {name: each.__doc__ or "" for name, each in documented.items()}
+    # A dataclass without one is given its signature, and a descriptor shows that of its class.
+    assert [name for name, doc in docs.items() if len(doc.split()) < 4 or doc.startswith(name + "(")] == []
+    of_fit = [doc for name, doc in docs.items() if name.startswith("Fit.")]
+    assert len(set(of_fit)) == len(of_fit) > 50
 
 
 def test_the_reference_names_everything_public():
@@ -54,6 +82,9 @@ def test_the_reference_names_everything_public():
         *dir(sw.Comparison),
         *dir(sw.Description),
         *dir(sw.Score),
+        *dir(sw.GroupFits),
+        *dir(sw.Source),
+        *FIT_OPTIONS,
         *dir(sw.Explanation),
     ]
     assert [name for name in names if name[0] != "_" and not re.search(rf"[`.]{name}\b", text)] == []

@@ -6,32 +6,25 @@
 array([21.])
 """
 
-from slopewise.api import compare, cross_validate, describe, fit, fit_by, fit_xy, load, read
-from slopewise.model.model import Check
-from slopewise.model.scoring import Score
-from slopewise.present.text.comparison import Comparison
-from slopewise.questions.explanation import Explanation
-from slopewise.result import Description, Fit
-from slopewise.support.errors import SlopewiseError, SlopewiseWarning
-from slopewise.support.notes import Note
+import typing as _typing
 
 __version__ = "0.1.0"
-__all__ = [
-    "Check",
-    "Comparison",
-    "Description",
-    "Explanation",
-    "Fit",
-    "Note",
-    "Score",
-    "SlopewiseError",
-    "SlopewiseWarning",
-    "compare",
-    "cross_validate",
-    "describe",
-    "fit",
-    "fit_by",
-    "fit_xy",
-    "load",
-    "read",
-]
+
+if _typing.TYPE_CHECKING:
+    from slopewise.public import *  # noqa: F403
+else:
+    # NumPy and Polars load on first use, so the command line can answer Ctrl-C and --help before then.
+
+    def _loaded():
+        import slopewise.public as public
+
+        globals().update({name: getattr(public, name) for name in ("__all__", *public.__all__)})
+        return globals()
+
+    def __getattr__(name):
+        if (name == "__all__" or not name.startswith("_")) and name in _loaded():
+            return globals()[name]
+        raise AttributeError(f"module 'slopewise' has no attribute {name!r}")
+
+    def __dir__():
+        return list(_loaded())

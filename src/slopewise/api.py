@@ -1,40 +1,66 @@
 """The functions that users call."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Unpack
 
 import polars as pl
 
 from slopewise.fitting import groups, validation
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, request_for, request_for_arrays
+from slopewise.formula.tree import backticked
 from slopewise.model import files
-from slopewise.model.scoring import Score
-from slopewise.options import column_names, read_options
+from slopewise.model.scoring import Score, score
+from slopewise.options import (
+    FIT_OPTIONS,
+    READ_OPTIONS,
+    FitOptions,
+    ModelOptions,
+    ReadOptions,
+    checked,
+    column_names,
+    read_options,
+    share,
+    whole_number,
+)
+from slopewise.present.description import Description
+from slopewise.present.export import tables
+from slopewise.present.group_fits import GroupFits
 from slopewise.present.text.comparison import Comparison, comparison_of
 from slopewise.questions.overview import overview
-from slopewise.result import Description, Fit
+from slopewise.result import Fit
+from slopewise.support.declarations import COLUMN, taking
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import warn_of
 from slopewise.support.output import PathLike
-from slopewise.support.phrases import unused_name
+from slopewise.support.phrases import as_flags, unused_name
 from slopewise.table.base import Table
+from slopewise.table.source import Source
 from slopewise.table.sources.files import is_paths, open_files
 from slopewise.table.sources.opening import as_table, has_named_columns, of_arrays
-from slopewise.table.sources.overrides import Overrides
+from slopewise.table.sources.overrides import LAYOUT, Overrides
+from slopewise.table.sources.typed import TypedTable
+
+_NAMING_COLUMNS = [name for name, option in FIT_OPTIONS.items() if option.values is COLUMN]
 
 
-def fit(formula: str, data: Any, **options: Any) -> Fit:
+@taking(FIT_OPTIONS)
+def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     """Fit a formula such as "price ~ area + C(rooms)" to a file, files, a frame or a dict of columns.
 
     >>> fit("y ~ x", {"x": [1, 2, 3], "y": [3, 5, 7]}).equation
     'y = 1 + 2 × x'
     """
-    checked, table = read_options(options), _table_for(formula, data)
-    return _fitted(request_for(formula, table, checked), table)
+    chosen, table = read_options(options), _table_for(formula, data)
+    return _fitted(request_for(formula, table, chosen), table)
 
 
-def fit_xy(X: Any, y: Any, intercept: bool = True, names: Sequence[str] | None = None, **options: Any) -> Fit:
+@taking(FIT_OPTIONS)
+def fit_xy(
+    X: Any, y: Any, intercept: bool = True, names: Sequence[str] | None = None, **options: Unpack[FitOptions]
+) -> Fit:
     """Fit arrays or lists. `weights`, `cluster` and `absorb` take an array, or names in a frame X.
 
     The terms take their names from a frame's columns, or from `names`, or are x1, x2...
@@ -48,39 +74,102 @@ def fit_xy(X: Any, y: Any, intercept: bool = True, names: Sequence[str] | None =
     taken = set(map(str, own if names is None else names))
     name = getattr(y, "name", None)
     response = unused_name(name if isinstance(name, str) and name and taken else "y", taken)
-    others = {response: y}
-    for option in ("weights", "cluster", "absorb"):
-        value = options.get(option)
-        if value is not None and not _is_names(value, taken):
-            options[option] = unused_name(option, taken | {response})
-            others[options[option]] = value
-    checked = read_options(options)
+    others, by_name = {response: y}, dict[str, Any](options)
+    for option, value in options.items():
+        if option in _NAMING_COLUMNS and value is not None and not _is_names(value, taken):
+            by_name[option] = unused_name(option, taken | {response})
+            others[by_name[option]] = value
+    chosen = read_options(by_name)
     table, columns = of_arrays(X, others, names)
-    special = {checked.weights, *checked.cluster, *checked.absorb}
+    special = {
+        name for option in _NAMING_COLUMNS for name in column_names(option, chosen.given.get(option, ()))
+    }
     return _fitted(
         request_for_arrays(
             response,
             tuple([name for name in columns if name not in special]),
             bool(intercept),
             table,
-            checked,
+            chosen,
         ),
         table,
     )
 
 
-def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> pl.DataFrame:
-    """A fit for every group: one row for each group and term, with a `status`."""
-    checked, table = read_options(options), _table_for(formula, data)
-    results, notes = groups.fit_by(formula, table, checked, column_names("by", by))
+@taking(FIT_OPTIONS)
+def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitOptions]) -> pl.DataFrame:
+    """A fit for every group of the `by` columns: one row for each group and term, with a `status`."""
+    return fit_groups(formula, data, by, **options).table()
+
+
+@taking(FIT_OPTIONS)
+def fit_groups(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitOptions]) -> GroupFits:
+    """As `fit_by`, but the table comes with its notes, and prints for reading."""
+    chosen, table = read_options(options), _table_for(formula, data)
+    results, notes = groups.fit_by(formula, table, chosen, column_names("by", by))
     warn_of(notes)
-    return results
+    return GroupFits(results, tuple(notes))
 
 
-def cross_validate(formula: str, data: Any, folds: int = 5, seed: int = 0, **options: Any) -> Score:
-    """The score of each row's prediction by a fit to the other folds, with each fold's own in `folds`."""
-    checked, table = read_options(options), _table_for(formula, data)
-    return validation.cross_validate(request_for(formula, table, checked), table, folds, seed)
+@taking(FIT_OPTIONS)
+def fit_and_score(
+    formula: str,
+    data: Any,
+    test: Any = None,
+    folds: int | None = None,
+    seed: int = 0,
+    **options: Unpack[ModelOptions],
+) -> Fit:
+    """A fit that carries `scores` on rows it has not seen, and shows them wherever it is shown.
+
+    `test` is a share of the rows to hold out, such as 0.2, or other data. `folds` cross-validates on all
+    of `data`. `seed` fixes both splits, and whatever else is random.
+
+    >>> rows = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [3, 5, 7, 9, 11, 13, 15, 18]}
+    >>> judged = fit_and_score("y ~ x", rows, test=0.25, folds=4)
+    >>> judged.n, judged.scores["test"].n, judged.scores["cv"].n
+    (6, 2, 8)
+    """
+    held_out = share("test", test) if isinstance(test, Real) else None
+    other = None if test is None or held_out else as_table(test)
+    seed, folds = whole_number("seed", seed), None if folds is None else whole_number("folds", folds, 2)
+    is_split = bool(held_out or folds)
+    # A split has a use for the seed even where the solver has none, and would refuse it.
+    chosen, table = read_options({**options, "seed": None if is_split else seed}), _table_for(formula, data)
+    request = request_for(formula, table, replace(chosen, seed=seed))
+    scores = {}
+    if held_out:
+        model, scores["test"] = validation.fit_and_test(request, table, held_out, seed)
+    else:
+        model = fit_model(request, table)
+    if other is not None:
+        scores["test"] = score(model, other)
+    if folds:
+        for_prediction = read_options({**options, **dict.fromkeys(validation.ONLY_FOR_INFERENCE)})
+        predicting = replace(request_for(formula, table, for_prediction), formula=request.formula)
+        scores["cv"] = validation.cross_validate(predicting, table, folds, seed)
+    warn_of(model.notes)
+    asked = {
+        "test": held_out if other is None else other.arguments[:1],
+        "folds": folds,
+        "seed": is_split and seed,
+    }
+    flags = as_flags({name: value for name, value in asked.items() if value and table.arguments})
+    return Fit(
+        model, table.paths + (() if other is None else other.paths), (*table.arguments, *flags), scores
+    )
+
+
+@taking(FIT_OPTIONS)
+def cross_validate(
+    formula: str, data: Any, folds: int = 5, seed: int = 0, **options: Unpack[ModelOptions]
+) -> Score:
+    """The score of each row's prediction by a fit to the other folds, with each fold's own in `folds`.
+
+    `seed` fixes how the rows are dealt, and whatever else is random.
+    """
+    chosen, table = read_options(options), _table_for(formula, data)
+    return validation.cross_validate(request_for(formula, table, chosen), table, folds, seed)
 
 
 def compare(*fits: Fit) -> Comparison:
@@ -98,42 +187,45 @@ def describe(data: Any) -> Description:
     return Description(overview(table), table.paths)
 
 
-def read(
-    path: PathLike | Sequence[PathLike],
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sheet: str | int | None = None,
-    date_format: str | None = None,
-    thousands: str | None = None,
-    blanks: str | Iterable[object] | None = None,
-    skip_footer: int | None = None,
-    exact_levels: bool | None = None,
-) -> Table:
-    """A file with some of its layout given rather than found, to pass wherever data is taken.
+@taking(READ_OPTIONS)
+def read(path: Any, **options: Unpack[ReadOptions]) -> Source:
+    """Data with some of its layout given rather than found, to pass wherever data is taken.
 
-    `header_row` and a numbered `sheet` count from 1, and `header_row=0` says that there is no header.
+    `path` is a path, a glob or a list of paths. It may also be a frame or a dict whose numbers and dates
+    are still text.
+
+    >>> fit("y ~ x", read({"x": ["0,5", "1,5", "2,5"], "y": [2, 4, 6]}, decimal=",")).equation
+    'y = 1 + 2 × x'
     """
-    if not is_paths(path):
+    overrides = Overrides(**checked(options, READ_OPTIONS))
+    if is_paths(path):
+        return open_files(path, overrides)
+    if (table := as_table(path)) is path or not isinstance(table, TypedTable):
+        raise SlopewiseError("read takes a path, a glob, a list of paths, or a frame or a dict in memory.")
+    overrides.refuse(LAYOUT, "values that are not in a file")
+    table.conventions = overrides.conventions
+    return table
+
+
+def write(table: pl.DataFrame, to: tables.Target) -> None:
+    """Save a frame as .csv, .tsv or .parquet, whole or not at all; or as CSV to a binary stream.
+
+    Text that a spreadsheet would run as a formula gains a leading apostrophe.
+    """
+    if not isinstance(table, pl.DataFrame):
         raise SlopewiseError(
-            "read takes a path, a glob or a list of paths. A frame can be passed to fit as it is."
+            "write takes a Polars frame and then a path, as in write(fit.table(), 'terms.csv')."
         )
-    return open_files(
-        path,
-        Overrides(
-            separator,
-            decimal,
-            encoding,
-            header_row,
-            sheet,
-            date_format,
-            thousands,
-            blanks,
-            skip_footer,
-            exact_levels,
-        ),
-    )
+    tables.write_table([table], to, ())
+
+
+def quote_name(column: str) -> str:
+    """A column's name as a formula must spell it.
+
+    >>> quote_name("area"), quote_name("floor area")
+    ('area', '`floor area`')
+    """
+    return backticked(column)
 
 
 def load(path: PathLike) -> Fit:

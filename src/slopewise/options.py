@@ -1,149 +1,235 @@
-"""The options of a fit, checked once at the entrance."""
+"""Every option, declared once.
 
-import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from numbers import Integral, Real
-from typing import Any
+Checks, defaults, editors' completion, `help`, the command line's flags and the scikit-learn classes all
+follow from these declarations, so a new option is one more key here.
+"""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import field, make_dataclass
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
+
+from slopewise.support.advice import OPTIONS_OF_READ, Advice, Message
+from slopewise.support.declarations import (
+    ABOVE_ZERO,
+    COLUMN,
+    NUMBER_BY_TERM,
+    SHARE,
+    SWITCH,
+    TEXT,
+    Option,
+    Values,
+    numbers,
+    options_in,
+    whole_numbers,
+)
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.phrases import did_you_mean, named, quoted
+from slopewise.support.phrases import did_you_mean, quoted
+
+Columns: TypeAlias = str | Iterable[Any]  # by name or, in `fit_xy`, as an array
+PlotKind: TypeAlias = Literal[
+    "fit", "distances", "diagnostics", "coefficients", "loss", "path", "penalty", "roc"
+]
 
 
-@dataclass(frozen=True)
-class Options:
-    """Every option of `fit`. `given` holds those that differ from their defaults."""
+class DataOptions(TypedDict, total=False):
+    """What the rows and columns are. The scikit-learn classes learn that from their arrays instead."""
 
-    weights: str | None = None
-    method: str = "exact"
-    learning_rate: float | None = None
-    epochs: int | None = None
-    batch_size: int | None = None
-    seed: int = 0
-    start: str | Mapping[str, float] = "zeros"
-    cov: str = "classical"
-    lags: int | None = None
-    cluster: tuple[str, ...] = ()
-    absorb: tuple[str, ...] = ()
-    penalty: str | None = None
-    alpha: float | None = None
-    l1_ratio: float | None = None
-    loss: str = "squared"
-    quantile: float | None = None
-    family: str = "gaussian"
-    positive: bool = False
-    level: float = 0.95
-    exclude: tuple[int, ...] = ()
-    given: Mapping[str, Any] = field(default_factory=dict)
+    weights: Annotated[Columns | None, Option("A column of inverse-variance weights.", COLUMN)]
+    exclude: Annotated[
+        int | Iterable[int] | None,
+        Option("Rows to leave out, counted from 0.", whole_numbers(metavar="ROW"), (), several=True),
+    ]
+    family: Annotated[
+        Literal["gaussian", "logistic"] | None,
+        Option("The kind of response: a measurement, or yes and no.", default="gaussian"),
+    ]
+    absorb: Annotated[
+        Columns | None, Option("Columns of fixed effects to sweep out.", COLUMN, (), several=True)
+    ]
+    cluster: Annotated[
+        Columns | None,
+        Option("One or two columns to cluster the standard errors by.", COLUMN, (), several=True),
+    ]
+
+
+class InferenceOptions(TypedDict, total=False):
+    cov: Annotated[
+        Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac"] | None,
+        Option(
+            "The standard errors: hc allows for unequal spread, and hac for autocorrelation too.",
+            default="classical",
+        ),
+    ]
+    lags: Annotated[
+        int | None,
+        Option(
+            Message("How many lags ", Advice("cov", "hac"), " allows for: chosen unless given."),
+            whole_numbers(),
+        ),
+    ]
+    level: Annotated[float | None, Option("The coverage of the intervals.", SHARE, 0.95)]
+
+
+class PenaltyOptions(TypedDict, total=False):
+    penalty: Annotated[
+        Literal["ridge", "lasso", "elastic_net"] | None,
+        Option("Shrink the slopes of standardised predictors."),
+    ]
+    alpha: Annotated[
+        float | None, Option("The penalty's strength: cross-validated unless given.", ABOVE_ZERO)
+    ]
+    l1_ratio: Annotated[
+        float | None,
+        Option(
+            "The lasso's share of an elastic net: 0.5 unless given.",
+            numbers("a number from 0 to 1", lambda value: 0 <= value <= 1),
+        ),
+    ]
+
+
+class SolverOptions(TypedDict, total=False):
+    """What is minimised for a measured response, and how."""
+
+    loss: Annotated[
+        Literal["squared", "huber", "quantile"] | None,
+        Option("What is minimised: huber resists outliers.", default="squared"),
+    ]
+    quantile: Annotated[
+        float | None,
+        Option(
+            Message(
+                "The share of rows below the line, for ", Advice("loss", "quantile"), ": 0.5 unless given."
+            ),
+            SHARE,
+        ),
+    ]
+    positive: Annotated[bool | None, Option("Allow no slope below zero.", SWITCH, False)]
+    method: Annotated[
+        Literal["exact", "gd", "sgd", "step"] | None,
+        Option("Solve for the line, or learn it by gradient descent or a step search.", default="exact"),
+    ]
+    learning_rate: Annotated[float | None, Option("The size of a step: chosen unless given.", ABOVE_ZERO)]
+    epochs: Annotated[
+        int | None, Option("How many passes to learn for: until it settles, unless given.", whole_numbers())
+    ]
+    batch_size: Annotated[
+        int | None,
+        Option(
+            Message("The rows in each step of ", Advice("method", "sgd"), ": chosen unless given."),
+            whole_numbers(1),
+        ),
+    ]
+    start: Annotated[
+        Literal["zeros", "random"] | Mapping[str, float] | None,
+        Option("The coefficients that learning starts from, by term.", NUMBER_BY_TERM, "zeros"),
+    ]
+
+
+class SeedOption(TypedDict, total=False):
+    seed: Annotated[int | None, Option("Fixes whatever is random.", whole_numbers(), 0)]
+
+
+class ModelOptions(DataOptions, InferenceOptions, PenaltyOptions, SolverOptions):
+    """The options of a fit, for functions that have a `seed` of their own."""
+
+
+class FitOptions(ModelOptions, SeedOption):
+    """The options of `fit`, as a type for a dict of them. `help(fit)` explains each."""
+
+
+def _checked_by_the_reader(metavar: Literal["TEXT", "VALUE"]) -> Values[Any]:
+    return Values("", metavar, lambda value: True, lambda value: value)
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of `read`, as a type for a dict of them. `help(read)` explains each."""
+
+    separator: Annotated[
+        Literal["tab", "space"] | str | None, Option("The one character between cells.", TEXT)
+    ]
+    decimal: Annotated[Literal[".", ","] | None, Option("The decimal mark.")]
+    thousands: Annotated[str | None, Option("The mark between thousands.", TEXT)]
+    encoding: Annotated[str | None, Option("How the text is stored, such as utf-8 or cp1252.", TEXT)]
+    header_row: Annotated[
+        int | None, Option("The header's line, from 1; or 0 if there is none.", whole_numbers())
+    ]
+    skip_footer: Annotated[
+        int | None, Option("How many last rows to leave out; 0 keeps them all.", whole_numbers())
+    ]
+    sheet: Annotated[
+        str | int | None,
+        Option("A workbook's sheet, by name or by number from 1.", _checked_by_the_reader("TEXT")),
+    ]
+    date_format: Annotated[str | None, Option("How dates are written, such as %d/%m/%Y.", TEXT)]
+    blanks: Annotated[
+        str | float | Iterable[object] | None,
+        Option("Values that mean a blank, such as -999.", _checked_by_the_reader("VALUE"), several=True),
+    ]
+    exact_levels: Annotated[
+        bool | None,
+        Option(
+            "Keep apart words in a file that differ only in case, width, spacing or a final stop.",
+            SWITCH,
+            False,
+        ),
+    ]
+
+
+FIT_OPTIONS, READ_OPTIONS = options_in(FitOptions), options_in(ReadOptions)
+OPTIONS_OF_READ.update(READ_OPTIONS)
+
+_Attributes: Any = make_dataclass(
+    "Options",
+    [
+        *[(name, Any, field(default=option.default)) for name, option in FIT_OPTIONS.items()],
+        ("given", Any, field(default_factory=dict)),
+    ],
+    frozen=True,
+)
+
+
+class Options(_Attributes):  # type: ignore[misc]
+    """A frozen dataclass of every option of `fit`. `given` holds those that differ from their defaults."""
+
+    given: Mapping[str, Any]
 
     @property
     def level_in_percent(self) -> str:
         return f"{100 * self.level:g}%"
 
 
-def read_options(typed: Mapping[str, Any]) -> Options:
+def checked(typed: Mapping[str, Any], declared: Mapping[str, Option]) -> dict[str, Any]:
+    """The options that differ from their defaults, each in its one form."""
     given = {}
     for name, value in typed.items():
-        if name not in _READERS:
-            raise SlopewiseError(f"There is no option {quoted(name)}.{did_you_mean(name, _READERS)}")
-        if value is not None and (value := _READERS[name](name, value)) != getattr(Options, name):
+        if name not in declared:
+            if name in READ_OPTIONS:
+                raise SlopewiseError("This call does not take ", Advice(name), ", which is about the file.")
+            raise SlopewiseError(f"There is no option {quoted(name)}.{did_you_mean(name, declared)}")
+        if value is not None and (value := declared[name].read(name, value)) != declared[name].default:
             given[name] = value
+    return given
+
+
+def read_options(typed: Mapping[str, Any]) -> Options:
+    given = checked(typed, FIT_OPTIONS)
     options = Options(**given, given=given)
     if options.lags is not None and options.cov != "hac":
-        raise SlopewiseError("lags applies only with cov='hac'. Add that, or leave lags out.")
+        raise SlopewiseError(
+            Advice("lags"), " applies only with ", Advice("cov", "hac"), ". Add that, or leave it out."
+        )
     if options.cluster and options.cov != "classical":
         raise SlopewiseError(
-            f"cluster and cov={options.cov!r} are two kinds of standard error. Choose one: "
-            "clustered errors are already robust to unequal spread."
+            Message(
+                Advice("cluster"), " and ", Advice("cov", options.cov), " are two kinds of standard error. "
+            ),
+            "Choose one: clustered errors are already robust to unequal spread.",
         )
     return options
 
 
-Reader = Callable[[str, Any], Any]
-
-
-def _refusal(name: str, value: Any, wanted: str) -> SlopewiseError:
-    return SlopewiseError(f"{name} must be {wanted}, not {quoted(value)}.")
-
-
-def _one_of(*choices: str) -> Reader:
-    def read(name: str, value: Any) -> str:
-        spelled = str(value).strip().lower().replace("-", "_")
-        if spelled not in choices:
-            raise _refusal(name, value, named(choices, last="or"))
-        return spelled
-
-    return read
-
-
-def _number(wanted: str, allowed: Callable[[float], bool]) -> Reader:
-    def read(name: str, value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, Real) or not allowed(float(value)):
-            raise _refusal(name, value, wanted)
-        return float(value)
-
-    return read
-
-
 def whole_number(name: str, value: Any, least: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) < 2**63:
-        raise _refusal(name, value, f"a whole number, {least} or more")
-    return int(value)
+    return whole_numbers(least)(name, value)
 
 
-def _column(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise SlopewiseError(
-            f"{name} must be the name of a column. Put the values in the data and name them."
-        )
-    return value
-
-
-def _several(read: Reader) -> Reader:
-    def read_all(name: str, value: Any) -> tuple[Any, ...]:
-        values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-        return tuple(dict.fromkeys(read(name, each) for each in values))
-
-    return read_all
-
-
-def _start(name: str, value: Any) -> str | dict[str, float]:
-    if isinstance(value, Mapping):
-        return {str(term): _FINITE(f"start[{quoted(term)}]", each) for term, each in value.items()}
-    if not isinstance(value, str) or value not in ("zeros", "random"):
-        raise _refusal(name, value, "'zeros', 'random' or a mapping from term to value")
-    return value
-
-
-def _switch(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise _refusal(name, value, "True or False")
-    return bool(value)
-
-
-column_names = _several(_column)
-share = _number("a number between 0 and 1", lambda value: 0 < value < 1)
-_FINITE = _number("a finite number", math.isfinite)
-_POSITIVE = _number("a number above zero", lambda value: 0 < value < math.inf)
-_READERS: dict[str, Reader] = {
-    "weights": _column,
-    "method": _one_of("exact", "gd", "sgd", "step"),
-    "learning_rate": _POSITIVE,
-    "epochs": whole_number,
-    "batch_size": lambda name, value: whole_number(name, value, 1),
-    "seed": whole_number,
-    "start": _start,
-    "cov": _one_of("classical", "hc0", "hc1", "hc2", "hc3", "hac"),
-    "lags": whole_number,
-    "cluster": column_names,
-    "absorb": column_names,
-    "penalty": _one_of("ridge", "lasso", "elastic_net"),
-    "alpha": _POSITIVE,
-    "l1_ratio": _number("a number from 0 to 1", lambda value: 0 <= value <= 1),
-    "loss": _one_of("squared", "huber", "quantile"),
-    "quantile": share,
-    "family": _one_of("gaussian", "logistic"),
-    "positive": _switch,
-    "level": share,
-    "exclude": _several(whole_number),
-}
+share, column_names = SHARE, COLUMN.each

@@ -10,18 +10,23 @@ import polars as pl
 
 from slopewise.checks.verdicts import run_checks
 from slopewise.fitting import revisiting
+from slopewise.linalg.slices import PLAIN
 from slopewise.model import augmentation, files, prediction, scoring
 from slopewise.model.estimates import Estimates, covariance_matrix, estimates
+from slopewise.model.matching import roles_to_predict
+from slopewise.model.minimum_norm import minimum_norm
 from slopewise.model.model import Check, Model, TrainingData
 from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
-from slopewise.present.export import results, sql
+from slopewise.options import FIT_OPTIONS, PlotKind
+from slopewise.present.export import predictions, results, sql
+from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
 from slopewise.present.text.account import account_of
 from slopewise.present.text.equation import equation
+from slopewise.present.text.screens import Explanation
 from slopewise.questions import anova, explanation, inflation, influence
-from slopewise.questions.explanation import Explanation
-from slopewise.questions.overview import Overview
+from slopewise.support.advice import worded_throughout
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, warn_of
 from slopewise.support.output import PathLike, replacing
@@ -30,31 +35,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ByTerm = Mapping[str, float | None]
-
-
-class _Column:
-    """A read-only mapping from term to one of the estimates."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, fit: "Fit", owner: type) -> ByTerm:
-        if fit is None:  # looked up on the class
-            return self
-        mapping = fit.__dict__[self.name] = ReadOnly(
-            results.by_term(fit._model, getattr(fit._estimates, self.name))
-        )
-        return mapping
-
-
-class _Number:
-    """One of the model's statistics, or None where it is undefined."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, fit: "Fit", owner: type) -> float | None:
-        return self if fit is None else fit._model.statistics.get(self.name)
 
 
 class ReadOnly(dict[str, Any]):
@@ -71,74 +51,203 @@ class ReadOnly(dict[str, Any]):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit:
-    """A fitted model. Print it, or see docs/reference.md for every attribute."""
+    """A fitted model, which never changes. Print it for the whole account.
+
+    A number that is undefined, or makes no sense for the model, is None.
+    """
 
     _model: Model
     _inputs: tuple[Path, ...] = ()  # never to be written over
     _arguments: tuple[str, ...] = ()  # what the command line would need besides the formula and options
     _scores: Mapping[str, Score] = field(default_factory=dict)
 
-    coef = _Column()
-    se = _Column()
-    t = _Column()
-    p = _Column()
-    lower = _Column()
-    upper = _Column()
-    df_resid = _Number()
-    r2 = _Number()
-    adj_r2 = _Number()
-    within_r2 = _Number()
-    pseudo_r2 = _Number()
-    mse, rmse, sigma, f, f_p = _Number(), _Number(), _Number(), _Number(), _Number()
-    loglik, aic, bic, alpha = _Number(), _Number(), _Number(), _Number()
+    @cached_property
+    def coef(self) -> ByTerm:
+        """Each term's coefficient; None for an aliased term."""
+        return self._by_term(self._estimates.coef)
 
     @cached_property
-    def _estimates(self) -> Estimates:
-        return estimates(self._model)
+    def se(self) -> ByTerm:
+        """Each coefficient's standard error, by the fit's kind of covariance."""
+        return self._by_term(self._estimates.se)
+
+    @cached_property
+    def t(self) -> ByTerm:
+        """Each coefficient over its standard error."""
+        return self._by_term(self._estimates.t)
+
+    @cached_property
+    def p(self) -> ByTerm:
+        """Each term's two-sided p-value, for the hypothesis that its coefficient is zero."""
+        return self._by_term(self._estimates.p)
+
+    @cached_property
+    def lower(self) -> ByTerm:
+        """The lower end of each coefficient's interval, at the fit's `level`."""
+        return self._by_term(self._estimates.lower)
+
+    @cached_property
+    def upper(self) -> ByTerm:
+        """The upper end of each coefficient's interval, at the fit's `level`."""
+        return self._by_term(self._estimates.upper)
+
+    @property
+    def df_resid(self) -> float | None:
+        """The residual degrees of freedom: the rows, less the parameters estimated."""
+        return self._model.statistics.get("df_resid")
+
+    @property
+    def r2(self) -> float | None:
+        """R², the share of the response's variation that the fit explains."""
+        return self._model.statistics.get("r2")
+
+    @property
+    def adj_r2(self) -> float | None:
+        """R², corrected for the number of terms."""
+        return self._model.statistics.get("adj_r2")
+
+    @property
+    def within_r2(self) -> float | None:
+        """With absorbed effects, R² of the variation that they leave."""
+        return self._model.statistics.get("within_r2")
+
+    @property
+    def pseudo_r2(self) -> float | None:
+        """For a yes/no response, McFadden's R²."""
+        return self._model.statistics.get("pseudo_r2")
+
+    @property
+    def mse(self) -> float | None:
+        """The mean of the squared residuals."""
+        return self._model.statistics.get("mse")
+
+    @property
+    def rmse(self) -> float | None:
+        """The square root of `mse`, in the response's units."""
+        return self._model.statistics.get("rmse")
+
+    @property
+    def sigma(self) -> float | None:
+        """The estimated standard deviation of the errors, on `df_resid` degrees of freedom."""
+        return self._model.statistics.get("sigma")
+
+    @property
+    def f(self) -> float | None:
+        """The F statistic for the hypothesis that every slope is zero."""
+        return self._model.statistics.get("f")
+
+    @property
+    def f_p(self) -> float | None:
+        """The p-value of `f`."""
+        return self._model.statistics.get("f_p")
+
+    @property
+    def loglik(self) -> float | None:
+        """The log-likelihood at the estimates."""
+        return self._model.statistics.get("loglik")
+
+    @property
+    def aic(self) -> float | None:
+        """Akaike's information criterion: lower is better, on the same rows and response."""
+        return self._model.statistics.get("aic")
+
+    @property
+    def bic(self) -> float | None:
+        """The Bayesian information criterion, which charges more for each term than `aic`."""
+        return self._model.statistics.get("bic")
+
+    @property
+    def alpha(self) -> float | None:
+        """The penalty's strength, as given or as cross-validation chose it."""
+        return self._model.statistics.get("alpha")
 
     @property
     def n(self) -> int:
+        """The number of rows that the fit used."""
         return self._model.moments.count
 
     @property
     def formula(self) -> str:
+        """The formula, as it was given."""
         return self._model.formula
 
     @property
+    def response(self) -> str:
+        """The name of what is predicted, such as "price" or "log(price)"."""
+        return self._model.design.response_name
+
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that new rows need for a prediction."""
+        return list(roles_to_predict(self._model))
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the model reads: the predictors, the response and any weights."""
+        return list(roles_to_predict(self._model) | self._model.design.roles)
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The value of every option of `fit`, given or by default."""
+        return ReadOnly({name: getattr(self._model.options, name) for name in FIT_OPTIONS})
+
+    @property
+    def scores(self) -> Mapping[str, Score]:
+        """After `fit_and_score`, the scores on unseen rows: "test", "cv" or both."""
+        return ReadOnly(self._scores)
+
+    @property
     def equation(self) -> str:
+        """The fitted equation, as a line of text."""
         return equation(self._model)
 
     @property
     def covariance(self) -> Array | None:
+        """Of the coefficients, in term order, with NaN for a term that has no standard error."""
         return covariance_matrix(self._model)
 
     @property
     def aliased(self) -> list[str]:
+        """The terms that earlier ones explain, and that so have no coefficient."""
         return list(self._model.aliased)
 
     @property
+    def ill_conditioned(self) -> bool:
+        """Whether multiplying rows by `coef` in float64 would lose digits that `predict` keeps."""
+        return self._model.predictor.precision > PLAIN
+
+    @property
     def notes(self) -> list[Note]:
+        """What was done to the data, and why anything is undefined."""
         return list(self._model.notes)
 
     @property
     def converged(self) -> bool:
+        """Whether the solver reached its minimum. An exact fit always does."""
         return self._model.converged
 
     @property
     def history(self) -> pl.DataFrame | None:
+        """For a line that was learned: the `epoch`, the `loss` and each coefficient along the way."""
         return results.history_table(self._model)
 
     @cached_property
     def vif(self) -> ByTerm:
+        """Each term's variance inflation factor: how far the other terms raise its variance."""
         return ReadOnly(inflation.vif(self._model))
 
     @cached_property
     def checks(self) -> Mapping[str, Check]:
+        """Verdicts on whether to trust the fit, by name, such as "curvature" and "outliers"."""
         return ReadOnly(run_checks(self._model))
 
     def table(self) -> pl.DataFrame:
         """One row for each term."""
         return results.term_table(self._model, self._estimates)
+
+    def minimum_norm(self) -> Mapping[str, float]:
+        """A coefficient for every term, aliased or not: of the equally good lines, the shortest slopes."""
+        return ReadOnly(minimum_norm(self._model))
 
     def anova(self, type: int = 2) -> pl.DataFrame:
         """Sums of squares by term: in order (type 1), or each after the others (type 2)."""
@@ -160,6 +269,16 @@ class Fit:
         """The input rows, with `prediction`, its intervals and a `status`."""
         return augmentation.augment_whole(self._model, table_for(self._model, data))
 
+    def write_predictions(self, data: Any, to: Target) -> list[Note]:
+        """Stream `augment` to a .csv, .tsv or .parquet file, or as CSV to a binary stream.
+
+        Gives the notes on reading and predicting the rows. A text file's cells stay as they were written.
+        """
+        table = table_for(self._model, data)
+        notes = predictions.write_predictions(self._model, table, to, self._inputs + table.paths)
+        warn_of(notes)
+        return notes
+
     def influence(self, data: Any = None, y: Any = None, weights: Any = None) -> pl.DataFrame:
         """Each fitted row's residual, leverage, Cook's distance and studentized residual."""
         return influence.influence(self._model, self._training(data, y, weights))
@@ -170,7 +289,7 @@ class Fit:
 
     def explain(self, row: Any) -> Explanation:
         """Why this row's prediction is above or below the average."""
-        return explanation.explain(self._model, table_for(self._model, row))
+        return screens.with_screen(explanation.explain(self._model, table_for(self._model, row)))
 
     def update(self, data: Any, y: Any = None, weights: Any = None) -> "Fit":
         """A new fit that has also seen these rows."""
@@ -180,7 +299,7 @@ class Fit:
         warn_of(model.notes)
         return Fit(model, self._inputs + table.paths)
 
-    def plot(self, kind: str = "fit", data: Any = None, path: PathLike | None = None) -> "Figure":
+    def plot(self, kind: PlotKind = "fit", data: Any = None, path: PathLike | None = None) -> "Figure":
         """A Matplotlib figure, also saved if a .png, .svg or .pdf `path` is given."""
         from slopewise.present.plots import canvas, gallery
 
@@ -203,13 +322,9 @@ class Fit:
         from slopewise.present.report.page import report_html
 
         training = self._training(data)
+        page = report_html(self._model, training, self._estimates, self.checks, self._scores, self._arguments)
         with replacing(path, self._protected(training)) as draft:
-            draft.write_text(
-                report_html(
-                    self._model, training, self._estimates, self.checks, self._scores, self._arguments
-                ),
-                "utf-8",
-            )
+            draft.write_text(page, "utf-8", "backslashreplace")
 
     def save(self, path: PathLike) -> None:
         """Save the model as JSON, for `load`. It holds no rows."""
@@ -218,19 +333,21 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain data."""
         scores = {name: score.to_dict() for name, score in self._scores.items()}
-        return results.plain_results(self._model, self._estimates, self.checks) | scores
+        return dict(
+            worded_throughout(results.plain_results(self._model, self._estimates, self.checks) | scores)
+        )
 
     def to_sql(self) -> str:
         """A SQL expression that computes the prediction."""
         return sql.to_sql(self._model)
 
-    def __repr__(self) -> str:
-        return self._text()
+    def to_text(self, plot: bool = False) -> str:
+        """The account that `print` shows; with `plot`, around a scatter drawn to fit the terminal."""
+        account = account_of(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
+        return screens.fit_screen(account, self._model) if plot else screens.fit_text(account)
 
-    def _text(self, picture: str = "") -> str:
-        return screens.fit_text(
-            account_of(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS), picture
-        )
+    def __repr__(self) -> str:
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         from slopewise.present.report.page import notebook_html
@@ -240,6 +357,13 @@ class Fit:
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         """A copy for another process carries the model, never the rows."""
         return Fit, (self._without_rows(),)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return estimates(self._model)
+
+    def _by_term(self, values: Array) -> ByTerm:
+        return ReadOnly(results.by_term(self._model, values))
 
     def _without_rows(self) -> Model:
         return replace(self._model, checks=dict(self.checks), training=None)
@@ -253,41 +377,3 @@ class Fit:
 
     def _protected(self, training: TrainingData | None) -> tuple[Path, ...]:
         return self._inputs + (training.observations.table.paths if training else ())
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Description:
-    """What a table holds. Print it, or read its frames."""
-
-    _overview: Overview
-    _inputs: tuple[Path, ...]
-
-    @property
-    def n(self) -> int:
-        return self._overview.rows
-
-    @property
-    def columns(self) -> pl.DataFrame:
-        """One row for each column: its type, blanks, range, mean, spread and number of levels."""
-        return self._overview.columns.clone()
-
-    @property
-    def correlation(self) -> pl.DataFrame:
-        """Pearson's correlation of each pair of number columns, over the rows that have both."""
-        return self._overview.correlation.clone()
-
-    @property
-    def notes(self) -> list[Note]:
-        return list(self._overview.notes)
-
-    def plot(self, path: PathLike | None = None) -> "Figure":
-        """A scatter matrix, also saved if a `path` is given."""
-        from slopewise.present.plots import canvas, scatter_matrix
-
-        picture = scatter_matrix.scatter_matrix(self._overview)
-        if path is not None:
-            canvas.save(picture, path, self._inputs)
-        return picture
-
-    def __repr__(self) -> str:
-        return screens.overview_text(self._overview)

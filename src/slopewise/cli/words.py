@@ -3,10 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from slopewise.support.errors import SlopewiseError
+import slopewise as sw
 from slopewise.support.phrases import quoted
-from slopewise.table.base import Table
-from slopewise.table.sources.memory import MemoryTable
 
 
 def strays_in(*lists: list[str] | None) -> list[str]:
@@ -24,8 +22,8 @@ def own_words(words: list[str] | None) -> list[str]:
     return [word for word in words or [] if word not in strays]
 
 
-def columns_in(words: list[str] | None, table: Table) -> list[str]:
-    return [name for word in own_words(words) for name in ([word] if table.find(word) else word.split(","))]
+def columns_in(words: list[str] | None, source: "sw.Source") -> list[str]:
+    return [name for word in own_words(words) for name in ([word] if source.find(word) else word.split(","))]
 
 
 def files_and_formulas(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -50,18 +48,13 @@ class UnknownFlag(Exception):
     """Raised where the command's own flags are not known, for `main` to word."""
 
 
-def typed_row(pairs: Sequence[str]) -> MemoryTable:
-    """NAME=VALUE words as a table. A name given several times makes several rows."""
+def typed_row(pairs: Sequence[str]) -> dict[str, list[str]]:
+    """NAME=VALUE words as columns. A name given several times makes several rows."""
     columns: dict[str, list[str]] = {}
     for pair in pairs:
         name, sign, value = pair.partition("=")
         if not sign:
-            raise SlopewiseError(f"{quoted(pair)} is neither a file nor NAME=VALUE.")
+            raise sw.SlopewiseError(f"{quoted(pair)} is neither a file nor NAME=VALUE.")
         columns.setdefault(name.strip(), []).append(value)
     rows = max(map(len, columns.values()), default=1)
-    table = MemoryTable(
-        {name: values * rows if len(values) == 1 else values for name, values in columns.items()}
-        or {"row": [0]}
-    )
-    table.title = "the values given"
-    return table
+    return {name: values * rows if len(values) == 1 else values for name, values in columns.items()}

@@ -1,18 +1,35 @@
 """Logistic regression as a scikit-learn classifier."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from slopewise.sklearn.estimator import checked, fitted, line_of, linear_values, options_of, weights_of
+from slopewise import SlopewiseError
+from slopewise.options import InferenceOptions, PenaltyOptions, SeedOption
+from slopewise.sklearn.estimator import (
+    checked,
+    fitted,
+    keep,
+    line_of,
+    linear_values,
+    options_of,
+    parameters_in,
+    weights_of,
+)
 from slopewise.support.arrays import Array
-from slopewise.support.errors import SlopewiseError
+from slopewise.support.declarations import taking
 
 DEFAULT_ALPHA = 0.001
-OPTIONS = ("penalty", "alpha", "l1_ratio", "seed", "cov", "lags", "level")
+
+
+class ClassifierOptions(InferenceOptions, PenaltyOptions, SeedOption):
+    pass
+
+
+OPTIONS = parameters_in(ClassifierOptions, penalty="ridge", alpha=DEFAULT_ALPHA)
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -23,25 +40,14 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `alpha=None` has alpha chosen by cross-validation.
     """
 
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        penalty: str | None = "ridge",
-        alpha: float | None = DEFAULT_ALPHA,
-        l1_ratio: float | None = None,
-        seed: int | None = None,
-        cov: str | None = None,
-        lags: int | None = None,
-        level: float | None = None,
-    ) -> None:
+    @taking(OPTIONS)
+    def __init__(self, *, fit_intercept: bool = True, **options: Unpack[ClassifierOptions]) -> None:
+        """The options are those of `slopewise.fit`, where None stands for its default."""
         self.fit_intercept = fit_intercept
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.seed, self.cov, self.lags, self.level = seed, cov, lags, level
+        keep(self, OPTIONS, options)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
+        """`cluster` gives each row's cluster, for the standard errors of `fit_`."""
         X, y = checked(self, X, y, True)
         check_classification_targets(y)
         weights, classes = weights_of(sample_weight, X.shape[0]), np.unique(y)
@@ -54,25 +60,29 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise SlopewiseError("y has only one class. A classifier needs rows of both.")
         options = options_of(self, OPTIONS, DEFAULT_ALPHA)
         self.fit_ = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
-        intercept, slopes = line_of(self.fit_)
+        intercept, slopes = line_of(self.fit_, self.fit_intercept)
         self.classes_ = classes
         self.coef_ = slopes[None]
         self.intercept_ = np.array([intercept])
         return self
 
     def decision_function(self, X: Any) -> Array:
+        """The log odds of the second class, for each row of X."""
         return linear_values(self, X)[:, 0]
 
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of `classes_`."""
         log_odds = self.decision_function(X)
         return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def predict_log_proba(self, X: Any) -> Array:
+        """The logarithms of `predict_proba`, accurate where a probability is tiny."""
         log_odds = self.decision_function(X)
         logs: Array = log_expit(np.column_stack([-log_odds, log_odds]))
         return logs
 
     def predict(self, X: Any) -> Array:
+        """The likelier class for each row of X."""
         is_event = self.decision_function(X) > 0
         predicted: Array = self.classes_[is_event.astype(np.intp)]
         return predicted

@@ -1,17 +1,29 @@
 """What both estimators do to follow scikit-learn's conventions where ours differ."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from slopewise.api import fit_xy
-from slopewise.linalg.slices import PLAIN
-from slopewise.result import Fit
+from slopewise import Fit, SlopewiseError, SlopewiseWarning, fit_xy
 from slopewise.support.arrays import Array
-from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+from slopewise.support.declarations import Option, options_in
+
+
+def parameters_in(keys: type, **defaults: Any) -> dict[str, Option]:
+    """Options as an estimator's parameters. Each is None, leaving the choice to the fit, unless named."""
+    return {name: replace(option, default=defaults.get(name)) for name, option in options_in(keys).items()}
+
+
+def keep(estimator: Any, parameters: Mapping[str, Option], given: Mapping[str, Any]) -> None:
+    """As they came: scikit-learn has them checked by `fit`, not by the constructor."""
+    if unknown := [name for name in given if name not in parameters]:
+        raise TypeError(f"{type(estimator).__name__}() got an unexpected keyword argument {unknown[0]!r}")
+    for name, option in parameters.items():
+        setattr(estimator, name, given.get(name, option.default))
 
 
 def checked(estimator: Any, X: Any, y: Any, reset: bool, **settings: Any) -> tuple[Any, Array]:
@@ -44,7 +56,7 @@ def weights_of(sample_weight: Any, count: int) -> Array | None:
     return np.broadcast_to(weights, count)
 
 
-def options_of(estimator: Any, names: Sequence[str], default_alpha: float | None = None) -> dict[str, Any]:
+def options_of(estimator: Any, names: Iterable[str], default_alpha: float | None = None) -> dict[str, Any]:
     """A search over penalties sets alpha for all of them, so without a penalty it only warns."""
     options = {name: getattr(estimator, name) for name in names}
     if options["penalty"] is None:
@@ -80,31 +92,24 @@ def whole(fit: Fit, *inputs: Any) -> Fit:
     return fit
 
 
-def line_of(fit: Fit) -> tuple[float, Array]:
+def line_of(fit: Fit, has_intercept: bool) -> tuple[float, Array]:
     """The intercept and the slopes: of all the lines that fit equally well, the one with the shortest."""
-    line = fit._model.predictor
-    coefficients = line.coefficients.high.copy()
-    if line.null is not None:
+    if fit.aliased and not fit.options["penalty"]:
         warnings.warn(
             "X is rank-deficient, so coef_ is the minimum-norm solution. fit_.aliased names the terms.",
             SlopewiseWarning,
             stacklevel=4,
         )
-        basis, triangle = np.linalg.qr(line.null.high[1:])
-        coefficients -= line.null.high @ np.linalg.solve(triangle, basis.T @ coefficients[1:])
-    return float(coefficients[0]), coefficients[1:]
+    values = np.array([*fit.minimum_norm().values()])
+    return (float(values[0]), values[1:]) if has_intercept else (0.0, values)
 
 
-def linear_values(estimator: Any, X: Any) -> Array:
+def linear_values(estimator: Any, X: Any, with_care: bool = False) -> Array:
+    """`with_care` leaves an ill-conditioned line to the fit, whose predictions must then be linear."""
     check_is_fitted(estimator)
     X = validate_data(estimator, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
     fit = estimator.fit_
-    needs_care = (
-        isinstance(fit, Fit)
-        and fit._model.predictor.precision > PLAIN
-        and not fit.aliased
-        and not fit._model.is_logistic
-    )
+    needs_care = with_care and isinstance(fit, Fit) and fit.ill_conditioned and not fit.aliased
     with np.errstate(invalid="ignore"):
         values: Array = (
             fit.predict(X).reshape(-1, *estimator.coef_.shape[:-1])

@@ -1,39 +1,33 @@
 """A replacement for scikit-learn's LinearRegression."""
 
-from typing import Any, Self
+from itertools import repeat
+from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
-from slopewise.result import Fit
+from slopewise import Fit
+from slopewise.options import InferenceOptions, PenaltyOptions, SeedOption, SolverOptions
 from slopewise.sklearn.estimator import (
     checked,
     fitted,
+    keep,
     line_of,
     linear_values,
     options_of,
+    parameters_in,
     weights_of,
     whole,
 )
 from slopewise.support.arrays import Array
+from slopewise.support.declarations import taking
 
-OPTIONS = (
-    "positive",
-    "method",
-    "learning_rate",
-    "epochs",
-    "batch_size",
-    "seed",
-    "start",
-    "cov",
-    "lags",
-    "penalty",
-    "alpha",
-    "l1_ratio",
-    "loss",
-    "quantile",
-    "level",
-)
+
+class RegressorOptions(InferenceOptions, PenaltyOptions, SolverOptions, SeedOption):
+    pass
+
+
+OPTIONS = parameters_in(RegressorOptions, positive=False)
 
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,6 +37,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     decided by the rounding of the input, and threads follow the process's limits.
     """
 
+    @taking(OPTIONS)
     def __init__(
         self,
         *,
@@ -50,41 +45,11 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         copy_X: bool = True,
         tol: float = 1e-6,
         n_jobs: int | None = None,
-        positive: bool = False,
-        method: str | None = None,
-        learning_rate: float | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        seed: int | None = None,
-        start: Any = None,
-        cov: str | None = None,
-        lags: int | None = None,
-        penalty: str | None = None,
-        alpha: float | None = None,
-        l1_ratio: float | None = None,
-        loss: str | None = None,
-        quantile: float | None = None,
-        level: float | None = None,
+        **options: Unpack[RegressorOptions],
     ) -> None:
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.positive = positive
-        self.method = method
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.seed = seed
-        self.start = start
-        self.cov = cov
-        self.lags = lags
-        self.level = level
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.loss = loss
-        self.quantile = quantile
+        """The options are those of `slopewise.fit`, where None stands for its default."""
+        self.fit_intercept, self.copy_X, self.tol, self.n_jobs = fit_intercept, copy_X, tol, n_jobs
+        keep(self, OPTIONS, options)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
         """`cluster` gives each row's cluster, for the standard errors of `fit_`."""
@@ -102,7 +67,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         X, y = checked(self, X, y, False, multi_output=True, y_numeric=True)
         weights = weights_of(sample_weight, X.shape[0])
         fits = self.fit_ if isinstance(self.fit_, list) else [self.fit_]
-        if weights is None and fits[0]._model.design.weights:
+        if weights is None and fits[0].options["weights"]:
             weights = np.ones(X.shape[0])
         return self._keep(
             [
@@ -113,7 +78,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         )
 
     def _keep(self, fits: list[Fit], dimensions: int) -> Self:
-        intercepts, slopes = zip(*map(line_of, fits), strict=True)
+        intercepts, slopes = zip(*map(line_of, fits, repeat(self.fit_intercept)), strict=True)
         self.fit_: Fit | list[Fit] = fits[0] if len(fits) == 1 else fits
         self.coef_ = slopes[0] if dimensions == 1 else np.array(slopes)
         self.intercept_ = intercepts[0] if dimensions == 1 or not self.fit_intercept else np.array(intercepts)
@@ -121,7 +86,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return self
 
     def predict(self, X: Any) -> Array:
-        return linear_values(self, X)
+        """The fitted value for each row of X."""
+        return linear_values(self, X, with_care=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

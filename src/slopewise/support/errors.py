@@ -4,7 +4,10 @@ from slopewise.support.advice import Advice, Message
 
 
 class SlopewiseError(ValueError):
-    """A refusal: the message says what is wrong, where, and how to fix it."""
+    """A refusal: the message says what is wrong, where, and how to fix it.
+
+    `message.advice` lists the options that it names, each with its `option` and `value`.
+    """
 
     def __init__(self, *parts: str | Advice) -> None:
         self.message = Message(*parts)

@@ -6,16 +6,30 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from slopewise.support.advice import Advice, Message
 from slopewise.support.errors import SlopewiseWarning
+from slopewise.support.phrases import wrapped
 
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """Something done to the data, or undefined. A serious note is also a warning."""
+    """Something done to the data, or undefined: a `code` for programs and a `message` for people.
+
+    A `serious` note is also a warning.
+    """
 
     code: str
     message: str
     serious: bool = False
+
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        """The options that the message names, each with its `option` and `value`."""
+        return Message(self.message).advice
+
+
+def note_lines(messages: Iterable[str]) -> list[str]:
+    return [wrapped(message, "Note: ", "  ") for message in messages]
 
 
 def on_dropped_rows(notes: Iterable[Note]) -> list[Note]:

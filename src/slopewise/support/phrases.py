@@ -12,7 +12,7 @@ _UNBREAKABLE = re.compile(r"(?<=\badd) | (?=×)|(?<=×) |(?<= [-+]) |(--[a-z-]+)
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive a terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def wrapped(text: str, first: str = "", rest: str = "", width: int = 80, lines: int | None = None) -> str:
@@ -63,15 +63,18 @@ def making_way(names: Sequence[str], results: Iterable[str]) -> list[str]:
     return [unused_name(name, taken, "_input") if name in reserved else name for name in names]
 
 
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
 def as_flags(options: Mapping[str, object]) -> list[str]:
     """Options as the command line spells them."""
     flags = []
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
         if isinstance(value, Mapping):
             value = [f"{key}={each}" for key, each in value.items()]
         values = value if isinstance(value, list | tuple) else [value]
-        flags += [flag if each is True else f"{flag}={each}" for each in values]
+        flags += [flag(name) if each is True else f"{flag(name)}={each}" for each in values]
     return flags
 
 

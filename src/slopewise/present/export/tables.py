@@ -1,43 +1,45 @@
 """Write frames as CSV or Parquet, batch by batch."""
 
 import io
-import sys
+import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import polars as pl
 
 from slopewise.support import threads
-from slopewise.support.errors import SlopewiseError
-from slopewise.support.output import PathLike, replacing
-from slopewise.support.phrases import printable, quoted
+from slopewise.support.output import PathLike, cannot_write, format_of, replacing
+from slopewise.support.phrases import printable
 
-SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
 _STARTS_A_FORMULA = r"^[\s\x00-\x1f]*[=+\-@]|^[\t\r]"
 _IS_HARMLESS = r"^\s*[-+](?:[$€£]?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%€]?|inf)$"
 
 
-def check_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (*SEPARATORS, ".parquet"):
-        raise SlopewiseError(f"Cannot write {quoted(path)}: a table is saved as .csv, .tsv or .parquet.")
+Target: TypeAlias = PathLike | IO[bytes]
 
 
-def write_table(frames: Iterable[pl.DataFrame], path: PathLike | None, inputs: Iterable[Path]) -> None:
-    """To a file, whole or not at all; or with no path, to standard output."""
-    if path is None:
-        _write_text(frames, sys.stdout.buffer, ",", sys.stdout.isatty())
+def is_parquet(target: Target) -> bool:
+    return isinstance(target, str | os.PathLike) and format_of(target, "a table") == ".parquet"
+
+
+def write_table(frames: Iterable[pl.DataFrame], target: Target, inputs: Iterable[Path]) -> None:
+    """To a file, whole or not at all; or as CSV to a binary stream."""
+    if not isinstance(target, str | os.PathLike):
+        if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
+            raise cannot_write(target, "it is neither a path nor a binary stream. Name a file")
+        _write_text(frames, target, ",", target.isatty())
         return
-    check_format(path)
-    suffix = Path(path).suffix.lower()
-    with replacing(path, inputs) as draft:
+    suffix = format_of(target, "a table")
+    with replacing(target, inputs) as draft:
         if suffix == ".parquet":
             _write_parquet(frames, draft)
         else:
             with draft.open("wb") as out:
-                _write_text(frames, out, SEPARATORS[suffix], False)
+                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", False)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
@@ -45,8 +47,19 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
         parts: list[Path] = []
         for frame in frames:
             parts.append(Path(folder, f"{len(parts)}.parquet"))
-            frame.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+            with _as_os_error():
+                frame.write_parquet(parts[-1], compression="lz4")
+        with _as_os_error():
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error).partition("\n")[0].rpartition("IO error: ")[2]) from None
 
 
 def _write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, to_terminal: bool) -> None:

@@ -3,6 +3,7 @@
 import base64
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import jinja2
 
@@ -40,13 +41,15 @@ def report_html(
     arguments: Sequence[str],
 ) -> str:
     subject = Subject(model, training)
+    account = account_of(model, estimates, checks, scores, MOST_REPORTED_TERMS)
     return _TEMPLATES.get_template("report.html").render(
         response=model.design.response_name,
         predicted=left_side(model).replace("log odds", "Probability", 1)
         if model.is_logistic
         else model.design.response_name,
         formula=model.formula[:300],
-        fit=account_of(model, estimates, checks, scores, MOST_REPORTED_TERMS),
+        # The template cuts each alarm short, which only plain text allows.
+        fit=replace(account, alarms=[(title, str(message)) for title, message in account.alarms]),
         meanings=meanings(model, estimates),
         holds_others_fixed=len(model.design.variables) + len(model.effects) > 1,
         cautions=[note.message for note in model.notes if note.serious],

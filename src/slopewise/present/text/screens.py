@@ -1,26 +1,30 @@
 """Results as plain text, to read from the top down."""
 
+import os
+import shutil
+import sys
 import textwrap
 from collections.abc import Iterable
+from dataclasses import fields
 
 import polars as pl
 
+from slopewise.model.model import Model
 from slopewise.present.text.account import Account, p_value
 from slopewise.present.text.grid import Grid
-from slopewise.questions.explanation import Explanation
+from slopewise.questions import explanation as question
 from slopewise.questions.overview import Overview
+from slopewise.support.advice import Advice, Message
+from slopewise.support.notes import note_lines
 from slopewise.support.phrases import counted, figure, wrapped
 from slopewise.table.values.series import date_level
 
 MOST_TERMS, MOST_CORRELATED = 20, 8
+ALL_ROWS = Advice("output", "FILE", in_python="table()")
 
 
 def _paragraphs(*paragraphs: Iterable[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
-
-
-def note_lines(notes: Iterable[str]) -> list[str]:
-    return [wrapped(note, "Note: ", "  ") for note in notes]
 
 
 def fit_text(account: Account, picture: str = "") -> str:
@@ -38,7 +42,29 @@ def fit_text(account: Account, picture: str = "") -> str:
     )
 
 
-def explanation_text(explanation: Explanation) -> str:
+def fit_screen(account: Account, model: Model) -> str:
+    """With a picture, in the room that the text leaves."""
+    from slopewise.present.text.scatter import text_plot
+
+    size = shutil.get_terminal_size()
+    height = min(14, max(6, size.lines - fit_text(account).count("\n") - 8))
+    colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
+    return fit_text(account, text_plot(model, max(20, min(66, size.columns - 14)), height, colour))
+
+
+class Explanation(question.Explanation):
+    __doc__ = question.Explanation.__doc__
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return _explanation_text(self)
+
+
+def with_screen(plain: question.Explanation) -> Explanation:
+    return Explanation(**{field.name: getattr(plain, field.name) for field in fields(plain)})
+
+
+def _explanation_text(explanation: Explanation) -> str:
     factors = explanation.factors
     rows = [
         [
@@ -125,5 +151,5 @@ def groups_text(results: pl.DataFrame, notes: Iterable[str], most_rows: int = 40
 
     rows = [[cell(*pair) for pair in row.items()] for row in results.head(most_rows).iter_rows(named=True)]
     hidden = results.height - len(rows)
-    foot = f"… and {counted(hidden, 'more row')}: use --output to save them all." if hidden else ""
+    foot = Message(f"… and {counted(hidden, 'more row')}: ", ALL_ROWS, " has them all.") if hidden else ""
     return _paragraphs([Grid(results.columns, rows, foot).text()], note_lines(notes))

@@ -1,0 +1,57 @@
+"""Every public name. The package loads this on first use."""
+
+from slopewise.api import (
+    compare,
+    cross_validate,
+    describe,
+    fit,
+    fit_and_score,
+    fit_by,
+    fit_groups,
+    fit_xy,
+    load,
+    quote_name,
+    read,
+    write,
+)
+from slopewise.model.model import Check
+from slopewise.model.scoring import Score
+from slopewise.options import FitOptions, ReadOptions
+from slopewise.present.description import Description
+from slopewise.present.group_fits import GroupFits
+from slopewise.present.text.comparison import Comparison
+from slopewise.present.text.screens import Explanation
+from slopewise.result import Fit
+from slopewise.support.advice import Advice
+from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+from slopewise.support.notes import Note
+from slopewise.table.source import Source
+
+__all__ = [
+    "Advice",
+    "Check",
+    "Comparison",
+    "Description",
+    "Explanation",
+    "Fit",
+    "FitOptions",
+    "GroupFits",
+    "Note",
+    "ReadOptions",
+    "Score",
+    "SlopewiseError",
+    "SlopewiseWarning",
+    "Source",
+    "compare",
+    "cross_validate",
+    "describe",
+    "fit",
+    "fit_and_score",
+    "fit_by",
+    "fit_groups",
+    "fit_xy",
+    "load",
+    "quote_name",
+    "read",
+    "write",
+]
