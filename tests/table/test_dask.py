@@ -59,6 +59,26 @@ def test_an_array_gives_the_single_machine_answer():
         sw.fit_xy(da.from_array(X, chunks=4_000), y)
 
 
+def test_a_shuffle_is_kept_on_the_cluster(houses):
+    frame = houses.with_row_index("id").to_pandas()
+    merged = partitioned(frame.drop(columns="price")).merge(
+        partitioned(frame[["id", "price"]]), on="id", broadcast=False
+    )
+    want = sw.fit("price ~ area + town", frame, loss="quantile")
+    close(sw.fit("price ~ area + town", merged, loss="quantile").coef, want.coef, 8)
+    close(sw.fit_xy(merged[["area", "town"]], merged.price, loss="quantile").coef, want.coef, 8)
+    with refuses("shuffle", ".persist()"):
+        sw.fit_xy(merged[["area"]], frame.price)
+    kept = merged.persist()
+    same_fit(sw.fit_xy(kept[["area"]], kept.price.compute()), sw.fit("price ~ area", frame), 10)
+
+
+def test_a_late_spelling_reaches_every_worker(houses):
+    frame = houses.to_pandas()
+    spelled = [str(age) if at < 220 else f"{age},0" for at, age in enumerate(frame.age)]
+    same_fit(sw.fit("price ~ age", partitioned(frame.assign(age=spelled))), sw.fit("price ~ age", frame), 10)
+
+
 def end_the_worker_once(marker, block, block_id=None):
     if block_id == (5, 0) and not marker.exists():
         marker.touch()

@@ -3,6 +3,7 @@
 from typing import Any
 
 from slopewise.model.model import Model
+from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import named
 from slopewise.table.base import Table
@@ -28,16 +29,19 @@ def table_for(model: Model, data: Any, y: Any = None, weights: Any = None) -> Ta
         and len(design.variables) > 1
     ):
         data = data.to_dict()  # one row of a frame
-    if y is None and has_named_columns(data):
-        return as_table(data)
+    is_complete = y is None and has_named_columns(data)
+    if is_complete and weights is None:
+        return as_table(data, one_pass=True)
     names = [column.name for column in design.variables]
-    if not (design.from_arrays or (len(names) == 1 and y is None)):
+    if not (design.from_arrays or is_complete or (len(names) == 1 and y is None)):
         raise SlopewiseError(
             f"This model finds its columns by name. Give a path, a frame or a dict with {named(names)}."
         )
     others = {} if y is None else {design.response_name: y}
     if weights is not None:
         if design.weights is None:
-            raise SlopewiseError("This fit has no weights, so new rows cannot have any. Leave weights out.")
+            raise SlopewiseError(
+                "This fit has no weights, so new rows cannot have any. Leave ", Advice("weights"), " out."
+            )
         others[design.weights] = weights
     return of_arrays(data, others, names)[0]

@@ -10,8 +10,6 @@ from functools import cache, reduce
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -49,6 +47,8 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 @cache
 def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController  # a fit of one batch never needs it
+
     return ThreadpoolController().select(user_api="blas")
 
 

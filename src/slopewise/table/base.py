@@ -11,6 +11,7 @@ import polars as pl
 
 from slopewise.support import threads
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.forks import require_polars
 from slopewise.support.notes import Note
 from slopewise.support.phrases import did_you_mean, named, quoted
 from slopewise.table.batch import Batch, ColumnType, Wanted, place_in_memory
@@ -68,6 +69,7 @@ class Table(ABC):
     def fold(
         self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
+        self.check_readable()
         return threads.fold(work, combine, self.batches(wanted))
 
     def fold_from_first(
@@ -86,6 +88,11 @@ class Table(ABC):
             yield from batches
 
         return threads.fold(work, combine, again())
+
+    def check_readable(self) -> None:
+        """Files are read by Polars, and this one may have been opened before a fork."""
+        if self.paths:
+            require_polars()
 
     def settle(self, names: Sequence[str]) -> None:  # noqa: B027
         """Fix these columns' types now, for work that could not start again."""
@@ -107,18 +114,21 @@ class Table(ABC):
         return self.names
 
     @cached_property
-    def _spellings_of_names(self) -> tuple[frozenset[str], dict[str, list[str]]]:
+    def _exact_names(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _names_alike(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self.names:
             alike.setdefault(folded(name), []).append(name)
-        return frozenset(self.names), alike
+        return alike
 
     def find(self, typed: str) -> str | None:
         """The column of that name, or the one that differs only in case, spaces or Unicode form."""
-        exact, alike = self._spellings_of_names
-        if typed in exact:
+        if typed in self._exact_names:
             return typed
-        matches = alike.get(folded(typed), [])
+        matches = self._names_alike.get(folded(typed), [])
         if len(matches) > 1:
             raise SlopewiseError(f"{quoted(typed)} could be {named(matches, last='or')}. Spell it exactly.")
         return matches[0] if matches else None

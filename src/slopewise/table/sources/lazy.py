@@ -1,4 +1,4 @@
-"""Tables that Polars streams by itself: lazy frames, Parquet, Arrow and JSON Lines."""
+"""Tables that Polars streams by itself: Parquet, Arrow and JSON Lines."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -6,10 +6,12 @@ from functools import cached_property
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.forks import require_polars
 from slopewise.support.phrases import printable
 from slopewise.support.progress import progress
 from slopewise.table.base import BATCH_CELLS
 from slopewise.table.batch import Batch, Wanted
+from slopewise.table.sources.columns import understood
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 
@@ -18,11 +20,12 @@ class LazyTable(TypedTable):
     def __init__(self, frame: pl.LazyFrame, file: StoredFile | None = None, is_counted: bool = False) -> None:
         """`is_counted` says that the number of rows is stored, as it is in Parquet and Arrow files."""
         super().__init__()
+        require_polars()
         self._frame, self._file = frame, file
         if file is not None:
             self.title, self.paths = file.title, file.inputs
         try:
-            self._schema = frame.collect_schema()
+            self._schema = _understood(frame.collect_schema().to_frame()).schema
             self.size = frame.select(pl.len()).collect().item() if is_counted else None
         except (pl.exceptions.PolarsError, OSError) as error:
             raise self._unreadable(error) from None
@@ -37,7 +40,8 @@ class LazyTable(TypedTable):
 
     @cached_property
     def _text_head(self) -> pl.DataFrame:
-        return next(self._stream(self._frame.select(pl.col(pl.String)).head(HEAD_ROWS), HEAD_ROWS + 1))
+        texts = pl.selectors.by_name(*[name for name in self.names if self.dtype(name) == pl.String])
+        return next(self._stream(self._frame.select(texts).head(HEAD_ROWS), HEAD_ROWS + 1))
 
     def head(self, name: str) -> tuple[pl.Series, bool]:
         return self._text_head[name], self.size is not None and self.size == self._text_head.height
@@ -48,32 +52,48 @@ class LazyTable(TypedTable):
             is_empty = True
             for batch in frame.collect_batches(chunk_size=rows):
                 is_empty = False
-                yield batch
+                yield _understood(batch)
             if is_empty:
-                yield frame.clear().collect()
+                yield _understood(frame.clear().collect())
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise self._unreadable(error) from None
 
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return self.streamed(names, batch_rows(names))
+
+    def numbered(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """As `texts`, for a pass in which each row must have the place that it has in the others."""
+        return self.texts(names)
+
+    def streamed(self, names: Sequence[str], rows: int) -> Iterator[pl.DataFrame]:
+        require_polars()
         if self._file is not None:
             self._file.check_unchanged()
         frame = self._frame.select(pl.selectors.by_name(*(names or self.names[:1])))
-        rows, done = max(8_192, BATCH_CELLS // max(len(names), 4)), 0
+        done = 0
         with progress(f"Reading {self.title}", self.size or 0) as advance:
             for batch in self._stream(frame, rows):
                 yield batch
                 advance(done := done + batch.height)
 
-    def _read(self, wanted: Wanted, names: Sequence[str]) -> Iterator[tuple[pl.DataFrame, Batch]]:
+    def _read(self, wanted: Wanted, frames: Iterator[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, Batch]]:
         convert, start = self.converter(wanted), 0
-        for frame in self.texts(names):
+        for frame in frames:
             yield frame, convert(frame.to_dict(), range(start, start := start + frame.height))
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        return (batch for _, batch in self._read(wanted, list(wanted)))
+        return (batch for _, batch in self._read(wanted, self.numbered(list(wanted))))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        return self._read(wanted, self.names)
+        return self._read(wanted, self.texts(self.names))
+
+
+def batch_rows(names: Sequence[str]) -> int:
+    return max(8_192, BATCH_CELLS // max(len(names), 4))
+
+
+def _understood(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({column.name: understood(column) for column in frame})
 
 
 def scanned(file: StoredFile, head: bytes) -> LazyTable:

@@ -1,7 +1,6 @@
 """Tables that are already in memory: dicts, frames and arrays, read without copying."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,8 +9,9 @@ import polars as pl
 from slopewise.support import threads
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, quoted
-from slopewise.table.base import BATCH_CELLS, rereading
+from slopewise.table.base import BATCH_CELLS
 from slopewise.table.batch import Batch, ColumnType, Wanted
 from slopewise.table.sources.columns import as_column
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
@@ -33,19 +33,13 @@ class MemoryTable(TypedTable):
     ) -> None:
         super().__init__()
         self._given, self._matrix = columns, matrix
-        self._matrix_columns = {name: index for index, name in enumerate(matrix_names)}
+        self._matrix_columns = dict(zip(matrix_names, range(len(matrix_names)), strict=True))
         self._columns: dict[str, Array | pl.Series] = {}
         self.names = [*matrix_names, *columns]
         lengths = {name: len(column) for name, column in columns.items()}
         if matrix is not None:
             lengths = {"X": len(matrix), **lengths}
-        first, self.size = next(iter(lengths.items()), ("", 0))
-        for name, length in lengths.items():
-            if length != self.size:
-                raise SlopewiseError(
-                    f"{quoted(first)} has {counted(self.size, 'row')} but {quoted(name)} has {length:,}. "
-                    "They must all have the same length."
-                )
+        self.size = check_lengths(lengths)
 
     def column(self, name: str) -> Array | pl.Series:
         if self._matrix is not None and name in self._matrix_columns:
@@ -55,6 +49,7 @@ class MemoryTable(TypedTable):
         return self._columns[name]
 
     def series(self, name: str) -> pl.Series:
+        require_polars()
         column = self.column(name)
         return column.alias(name) if isinstance(column, pl.Series) else pl.Series(name, column)
 
@@ -74,7 +69,7 @@ class MemoryTable(TypedTable):
         return self.series(name).head(HEAD_ROWS), self.size <= HEAD_ROWS
 
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return pl.DataFrame([self.series(name) for name in names]).iter_slices(BATCH_CELLS // 8)
+        return pl.DataFrame({name: self.series(name) for name in names}).iter_slices(BATCH_CELLS // 8)
 
     def settle(self, names: Sequence[str]) -> None:
         super().settle([name for name in names if name not in self._matrix_columns])
@@ -90,14 +85,16 @@ class MemoryTable(TypedTable):
         count += count % 2
         return [range(self.size * i // count, self.size * (i + 1) // count) for i in range(count)]
 
+    def _outside_matrix(self, wanted: Wanted) -> list[str]:
+        """The columns that are read one by one."""
+        if set(wanted.values()) == {"number"} and len(wanted) > len(self._given):  # a matrix may be very wide
+            return [name for name in self._given if name in wanted]
+        return [name for name, role in wanted.items() if role != "number" or name not in self._matrix_columns]
+
     def loader(self, wanted: Wanted) -> Callable[[range], Batch]:
         in_matrix = self._matrix_columns
         column_of = self.series if self.conventions.blanks else self.column
-        loose = {
-            name: column_of(name)
-            for name, role in wanted.items()
-            if role != "number" or name not in in_matrix
-        }
+        loose = {name: column_of(name) for name in self._outside_matrix(wanted)}
         arrays = {name: column for name, column in loose.items() if isinstance(column, np.ndarray)}
         series = {name: column for name, column in loose.items() if isinstance(column, pl.Series)}
         convert = self.converter({name: wanted[name] for name in series})
@@ -139,11 +136,18 @@ class MemoryTable(TypedTable):
         return threads.fold(lambda span: work(load(span)), combine, spans)
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        frame = pl.DataFrame([self.series(name) for name in self.names])
+        frame = pl.DataFrame({name: self.series(name) for name in self.names})
         load = self.loader(wanted)
         return ((frame[span.start : span.stop], load(span)) for span in self.spans(wanted))
 
-    @rereading
-    def whole(self, wanted: Wanted, start: int) -> Batch:
-        """All the rows as one batch, of a larger table in which they begin at `start`."""
-        return replace(self.loader(wanted)(range(self.size)), places=range(start, start + self.size))
+
+def check_lengths(lengths: Mapping[str, int]) -> int:
+    """The one length that these inputs have."""
+    first, size = next(iter(lengths.items()), ("", 0))
+    for name, length in lengths.items():
+        if length != size:
+            raise SlopewiseError(
+                f"{quoted(first)} has {counted(size, 'row')} but {quoted(name)} has {length:,}. "
+                "They must all have the same length."
+            )
+    return size

@@ -1,43 +1,53 @@
 """Whatever a user passes as data, as a table."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.phrases import counted, named, quoted
+from slopewise.support.forks import require_polars
+from slopewise.support.phrases import counted, named, quoted, unused_name
 from slopewise.table.base import Table
-from slopewise.table.sources import partitioned
+from slopewise.table.sources import graphs
+from slopewise.table.sources.alignment import check_aligned
 from slopewise.table.sources.columns import as_array, library_of
 from slopewise.table.sources.files import is_paths, open_files
-from slopewise.table.sources.lazy import LazyTable
 from slopewise.table.sources.memory import MemoryTable
 from slopewise.table.sources.overrides import Overrides
+from slopewise.table.sources.partitioned import PartitionedTable
+from slopewise.table.sources.queries import QueryTable
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, one_pass: bool = False) -> Table:
+    """`one_pass` says that nothing need be kept for a second reading, unless a fit begins on the rows."""
     if isinstance(data, Table):
+        data.check_readable()
         return data
     if is_paths(data):
+        require_polars()
         return open_files(data, Overrides())
     if isinstance(data, pl.LazyFrame):
-        return LazyTable(data)
-    if library_of(data) == "dask" and hasattr(data, "columns"):
-        return partitioned.PartitionedTable(
-            [str(name) for name in data.columns], data.to_delayed(), in_memory
-        )
+        return QueryTable(data, one_pass)
+    if _is_frame(data, "dask"):
+        return PartitionedTable([str(name) for name in data.columns], graphs.of_frame(data, in_memory))
     return in_memory(data)
+
+
+def _is_frame(data: Any, library: str) -> bool:
+    """A series may have a label called columns, and a Dask series has the attribute."""
+    return library_of(data) == library and hasattr(data, "columns") and data.ndim == 2
 
 
 def has_named_columns(data: Any) -> bool:
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
     if library_of(data) in ("pandas", "dask"):
-        return any(isinstance(name, str) for name in getattr(data, "columns", ()))
+        return _is_frame(data, library_of(data)) and any(isinstance(name, str) for name in data.columns)
     is_records = isinstance(data, list) and len(data) > 0 and isinstance(data[0], Mapping)
     return (
         is_records
@@ -63,7 +73,9 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         return data.to_dict()
     if library_of(data) == "pyarrow" and hasattr(data, "column_names"):
         pairs = list(zip(data.column_names, data.columns, strict=True))
-    elif isinstance(data, Mapping) or (library_of(data) == "pandas" and hasattr(data, "columns")):
+    elif isinstance(data, Mapping):
+        pairs = list(_paired(data).items())
+    elif _is_frame(data, "pandas"):
         pairs = list(data.items())
     elif isinstance(data, np.ndarray) and data.dtype.names:
         pairs = [(name, data[name]) for name in data.dtype.names]
@@ -76,7 +88,7 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         return None
     columns = {str(name): values for name, values in pairs}
     if len(columns) < len(pairs):
-        twice = [name for name, times in Counter(str(name) for name, _ in pairs).items() if times > 1]
+        twice = _repeated(str(name) for name, _ in pairs)
         raise SlopewiseError(f"More than one column is named {named(twice)}. Rename them.")
     single = {
         name
@@ -87,17 +99,41 @@ def columns_of(data: Any) -> dict[str, Any] | None:
     return columns | {name: [columns[name]] * length for name in single}
 
 
+def _paired(inputs: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Inputs that are to be paired by position, all in memory."""
+    libraries = [library_of(values) for values in inputs.values()]
+    if "dask" in libraries:
+        return _paired(graphs.brought_here(inputs))
+    if libraries.count("pandas") > 1:
+        check_aligned(inputs)
+    return inputs
+
+
 def of_arrays(
     predictors: Any, others: Mapping[str, Any], names: Sequence[str] | None = None
 ) -> tuple[Table, list[str]]:
     """A table of X beside `others`, and X's column names: its own, else `names`, else x1, x2..."""
+    for name, values in others.items():
+        if not hasattr(values, "__len__") or getattr(values, "ndim", 1) == 0:
+            raise SlopewiseError(
+                f"{quoted(name)} must be a column of values, not {quoted(type(values).__name__)}."
+            )
+    inputs: Mapping[Any, Any] = {
+        **(predictors if isinstance(predictors, Mapping) else {unused_name("X", others): predictors}),
+        **others,
+    }
     if library_of(predictors) == "dask":
-        width = predictors.shape[1] if predictors.ndim == 2 else 1
-        own = [
-            str(name) for name in getattr(predictors, "columns", names or [f"x{i + 1}" for i in range(width)])
-        ]
-        part_table = partial(_part_table, own, list(others))
-        return partitioned.of_arrays([predictors, *others.values()], part_table, [*own, *others]), own
+        own = (
+            [str(name) for name in predictors.columns]
+            if has_named_columns(predictors)
+            else _positional(predictors.shape[1] if predictors.ndim == 2 else 1, names)
+        )
+        partitions = graphs.of_inputs(inputs, partial(_part_table, own, list(others)))
+        return PartitionedTable(list(dict.fromkeys([*own, *others])), partitions), own
+    inputs = _paired(inputs)
+    others = {name: inputs[name] for name in others}
+    if isinstance(predictors, Mapping):
+        predictors = {name: inputs[name] for name in predictors}
     if has_named_columns(predictors):
         if (columns := columns_of(predictors)) is None:
             raise SlopewiseError(
@@ -109,6 +145,14 @@ def of_arrays(
 
         own = _positional(predictors.shape[1], names)
         return SparseTable(others, predictors.tocsr(), own), own
+    if _is_frame(predictors, "pandas") and len(set(predictors.dtypes)) > 1:
+        own = _positional(predictors.shape[1], names)
+        return MemoryTable(
+            {name: values for name, (_, values) in zip(own, predictors.items(), strict=True)} | dict(others)
+        ), own
+    if library_of(predictors) == "pandas" and predictors.ndim == 1 and (names is None or len(names) == 1):
+        own = _positional(1, names)
+        return MemoryTable({own[0]: predictors, **others}), own
     matrix = as_array(predictors, "X")
     if matrix.ndim < 2:
         matrix = matrix.reshape(-1, 1) if names is None or len(names) == 1 else matrix.reshape(1, -1)
@@ -125,7 +169,24 @@ def _positional(width: int, names: Sequence[str] | None) -> list[str]:
         raise SlopewiseError(
             f"X has {counted(width, 'column')}, but the model needs {len(names)}: {named(names)}."
         )
-    return [f"x{i + 1}" for i in range(width)] if names is None else list(names)
+    if names is None:
+        return list(_numbered_names(width))
+    own = list(map(str, names))
+    if len(set(own)) < width:
+        raise SlopewiseError(
+            Advice("names"),
+            f" has {named(_repeated(own))} more than once. Give each column a name of its own.",
+        )
+    return own
+
+
+@lru_cache(maxsize=1)  # fits in a loop share the strings, and so their hashes
+def _numbered_names(width: int) -> tuple[str, ...]:
+    return tuple([f"x{i}" for i in range(1, width + 1)])
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]
 
 
 def _part_table(names: Sequence[str], others: Sequence[str], arrays: Sequence[Any]) -> MemoryTable:

@@ -1,69 +1,93 @@
 """Dask frames and arrays: the same pass, with each partition's work done where the partition lies."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from itertools import accumulate
+from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar
 
 import polars as pl
 
-from slopewise.support.errors import SlopewiseError
-from slopewise.table.base import Table
 from slopewise.table.batch import Batch, ColumnType, Wanted
+from slopewise.table.sources import partition
+from slopewise.table.sources.checksums import Checksums
+from slopewise.table.sources.graphs import Partitions, compute, delayed
 from slopewise.table.sources.memory import MemoryTable
-from slopewise.table.sources.typed import HEAD_ROWS
+from slopewise.table.sources.partition import Agreement, Outcome
+from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 
 Result = TypeVar("Result")
 FAN_IN = 8
 
 
-class PartitionedTable(Table):
-    """`parts` are delayed values, each of which `as_table` makes a table of."""
+class PartitionedTable(TypedTable):
+    size: int
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        parts: Sequence[Any],
-        as_table: Callable[[Any], MemoryTable],
-        sizes: Sequence[int] | None = None,
-    ) -> None:
-        self.names, self._parts, self._as_table = names, parts, as_table
-        self._sizes = sizes or _compute(*[_delayed(partial(_size, as_table))(part) for part in parts])
-        self._starts = [0, *accumulate(self._sizes)]
-        self.size = self._starts[-1]
+    def __init__(self, names: Sequence[str], partitions: Partitions) -> None:
+        super().__init__()
+        self.names, self._partitions, self._as_table = names, partitions, partitions.as_table
+        if partitions.sizes is None:
+            count = delayed(partial(_census, self._as_table))
+            census = _reduced(_Census.__add__, [count(part) for part in partitions.parts])
+        else:
+            census = _Census(tuple(partitions.sizes), _census(self._as_table, partitions.example).dtypes)
+        self._dtypes = {name: _common(each) for name, each in census.dtypes.items()}
+        places = [range(*ends) for ends in pairwise([0, *accumulate(census.sizes)])]
+        placed = list(zip(partitions.parts, places, strict=True))
+        self._placed = [(part, places) for part, places in placed if places] or placed[:1]
+        self.size = sum(census.sizes)
+        self._checksums = Checksums(partition.CHANGED)
 
-    @cached_property
-    def _types(self) -> dict[str, tuple[ColumnType, Sequence[str]]]:
-        """Each column's type and order of levels, from the first partition where it has values."""
-        types: dict[str, tuple[ColumnType, Sequence[str]]] = dict.fromkeys(self.names, ("blank", ()))
-        for part, size in zip(self._parts, self._sizes, strict=True):
-            if size and (unknown := [name for name, (kind, _) in types.items() if kind == "blank"]):
-                types |= _compute(_delayed(partial(_types, self._as_table, unknown))(part))[0]
-        return types
+    def dtype(self, name: str) -> pl.DataType:
+        return self._dtypes.get(name) or pl.Float64()
 
     def kind(self, name: str) -> ColumnType:
-        return self._types[name][0]
+        return super().kind(name) if name in self._dtypes else "number"
 
-    def level_order(self, name: str) -> Sequence[str]:
-        return self._types[name][1]
+    @cached_property
+    def _text_head(self) -> pl.DataFrame:
+        return next(self.texts([name for name in self._dtypes if self.dtype(name) == pl.String], HEAD_ROWS))
 
-    def _each(self, wanted: Wanted, work: Callable[[Batch], Result]) -> list[Any]:
-        task = _delayed(partial(_worked, self._as_table, dict(wanted), work))
-        placed = [
-            task(part, start)
-            for part, start, size in zip(self._parts, self._starts, self._sizes, strict=False)
-            if size
-        ]
-        return placed or [task(self._parts[0], 0)]
+    def head(self, name: str) -> tuple[pl.Series, bool]:
+        return self._text_head[name], self.size == self._text_head.height
+
+    def texts(self, names: Sequence[str], rows: int | None = None) -> Iterator[pl.DataFrame]:
+        """One partition at a time, brought here. `rows` takes only so many of each."""
+        dtypes = {name: self._dtypes[name] for name in names if name in self._dtypes}
+        fetch = delayed(partial(_columns, self._as_table, list(names), dtypes, rows))
+        return (compute(fetch(*each))[0] for each in self._placed)
+
+    def _tasks(self, wanted: Wanted, work: Callable[[Batch], Any], at: slice) -> list[Any]:
+        spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+        agreed = Agreement(spellings, dict(self._surveyed), frozenset(self._kinds_told))
+        task = delayed(partial(partition.worked, self._as_table, agreed, dict(wanted), work))
+        return [task(*each) for each in self._placed[at]]
+
+    def _folded(
+        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Any, Any], Any], at: slice
+    ) -> Result:
+        while True:
+            outcome: Outcome = _reduced(partial(partition.merged, combine), self._tasks(wanted, work, at))
+            if not outcome.contradicted:
+                break
+            guesses = {name: self.spelling(name) for name in outcome.contradicted}
+            self.settle(list(guesses))
+            for name, guess in guesses.items():
+                self._reconsider(name, guess)
+        for places, checksums in outcome.checksums:
+            self._checksums.compare(places, checksums)
+        result: Result = outcome.value
+        return result
+
+    def _on_one(self, wanted: Wanted, work: Callable[[Batch], Batch], at: int) -> Batch:
+        return self._folded(wanted, work, max, slice(at, at + 1))
 
     def fold(
         self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
-        results, merge = self._each(wanted, work), _delayed(partial(_merged, combine))
-        while len(results) > 1:
-            results = [merge(*results[at : at + FAN_IN]) for at in range(0, len(results), FAN_IN)]
-        result: Result = _compute(results[0])[0].value
-        return result
+        return self._folded(wanted, work, combine, slice(None))
 
     def fold_from_first(
         self,
@@ -71,87 +95,95 @@ class PartitionedTable(Table):
         plan: Callable[[Batch], Callable[[Batch], Result]],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        return self.fold(wanted, plan(_compute(self._each(wanted, _head)[0])[0].value), combine)
+        return self.fold(wanted, plan(self._on_one(wanted, _head, 0)), combine)
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """One partition at a time, brought here: for work that must see the rows in order."""
-        return (_compute(task)[0].value for task in self._each(wanted, lambda batch: batch))
+        return (self._on_one(wanted, lambda batch: batch, at) for at in range(len(self._placed)))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        for part, start in zip(self._parts, self._starts, strict=False):
-            table = self._as_table(_compute(part)[0])
-            yield pl.DataFrame([table.series(name) for name in table.names]), table.whole(wanted, start)
+        convert = self.converter(wanted)
+        for frame, (_, places) in zip(self.texts(self.names), self._placed, strict=True):
+            yield frame, convert(frame.to_dict(), places)
 
 
-class _Sealed:
-    """Keeps Dask from looking inside a result for tasks of its own."""
+@dataclass(frozen=True, slots=True, eq=False)
+class _Census:
+    """Some partitions' sizes, and the types that each column outside a matrix has in them."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    sizes: tuple[int, ...]
+    dtypes: dict[str, list[pl.DataType]]
 
-
-def _delayed(function: Callable[..., Any]) -> Any:
-    import dask
-
-    return dask.delayed(function, pure=False, traverse=False)
-
-
-def _compute(*tasks: Any) -> tuple[Any, ...]:
-    import dask
-
-    return tuple(dask.compute(*tasks))
+    def __add__(self, other: "_Census") -> "_Census":
+        if not (any(self.sizes) and any(other.sizes)):  # no values, no evidence of a type
+            return _Census(self.sizes + other.sizes, self.dtypes if any(self.sizes) else other.dtypes)
+        dtypes = {
+            name: seen + [each for each in other.dtypes.get(name, []) if each not in seen]
+            for name, seen in self.dtypes.items()
+        }
+        return _Census(self.sizes + other.sizes, dtypes)
 
 
-def _size(as_table: Callable[[Any], MemoryTable], part: Any) -> int:
-    return as_table(part).size
-
-
-def _types(
-    as_table: Callable[[Any], MemoryTable], names: Sequence[str], part: Any
-) -> dict[str, tuple[ColumnType, Sequence[str]]]:
+def _census(as_table: Callable[[Any], MemoryTable], part: Any) -> _Census:
     table = as_table(part)
-    return {name: (table.kind(name), table.level_order(name)) for name in names}
+    return _Census((table.size,), {name: [partition.dtype_in(table, name)] for name in table._given})
+
+
+def _common(dtypes: Sequence[pl.DataType]) -> pl.DataType:
+    """The type that a column would have if its partitions were one."""
+    dtypes = [dtype for dtype in dtypes if dtype != pl.Null] or dtypes
+    if len(dtypes) == 1:
+        return dtypes[0]
+    if orders := [dtype.categories.to_list() for dtype in dtypes if isinstance(dtype, pl.Enum)]:
+        return pl.Enum(merged_order(orders)) if len(orders) == len(dtypes) else pl.String()
+    are_dates = all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes)
+    if are_dates or all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
+        return pl.concat([pl.DataFrame(schema={"": each}) for each in dtypes], how="vertical_relaxed").dtypes[
+            0
+        ]
+    return next((dtype for dtype in dtypes if dtype.is_nested()), pl.String())
+
+
+def merged_order(orders: Sequence[Sequence[str]]) -> list[str]:
+    """Partitions may each list only the levels that they have. pandas sorts those, unless told an order."""
+    levels = list(dict.fromkeys(chain(*orders)))
+    for key in (float, str):
+        with suppress(ValueError):
+            if all(sorted(order, key=key) == order for order in orders):
+                return sorted(levels, key=key)
+    graph: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(levels, ()))
+    for earlier, later in chain(*map(pairwise, orders)):
+        graph.add(later, earlier)
+    try:
+        return list(graph.static_order())
+    except CycleError:
+        return levels
+
+
+def _columns(
+    as_table: Callable[[Any], MemoryTable],
+    names: Sequence[str],
+    dtypes: dict[str, pl.DataType],
+    rows: int | None,
+    part: Any,
+    places: range,
+) -> pl.DataFrame:
+    frame = partition.frame_of(partition.placed(as_table, part, places), names)[:rows]
+    return pl.DataFrame(
+        {each.name: partition.as_type(each, dtypes.get(each.name, each.dtype)) for each in frame}
+    )
 
 
 def _head(batch: Batch) -> Batch:
     return batch.take(batch.numbering[:HEAD_ROWS] - (batch.places[0] if batch.count else 0))
 
 
-def _worked(
-    as_table: Callable[[Any], MemoryTable],
-    wanted: Wanted,
-    work: Callable[[Batch], Any],
-    part: Any,
-    start: int,
-) -> _Sealed:
-    return _Sealed(work(as_table(part).whole(wanted, start)))
+def _reduced(combine: Callable[[Any, Any], Any], tasks: list[Any]) -> Any:
+    merge = delayed(partial(_merged, combine))
+    while len(tasks) > 1:
+        tasks = [merge(*tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
+    return compute(tasks[0])[0]
 
 
-def _merged(combine: Callable[[Any, Any], Any], *results: _Sealed) -> _Sealed:
-    return _Sealed(reduce(combine, [result.value for result in results]))
-
-
-def of_arrays(
-    arrays: Sequence[Any], as_table: Callable[[Any], MemoryTable], names: Sequence[str]
-) -> PartitionedTable:
-    """X, y and perhaps weights, cut at the same rows as X is."""
-    import dask.array as da
-
-    matrix, *others = [
-        each.to_dask_array(lengths=True) if hasattr(each, "to_dask_array") else da.asarray(each)
-        for each in arrays
-    ]
-    matrix, others = _sized(matrix), [_sized(other) for other in others]
-    if any(len(other) != len(matrix) for other in others):
-        raise SlopewiseError(
-            f"X has {len(matrix):,} rows but y or weights has another number. "
-            "They must all have the same length."
-        )
-    rows = matrix.chunks[0]
-    blocks = [each.rechunk((rows, *each.shape[1:])).to_delayed().ravel() for each in (matrix, *others)]
-    parts = [_delayed(lambda *columns: columns)(*columns) for columns in zip(*blocks, strict=True)]
-    return PartitionedTable(names, parts, as_table, rows)
-
-
-def _sized(array: Any) -> Any:
-    return array if all(size == size for size in array.shape) else array.copy().compute_chunk_sizes()
+def _merged(combine: Callable[[Any, Any], Any], *results: Any) -> Any:
+    return reduce(combine, results)
