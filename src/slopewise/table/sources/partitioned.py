@@ -40,6 +40,10 @@ class PartitionedTable(TypedTable):
         self.size = sum(census.sizes)
         self._checksums = Checksums(partition.CHANGED)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Work that is sent to a worker may refer to its table, whose whole graph must not go with it."""
+        return {"names": self.names, "size": self.size}
+
     def dtype(self, name: str) -> pl.DataType:
         return self._dtypes.get(name) or pl.Float64()
 

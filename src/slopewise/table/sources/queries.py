@@ -69,7 +69,7 @@ class QueryTable(LazyTable):
 
     def numbered(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         # Objects cannot be spooled, and the pass will refuse them by name.
-        if self._one_pass or not names or pl.Object in map(self.dtype, names):
+        if self._one_pass or not names or any(self.dtype(name) == pl.Object for name in names):
             return self.texts(names)
         if self._is_row_by_row:
             return self._checked(names) if " SCAN " in self._plan else self.texts(names)
