@@ -16,6 +16,8 @@ x = np.arange(50.0)
 y, words = 2 * x + np.sin(x), ["north", "south"] * 25
 if sys.argv[1] == "used Polars":
     pl.read_csv(sys.argv[2])
+elif sys.argv[1] == "planned a query":
+    pl.LazyFrame().explain()
 else:
     import slopewise as sw
     print(sw.fit_xy(x, y), file=sys.stderr)
@@ -42,12 +44,10 @@ print(json.dumps({name: attempt(call) for name, call in calls.items()}))
 """
 
 
-@pytest.mark.parametrize(
-    "parent, refused", [("used Polars", {"text", "file", "lazy"}), ("used arrays", set())]
-)
-def test_a_forked_child(houses_csv, parent, refused):
+@pytest.mark.parametrize("parent", ["used Polars", "planned a query", "used arrays"])
+def test_a_forked_child(houses_csv, parent):
     run = subprocess.run([sys.executable, "-c", SCRIPT, parent, houses_csv], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     refusals = {name: words for name, words in json.loads(run.stdout).items() if words}
-    assert set(refusals) == refused
+    assert set(refusals) == (set() if parent == "used arrays" else {"text", "file", "lazy"})
     assert all("forked" in words and "spawn" in words for words in refusals.values())

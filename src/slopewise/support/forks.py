@@ -1,6 +1,9 @@
 """Polars' threads do not survive a fork, and work handed to them then waits for ever."""
 
 import os
+import re
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -29,12 +32,21 @@ def _has_lost_polars_threads(process: int) -> bool:
         return False
     import polars as pl
 
-    before = _threads(process)
-    pl.thread_pool_size()  # starts the threads, unless Polars believes that it has them
-    after = _threads(process)
-    return after.keys() <= before.keys() and not any(
-        name.removeprefix(b"polars-").isdigit() for name in after.values()
-    )
+    # Its two pools start apart: one for computing, and one for files and plans.
+    pools = {rb"polars-\d+": pl.thread_pool_size, rb"tokio-.*": lambda: pl.LazyFrame().explain()}
+    return not all(_is_running(process, name, start) for name, start in pools.items())
+
+
+def _is_running(process: int, name: bytes, start: Callable[[], object]) -> bool:
+    """`start` starts a pool's threads, unless Polars believes that it has them."""
+    before = _threads(process).keys()
+    start()
+    for pause in (0, 0.2):  # a thread that has only just started has no name yet
+        time.sleep(pause)
+        threads = _threads(process)
+        if threads.keys() - before or any(re.fullmatch(name, each) for each in threads.values()):
+            return True
+    return False
 
 
 def _threads(process: int) -> dict[str, bytes]:

@@ -150,7 +150,10 @@ def of_arrays(
         return MemoryTable(
             {name: values for name, (_, values) in zip(own, predictors.items(), strict=True)} | dict(others)
         ), own
-    if library_of(predictors) == "pandas" and predictors.ndim == 1 and (names is None or len(names) == 1):
+    is_series = isinstance(predictors, pl.Series) or (
+        library_of(predictors) == "pandas" and predictors.ndim == 1
+    )
+    if is_series and (names is None or len(names) == 1):
         own = _positional(1, names)
         return MemoryTable({own[0]: predictors, **others}), own
     matrix = as_array(predictors, "X")
