@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice, pairwise
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import islice
+from threading import Lock
 
 import polars as pl
 
 from slopewise.support import threads
+from slopewise.support.advice import Advice, Message
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, named, quoted
@@ -18,23 +20,20 @@ from slopewise.table.batch import Batch, Wanted
 from slopewise.table.sources.overrides import Overrides
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
-from slopewise.table.text import footer
-from slopewise.table.text.chunk import Dialect, Malformed, Numbers
+from slopewise.table.text.chunk import Chunk, Dialect, Malformed, Numbers, columns_in, located, struck_out
+from slopewise.table.text.comments import MARK
+from slopewise.table.text.footer import remarks_in
 from slopewise.table.text.header import header_of
-from slopewise.table.text.layout import LINES_LOOKED_AT, Layout, find_layout
-from slopewise.table.text.lines import NO_SEPARATOR, fields_of, is_value
-from slopewise.table.text.records import as_utf8, whole_records
+from slopewise.table.text.layout import Layout, find_layout
+from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value
+from slopewise.table.text.records import as_utf8, whole_lines, whole_records
+from slopewise.table.text.strays import Strays
+from slopewise.table.text.summaries import is_half
 from slopewise.table.values import numbers
-from slopewise.table.values.spelling import read_numbers
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
 FAST_TYPES = {"plain": pl.Float64(), "whole": pl.Int64()}
-
-
-@dataclass(frozen=True, slots=True)
-class _Chunk:
-    index: int
-    content: bytes
+DITTO_MARKS = ('"', "''", "〃", "”", "„", "ditto", "Ditto")
 
 
 class DelimitedTable(TypedTable):
@@ -47,122 +46,139 @@ class DelimitedTable(TypedTable):
         self._notes: dict[str, list[Note]] = {}
         lines = self._first_lines()
         self._layout = layout = find_layout(lines, overrides.separator, overrides.header_row)
-        quotes_text = _quotes_all_text(lines, layout)
         self._header = header = header_of(layout)
         if not header.fields:
             raise SlopewiseError(
-                f"{self.title} is empty{' from that header_row on' if overrides.header_row else ''}."
+                f"{self.title} is empty{' from that line on' if overrides.header_row else ''}."
             )
         self.names = list(header.fields)
-        self._dialect = Dialect(
-            layout.separator, header.width, quotes_text, _aligned_names(lines, layout, header.width)
-        )
+        table = [
+            lines[row.line - 1].replace("#", " ", row is layout.header)
+            for row in (layout.header, *layout.body)
+            if row
+        ]
+        columns = columns_in(table, layout.separator, header.width) if layout.separator in ALIGNED else ()
+        self._dialect = Dialect(layout.separator, header.width, _quotes_all_text(lines, layout), columns)
         self._notes["layout"] = [*notes, *header.notes]
         self._rows_by_chunk: dict[int, int] = {}
-        self._sums_checked = overrides.skip_footer is not None
+        self._checked, self._clean, self._surveying = set[str](), set[tuple[int, int]](), Lock()
+        self._struck: list[list[int]] | None = None
 
-    def _records(self, size: int) -> Iterator[bytes]:
+    def _lines(self, size: int, skip: int = 0) -> Iterator[bytes]:
         with progress(f"Reading {self.title}", self._file.size) as advance:
-            yield from whole_records(
-                as_utf8(
-                    self._file.blocks(size, advance),
-                    self._overrides.encoding,
-                    self.title,
-                    self._note_encoding,
-                ),
-                self.title,
+            blocks = self._file.blocks(size, advance)
+            yield from whole_lines(
+                as_utf8(blocks, self._overrides.encoding, self.title, self._note_encoding), self.title, skip
             )
 
     def _note_encoding(self, encoding: str) -> None:
-        message = f"The text was read as {encoding}. If accents look wrong, give encoding."
+        message = Message(
+            f"The text was read as {encoding}. If accents look wrong, give ", Advice("encoding"), "."
+        )
         self._notes["encoding"] = [] if encoding.startswith("utf") else [Note("encoding", message)]
 
     def _first_lines(self) -> list[str]:
         head = b""
-        for chunk in self._records(HEAD_BYTES):
+        for chunk in self._lines(HEAD_BYTES):
             head += chunk
             if head.count(b"\n") > (self._overrides.header_row or 0) + 20:
                 break
         if head.count(b"\0") > len(head) // 8:
-            raise SlopewiseError(
-                f"{self.title} is not text, nor any other format that slopewise reads. Save it as CSV."
-            )
-        return head.decode().split("\n")[:-1][: LINES_LOOKED_AT + (self._overrides.header_row or 0)]
+            raise SlopewiseError(f"{self.title} is not text, nor any other known format. Save it as CSV.")
+        return head.decode().split("\n", (self._overrides.header_row or 0) + 2_000)[:-1]
 
-    def _chunks(self, size: int) -> Iterator[_Chunk]:
-        """The data: what lies between the header and any footer."""
-        skip, held, index = self._layout.lines_before_data, b"", 0
-        for content in self._records(size):
-            if skip:
-                *skipped, content = content.split(b"\n", skip)
-                skip -= len(skipped)
-            if held and len(content) > TAIL_BYTES:
-                yield _Chunk(index, held)
+    def _line(self, number: int) -> str:
+        return f"Line {number} of {self.title}"
+
+    def _chunks(self, size: int = 0) -> Iterator[Chunk]:
+        """The data: what lies between the header and any remarks."""
+        skip, dialect, asked = self._layout.lines_before_data, self._dialect, self._overrides.skip_footer
+        lines, held, index = partial(self._lines, size or BLOCK_BYTES, skip), b"", 0
+        records = whole_records(lines, dialect.separator, dialect.width, lambda line: self._line(skip + line))
+        for content in lines() if dialect.is_aligned else records:
+            if held and len(content) > TAIL_BYTES and (not asked or content.count(b"\n") > 2 * asked):
+                yield Chunk(index, held)
                 held, index = b"", index + 1
             held = held + content if held else content
-        yield _Chunk(index, self._without_footer(held))
+        yield self._without_footer(index, held)
 
-    def _without_footer(self, content: bytes) -> bytes:
+    def _without_footer(self, index: int, content: bytes) -> Chunk:
         asked = self._overrides.skip_footer
         lines = content.rsplit(b"\n", 2 * (asked or 0) + 60)[:-1]
         earlier = [lines.pop(0)] if len(lines) == 2 * (asked or 0) + 60 else []
         if b"".join(lines).count(b'"') % 2 and earlier:  # these lines begin inside a quoted value
             lines, earlier = content.split(b"\n")[:-1], []
         tail = [row for row in self._dialect.rows(b"\n".join([*lines, b""])) if row.filled]
-        count = asked
-        if count is None:
-            count, self._notes["footer"] = footer.footer_in(tail, self._layout.body, self._header.width)
-        elif count:
+        count = min(len(tail), remarks_in(tail, self._layout, self._header.width) if asked is None else asked)
+        if count:
+            why = "as asked" if asked else f"as remarks, from {quoted(tail[-count].text, 40)}"
             self._notes["footer"] = [
-                Note("skipped_footer", f"Skipped the last {counted(count, 'row')}, as asked.")
+                Note("skipped_footer", f"Skipped the last {counted(count, 'row')}, {why}.")
             ]
-        end = tail[-count - 1].end if count < len(tail) else 0
-        return content if end == len(lines) else b"\n".join([*earlier, *lines[:end], b""])
+        last = tail[-count - 1] if count < len(tail) else Row(0, 0, [])
+        kept = content if last.end == len(lines) else b"\n".join([*earlier, *lines[: last.end], b""])
+        return Chunk(index, kept, last, count)
 
-    def _frames(self, names: Sequence[str], typed: Numbers, size: int = 0) -> Iterator[pl.DataFrame]:
-        fields = {name: self._header.fields[name] for name in names or self.names[:1]}
+    @property
+    def _strays(self) -> Strays:
+        asked = self._overrides.skip_footer
+        return Strays(self._layout, self._dialect, self.conventions, asked, self._chunks, self._line)
 
-        def parse(chunk: _Chunk) -> tuple[int, pl.DataFrame, int]:
-            try:
-                return chunk.index, *self._dialect.parse(chunk.content, fields, typed)
-            except Malformed as error:
-                line = self._chunk_at(chunk.index, size or BLOCK_BYTES)[1] + error.line
-                raise SlopewiseError(f"Line {line} of {self.title} {error.problem}.") from None
+    def _without_strays(self, chunk: Chunk) -> bytes:
+        with self._surveying:
+            if self._struck is None:
+                self._struck, self._notes["strays"] = self._strays.survey()
+        count = chunk.content.count(b"\n") if self._struck[chunk.index] else 0
+        lines = [line for line in self._struck[chunk.index] if line <= count]  # the head is a shorter chunk
+        return struck_out(chunk.content, lines) if lines else chunk.content
 
-        empty_rows = 0
-        chunks = self._chunks(size or BLOCK_BYTES)
-        for index, frame, empty in map(parse, chunks) if size else threads.in_order(parse, chunks):
-            if not size:
-                self._rows_by_chunk[index] = frame.height
-            empty_rows += empty
+    def _frames(self, names: Sequence[str], typed: Numbers) -> Iterator[pl.DataFrame]:
+        empty_rows, parse = 0, partial(self._parsed, names, typed, self._strays)
+        for index, (frame, empty) in enumerate(threads.in_order(parse, self._chunks())):
+            self._rows_by_chunk[index], empty_rows = frame.height, empty_rows + empty
             yield frame
         if empty_rows:
             self._notes["empty"] = [Note("skipped_empty", f"Skipped {counted(empty_rows, 'empty row')}.")]
 
-    def _chunk_at(self, index: int, size: int) -> tuple[bytes, int]:
+    def _parsed(
+        self, names: Sequence[str], typed: Numbers, strays: Strays, chunk: Chunk
+    ) -> tuple[pl.DataFrame, int]:
+        fields = {name: self._header.fields[name] for name in names or self.names[:1]}
+        key = chunk.index, len(chunk.content)
+        if key in self._clean or (self._struck is None and not strays.may_be_in(chunk)):
+            # An empty line or a row that does not fit may be the start of a second table.
+            with suppress(Malformed):
+                if not (parsed := self._dialect.parse(chunk.content, fields, typed))[1]:
+                    self._clean.add(key)
+                    return parsed
+        with located(lambda line: self._line(self._chunk_at(chunk.index)[1] + line)):
+            return self._dialect.parse(self._without_strays(chunk), fields, typed)
+
+    def _chunk_at(self, index: int) -> tuple[bytes, int]:
         """A chunk, and how many lines come before it."""
-        before, chunks = self._layout.lines_before_data, self._chunks(size)
+        before, chunks = self._layout.lines_before_data, self._chunks()
         before += sum(chunk.content.count(b"\n") for chunk in islice(chunks, index))
-        return next(chunks).content, before
+        chunk = next(chunks)
+        return chunk.content if self._struck is None else self._without_strays(chunk), before
 
     def locate(self, place: int) -> str:
         index, within = 0, place
         while within >= self._rows_by_chunk.get(index, within + 1):
             index, within = index + 1, within - self._rows_by_chunk[index]
-        try:
-            content, before = self._chunk_at(index, BLOCK_BYTES)
+        with suppress(SlopewiseError, StopIteration):  # the file has changed since
+            content, before = self._chunk_at(index)
             row = next(islice(self._dialect.rows(content), within, None))
-        except (SlopewiseError, StopIteration):  # the file has changed since
-            return super().locate(place)
-        return f"line {before + row.line} of {self.title}"
+            return f"line {before + row.line} of {self.title}"
+        return super().locate(place)
 
     def dtype(self, name: str) -> pl.DataType:
         return pl.String()
 
     @cached_property
     def _head(self) -> tuple[pl.DataFrame, bool]:
-        frames = list(islice(self._frames(self.names, {}, HEAD_BYTES), 2))
-        return (frames[0], True) if len(frames) == 1 else (frames[0].head(HEAD_ROWS), False)
+        chunk = next(self._chunks(HEAD_BYTES))
+        frame = self._parsed(self.names, {}, self._strays, chunk)[0]
+        return (frame, True) if chunk.last else (frame.head(HEAD_ROWS), False)
 
     def head(self, name: str) -> tuple[pl.Series, bool]:
         return self._head[0][name], self._head[1]
@@ -184,41 +200,36 @@ class DelimitedTable(TypedTable):
     def _read(
         self, wanted: Wanted, names: Sequence[str], typed: Numbers
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        convert, start = self.converter(wanted), 0
-        sums = {name: 0.0 for name, role in wanted.items() if role == "number" and not self._sums_checked}
-        last: dict[str, float] = {}
+        convert, start, last = self.converter(wanted), 0, dict[str, float]()
+        unchecked = [name for name in wanted if name not in self._checked]
+        sums = {name: 0.0 for name in unchecked if wanted[name] == "number"}
         for frame in self._frames(names, typed):
-            batch = convert(frame.to_dict(), range(start, start := start + frame.height))
+            places = range(start, start := start + frame.height)
+            for name in unchecked:
+                self._refuse_ditto_marks(frame[name], places)
+            try:
+                batch = convert(frame.to_dict(), places)
+            except SlopewiseError:
+                self._without_strays(Chunk(0, b""))  # a word among numbers may head a second table
+                raise
             for name in sums if batch.count else ():
                 values = (
                     frame[name]
                     if frame[name].dtype == pl.Float64
-                    else pl.Series(batch.numbers(name)).fill_nan(None)
+                    else pl.Series(batch.numbers(name), nan_to_null=True)
                 )
                 sums[name], last[name] = sums[name] + float(values.sum()), values[-1]
             yield frame, batch
-        if sums and (row := footer.subtotal_in(self._layout.body[:start])):
-            raise SlopewiseError(
-                f"Line {row.line} of {self.title} is a subtotal, which would count its rows twice. "
-                "Remove such rows, or keep them with skip_footer=0."
-            )
-        if any(footer.is_sum(last[name], sums[name], start) for name in last):
-            self._refuse_unlabelled_total()
-        self._sums_checked |= bool(sums)
+        if self._overrides.skip_footer is None and any(is_half(last[name], sums[name]) for name in last):
+            self._strays.survey(doubts_last=True)
+        self._checked.update(unchecked)
 
-    def _refuse_unlabelled_total(self) -> None:
-        spellings = {name: self.spelling(name) for name in self.names if self.kind(name) == "number"}
-        sums, last, rows = dict.fromkeys(spellings, 0.0), {}, 0
-        for frame in self.texts(list(spellings)):
-            rows += frame.height
-            for name, spelling in spellings.items() if frame.height else ():
-                values = read_numbers(frame[name], spelling, self.conventions)[0]
-                sums[name], last[name] = sums[name] + float(values.sum()), values[-1]
-        if len(summed := [name for name in last if footer.is_sum(last[name], sums[name], rows)]) > 1:
+    def _refuse_ditto_marks(self, values: pl.Series, places: range) -> None:
+        marks = [mark for mark in DITTO_MARKS if mark not in self.conventions.blanks]
+        if values.dtype == pl.String and len(found := values.is_in(marks).arg_true()):
             raise SlopewiseError(
-                f"The last row, {self.locate(rows - 1)}, equals the sums of {named(summed)}, so it looks "
-                "like a total. "
-                "Leave it out with skip_footer=1, or keep it with skip_footer=0."
+                f"Column {quoted(values.name)} has a ditto mark at {self.locate(places[found[0]])}. "
+                "Write out the value that it stands for."
             )
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
@@ -244,18 +255,28 @@ class DelimitedTable(TypedTable):
     def variables(self) -> Sequence[str]:
         return [name for name in self.names if name not in self._header.unnamed]
 
+    def find(self, typed: str) -> str | None:
+        """Names taken from a comment may be no names at all, so the columns keep their numbers too."""
+        fields = self._header.fields if MARK.match(self._layout.header_text) else {}
+        return super().find(typed) or next(
+            (name for name in fields if typed == f"column_{fields[name] + 1}"), None
+        )
+
     def advice_on(self, missing: str) -> str:
         if copies := self._header.repeated.get(missing):
             return f" Several columns have that name, so they are called {named(copies)}. Choose one."
         layout = self._layout
         if layout.separator == NO_SEPARATOR and re.search(r"\W", self.names[0]):
-            return f" It reads as one column, {quoted(self.names[0])}. If it has more, give separator."
+            return Message(
+                f" It reads as one column, {quoted(self.names[0])}. If it has more, give ",
+                Advice("separator"),
+                ".",
+            )
         # A header may also have been taken from details above the table, leaving more of them as data.
         starts = {is_value(row.cells[0]) for row in layout.body[:1] + layout.body[-1:]}
         is_doubtful = layout.above or layout.units or layout.header is None or len(starts) > 1
-        return super().advice_on(missing) + " If the header is on another line, give header_row." * bool(
-            is_doubtful
-        )
+        advice = Message(" If the header is on another line, give ", Advice("header_row"), ".")
+        return super().advice_on(missing) + (advice if is_doubtful else "")
 
 
 def _quotes_all_text(lines: Sequence[str], layout: Layout) -> bool:
@@ -265,17 +286,3 @@ def _quotes_all_text(lines: Sequence[str], layout: Layout) -> bool:
     unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines[layout.header.line - 1 :][:30]))
     cells = re.split(f"[{re.escape(layout.separator[0])}\n]", unquoted.partition('"')[0])
     return all(not cell or is_value(cell) or numbers.is_blank_word(cell) for cell in map(str.strip, cells))
-
-
-def _aligned_names(lines: Sequence[str], layout: Layout, width: int) -> tuple[tuple[int, int], ...]:
-    """Where each column lies across the line, if the full rows keep to their columns."""
-    if not Dialect(layout.separator, width, False).is_aligned:
-        return ()
-    rows = [row for row in (layout.header, *layout.body) if row is not None and len(row.cells) == width]
-    spans = [[field.span() for field in fields_of(lines[row.line - 1], layout.separator)] for row in rows]
-    columns = [
-        (min(start for start, _ in column), max(end for _, end in column))
-        for column in zip(*spans, strict=True)
-    ]
-    apart = all(left[1] <= right[0] for left, right in pairwise(columns))
-    return tuple(columns) if apart else ()

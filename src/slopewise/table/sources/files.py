@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,14 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import as_flags, quoted
 from slopewise.table.base import Table
 from slopewise.table.sources.delimited import DelimitedTable
-from slopewise.table.sources.jsons import open_json
+from slopewise.table.sources.jsons import is_json, open_json
 from slopewise.table.sources.lazy import scanned
 from slopewise.table.sources.overrides import LAYOUT, Overrides
 from slopewise.table.sources.several import SeveralTables
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import TypedTable
-from slopewise.table.sources.workbook import open_workbook
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\[\]])')
 
 
 def is_paths(data: Any) -> bool:
@@ -32,7 +29,7 @@ def open_files(paths: Any, overrides: Overrides) -> Table:
     tables = [
         _open_file(StoredFile(path), overrides)
         for each in given
-        for path in _matching(Path(each).expanduser())
+        for path in _matching(Path(os.path.expanduser(each)))
     ]
     table = tables[0] if len(tables) == 1 else SeveralTables(tables)
     table.arguments = (*map(os.fspath, given), *as_flags(overrides.given))
@@ -42,21 +39,28 @@ def open_files(paths: Any, overrides: Overrides) -> Table:
 def _matching(pattern: Path) -> list[Path]:
     if os.path.exists(pattern) or not glob.has_magic(str(pattern)):
         return [pattern]
-    if not (found := sorted(glob.glob(str(pattern), recursive=True))):
-        raise SlopewiseError(f"No file matches {quoted(pattern, 200)}.")
-    return [Path(path) for path in found]
+    # Brackets are more often part of a name, as in "sales [2024]/*.csv", than a set of characters.
+    folder = next(parent for parent in pattern.parents if os.path.exists(parent))
+    rest = str(pattern.relative_to(folder))
+    for each in (rest.replace("[", "[[]"), rest):
+        if found := sorted(glob.glob(each, root_dir=folder, recursive=True)):
+            return [folder / path for path in found]
+    raise SlopewiseError(f"No file matches {quoted(pattern, 200)}.")
 
 
 def _open_file(file: StoredFile, overrides: Overrides) -> Table:
     """The format is known by the first bytes, since names mislead and standard input has none."""
     head = next(file.blocks(2**16), b"")
+    is_binary = b"\0" in head  # a column may well be named PAR1
     if head.startswith(WORKBOOK_STARTS):
+        from slopewise.table.sources.workbook import open_workbook
+
         return open_workbook(file, overrides)
     table: TypedTable
-    if head.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+    if is_binary and head.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         table = scanned(file, head)
-    elif JSON_START.match(head):
-        table = open_json(file, head)
+    elif is_json(head):
+        table = open_json(file)
     else:
         overrides.refuse(["sheet"], f"{file.title}, which is not a workbook")
         return DelimitedTable(file, overrides)

@@ -1,6 +1,9 @@
 """JSON (a list of records, or an object of columns) and JSON Lines."""
 
+import codecs
+import glob
 import json
+import re
 from typing import Any
 
 import polars as pl
@@ -12,15 +15,30 @@ from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import TypedTable
 
 STREAM_FROM_BYTES = 2**22
+_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\[\]])')
+_LITERAL = re.compile(rb'"(?:[^"\\]|\\.)*+"?|true|false|null|NaN|Infinity|\d[eE]')
 
 
-def open_json(file: StoredFile, head: bytes) -> TypedTable:
-    first, _, rest = head.removeprefix(b"\xef\xbb\xbf").strip().partition(b"\n")
-    by_lines = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
+def is_json(head: bytes) -> bool:
+    """Text whose first cell only looks like JSON goes on, after its brackets, to other cells."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    if not _START.match(head):
+        return False
+    first, ends, _ = head.lstrip().partition(b"\n")
+    bare = _LITERAL.sub(b"0", first).strip()
+    is_closed = sum(map(bare.count, b"[{")) == sum(map(bare.count, b"]}"))
+    return not ends or bare[-1] in b"[]{}," or not (is_closed or re.search(rb"[A-Za-z]", bare))
+
+
+def open_json(file: StoredFile) -> TypedTable:
     path = file.plain_path()
+    with path.open("rb") as stream:
+        lines = filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in stream))
+        first, second = next(lines, b""), next(lines, b"")
+    by_lines = first.startswith(b"{") and first.endswith(b"}") and second.startswith(b"{")
     if by_lines and path.stat().st_size > STREAM_FROM_BYTES:
         # Types are inferred from every line: from the first few, a late decimal would be cut.
-        return LazyTable(pl.scan_ndjson(path, infer_schema_length=None), file)
+        return LazyTable(pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None), file)
     try:
         content = path.read_bytes()
         value = (

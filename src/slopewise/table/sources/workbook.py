@@ -1,10 +1,17 @@
 """Sheets of xlsx, xls and ods workbooks. A sheet becomes text, so that one layout step serves both."""
 
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Literal
+from functools import partial
 
+import fastexcel
 import polars as pl
 
+from slopewise.support.advice import Advice, Message
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import did_you_mean, named, quoted
@@ -12,39 +19,92 @@ from slopewise.table.base import folded
 from slopewise.table.sources.delimited import DelimitedTable
 from slopewise.table.sources.overrides import Overrides
 from slopewise.table.sources.stored import StoredFile
+from slopewise.table.text.lines import is_value
+from slopewise.table.values import dates
+
+ODS_TIME = re.compile(rb'office:time-value="(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"')
+XLSX_ERROR = re.compile(rb'( t="e"(?:(?!</c>|<c ).)*?<v>)#[^<]*', re.DOTALL)
 
 
 def open_workbook(file: StoredFile, overrides: Overrides) -> DelimitedTable:
-    import fastexcel
-
     overrides.refuse(("separator", "encoding"), f"the workbook {file.title}")
+    content = file.plain_path().read_bytes()
     try:
-        book = fastexcel.read_excel(file.plain_path().read_bytes())
-
-        def cells(sheet: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
-            return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-
-        for sheet in _candidates(book.sheet_names, overrides.sheet, file.title):
-            if (texts := cells(sheet, "string")).height:
-                break
-        exact = pl.DataFrame(
-            [_with_all_digits(*pair) for pair in zip(texts, cells(sheet, "float"), strict=True)]
-        )
-    except fastexcel.FastExcelError:
+        if b"opendocument.spreadsheet" in content[:200]:  # the reader drops its times of a day or more
+            content = _rewritten(content, partial(ODS_TIME.sub, _in_days))
+        try:
+            cells, notes = _read(fastexcel.read_excel(content), overrides.sheet, file.title)
+        except fastexcel.CalamineError:  # it knows only the older error values, and not #SPILL!
+            content = _rewritten(content, partial(XLSX_ERROR.sub, rb"\1#N/A"))
+            cells, notes = _read(fastexcel.read_excel(content), overrides.sheet, file.title)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
         raise SlopewiseError(
             f"Cannot read {file.title} as a workbook. "
             "It may be damaged, protected by a password, or a zip file of something else."
         ) from None
-    notes = []
-    if overrides.sheet is None and len(book.sheet_names) > 1:
-        others = named(name for name in book.sheet_names if name != sheet)
-        notes.append(
-            Note("sheet_chosen", f"Read the sheet {quoted(sheet)}; sheet can pick {others} instead.")
-        )
-    text = exact.write_csv(include_header=False).encode() if exact.width else b""
+    text = cells.write_csv(include_header=False).encode() if cells.width else b""
     return DelimitedTable(
         StoredFile(file.name, text), replace(overrides, separator=",", encoding="utf-8"), notes
     )
+
+
+def _rewritten(content: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(out, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, change(source.read(name)))
+    return out.getvalue()
+
+
+def _in_days(time: re.Match[bytes]) -> bytes:
+    days, hours, minutes, seconds = (float(part or 0) for part in time.groups()[1:])
+    return b'office:value="%b%r"' % (time[1], days + (hours * 3_600 + minutes * 60 + seconds) / 86_400)
+
+
+def _read(
+    book: fastexcel.ExcelReader, asked: str | int | None, title: str
+) -> tuple[pl.DataFrame, list[Note]]:
+    names = book.sheet_names
+    sheets = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        for name in _candidates(names, asked, title)
+    )
+    name, texts = _first_table(sheets)
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+    cells = pl.DataFrame(list(map(_with_all_digits, texts, load(dtypes="float").to_polars())))
+    others = named(other for other in names if other != name)
+    message = Message(f"Read the sheet {quoted(name)}; ", Advice("sheet"), f" can pick {others} instead.")
+    return _with_durations(cells, load), [Note("sheet_chosen", message)] if asked is None and others else []
+
+
+def _first_table(sheets: Iterable[fastexcel.ExcelSheet]) -> tuple[str, pl.DataFrame]:
+    """A cover has a stray year or a list of pages, but no rows of numbers. Hidden sheets come last."""
+    best, most = ("", pl.DataFrame()), (False, False, -1)
+    for sheet in sheets:
+        texts, is_shown = sheet.to_polars(), sheet.visible == "visible"
+        counts = [sum(is_value(cell) for cell in row if cell) for row in texts.head(500).rows()]
+        if (merit := (is_shown and texts.height > 0, texts.height > 0, sum(counts))) > most:
+            best, most = (sheet.name, texts), merit
+            if is_shown and (sum(count > 1 for count in counts) > 2 or sum(counts) >= 20):
+                break
+    return best
+
+
+def _with_durations(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet]) -> pl.DataFrame:
+    """As text, the reader gives a time or a duration as a date near the start of its calendar."""
+    early = {
+        column.name: column.str.contains(r"^1(8|9[0-6])\d+-\d\d-\d\d \d\d:").arg_true() for column in cells
+    }
+    if not (firsts := {name: rows[0] for name, rows in early.items() if len(rows)}):
+        return cells
+    spans = load(dtypes="duration").to_polars()
+    formats = {row: load(skip_rows=row, n_rows=1).selected_columns for row in set(firsts.values())}
+    for name, row in firsts.items():
+        days = dates.days(spans[name])
+        is_time = bool((days < 1).any() and days.drop_nulls().is_between(0, 366).all())
+        if is_time or formats[row][cells.get_column_index(name)].dtype == "duration":
+            cells = cells.with_columns(days.cast(pl.String).fill_null(cells[name]).alias(name))
+    return cells
 
 
 def _candidates(sheets: list[str], asked: str | int | None, title: str) -> list[str]:

@@ -1,24 +1,40 @@
 """Parse one chunk of whole records. The reading is Polars'; this only clears its way."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
-from slopewise.table.text.lines import ALIGNED, SPACES, Row, fields_of, rows_of
+from slopewise.support.advice import Advice
+from slopewise.support.errors import SlopewiseError
+from slopewise.table.text.lines import ALIGNED, FIELD, QUOTED, SPACES, Row, is_value, rows_of
 
-OVERFLOW = "\0overflow"
+OVERFLOW, STRUCK = "\0overflow", "\x01\x02"
+_TWO_WORDS = re.compile(r"[^\s\d] \S|\d [^\s\d.-]")
 Numbers = Mapping[str, tuple[pl.DataType, str | None]]  # the type to try for a field, and its blank word
 
 
 class Malformed(Exception):
-    """A record that cannot be read, at a line of its chunk."""
+    """A record that cannot be read: its line in the chunk, then the parts of a message."""
 
-    def __init__(self, line: int, problem: str) -> None:
-        self.line, self.problem = line, problem
+
+@contextmanager
+def located(locate: Callable[[int], str]) -> Iterator[None]:
+    try:
+        yield
+    except Malformed as error:
+        raise SlopewiseError(f"{locate(error.args[0])} ", *error.args[1:]) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    index: int
+    content: bytes
+    last: Row | None = None  # the table's last row, in its last chunk
+    cut: int = 0  # how many rows below that were left out
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +42,7 @@ class Dialect:
     separator: str
     width: int
     quotes_text: bool  # then a bare NA is a blank even among words
-    starts: tuple[tuple[int, int], ...] = ()  # where each column's name lies, in aligned text
+    starts: tuple[tuple[int, int], ...] = ()  # where each column lies, in aligned text
 
     @property
     def is_aligned(self) -> bool:
@@ -34,8 +50,8 @@ class Dialect:
 
     def rows(self, chunk: bytes) -> Iterator[Row]:
         """The records that count as rows: in a single column, an empty line is a blank value."""
-        rows = rows_of(chunk.decode(errors="replace").split("\n")[:-1], self.separator)
-        return (row for row in rows if row.filled or self.width == 1)
+        rows = rows_of(chunk.decode(errors="replace").split("\n")[:-1], self.separator, self.width)
+        return (row for row in rows if (row.filled or self.width == 1) and row.cells != [STRUCK])
 
     def parse(self, chunk: bytes, fields: Mapping[str, int], numbers: Numbers) -> tuple[pl.DataFrame, int]:
         """The fields as text, or as numbers if they are in `numbers` and clean.
@@ -46,43 +62,33 @@ class Dialect:
         if self.quotes_text and b"NA" in readable:
             between = re.escape(separator.encode())
             readable = re.sub(rb'("[^"]*")|(?<![^%b\n])NA(?![^%b\n])' % (between, between), rb"\1", readable)
-        if b'"' in readable and re.search(
-            rb'(?:^|%b) +"|" +(?:%b|\n)' % ((re.escape(separator.encode()),) * 2), readable[:4096]
-        ):
-            readable = self._rewritten(readable, separator)
         try:
-            frame = self._typed_if_clean(readable, separator, fields, numbers)
+            frame = self._read(readable, separator, fields, numbers)
         except pl.exceptions.PolarsError:
-            readable = self._rewritten(readable, separator)
-            frame = self._typed_if_clean(readable, separator, fields, numbers)
+            frame = self._read(readable, separator, fields, {})
         if (frame[OVERFLOW].drop_nulls().str.strip_chars() != "").any():
             long = next((row for row in self.rows(chunk) if any(row.cells[self.width :])), Row(1, 1, []))
             raise Malformed(
                 long.line,
                 f"has {len(long.cells)} values where the header has {self.width}. "
-                "Put quotes around a value that holds the separator, or give separator or header_row",
+                "Put quotes around a value that holds the separator, or give ",
+                Advice("separator"),
+                " or ",
+                Advice("header_row"),
+                ".",
             )
         frame = frame.drop(OVERFLOW)
-        if self.width == 1 or not _may_have_empty_rows(frame):
+        is_full = any(column.dtype != pl.String and not column.has_nulls() for column in frame)
+        if self.width == 1 or is_full or not _empty_rows(frame).any():
             return frame, 0
-        empty = _empty_rows(
-            self._read(readable, separator, {str(field): field for field in range(self.width)}, {})
-        )
+        empty = _empty_rows(self._read(readable, separator, {str(at): at for at in range(self.width)}, {}))
         return frame.filter(~empty), int(empty.sum())
-
-    def _typed_if_clean(
-        self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Numbers
-    ) -> pl.DataFrame:
-        if numbers:
-            try:
-                return self._read(chunk, separator, fields, numbers)
-            except pl.exceptions.PolarsError:
-                pass
-        return self._read(chunk, separator, fields, {})
 
     def _read(
         self, chunk: bytes, separator: str, fields: Mapping[str, int], numbers: Numbers
     ) -> pl.DataFrame:
+        if chunk.startswith((b"x^", b"x\x01", b"x\xda")):  # Polars would take it for zlib's signature
+            chunk = struck_out(b"\n" + chunk, [1])
         # A field past the last catches long rows, which Polars overlooks when it reads only some columns.
         typed = {fields[name]: dtype for name, (dtype, _) in numbers.items()}
         schema = {str(field): typed.get(field, pl.String()) for field in range(self.width + 1)}
@@ -92,6 +98,7 @@ class Dialect:
             has_header=False,
             separator=separator,
             quote_char='"' if b'"' in chunk else None,  # looking for quotes costs a tenth of the time
+            comment_prefix=STRUCK if chunk.endswith(STRUCK.encode() + b"\n") else None,
             schema=schema,
             null_values=blanks or None,
             missing_columns="insert",
@@ -103,63 +110,74 @@ class Dialect:
         read.columns = [*fields, OVERFLOW]
         return read
 
-    def _rewritten(self, chunk: bytes, separator: str) -> bytes:
-        """With loose quoting (5" nails, spaces around quotes) made strict."""
-        text, out = chunk.decode(errors="replace"), io.StringIO()
-        reader = csv.reader(io.StringIO(text + "end\n"), delimiter=separator, skipinitialspace=True)
-        rows, line = [], 1
-        try:
-            for cells in reader:
-                rows.append((line, cells))
-                line = reader.line_num + 1
-        except csv.Error:
-            rows.append((line, []))
-        if rows[-1][1] != ["end"]:
-            raise Malformed(rows[-1][0], "opens a quote that is never closed. Close it, or remove it")
-        csv.writer(out, delimiter=separator, lineterminator="\n").writerows(cells for _, cells in rows[:-1])
-        return out.getvalue().encode()
-
     def _tabbed(self, chunk: bytes) -> bytes:
-        is_simple = self.separator == SPACES and b'"' not in chunk
-        lines = []
+        is_simple, lines = self.separator == SPACES and b'"' not in chunk, []
+        may_join = bool(self.starts) and chunk.lower() != chunk.upper()
         for number, line in enumerate(chunk.split(b"\n")[:-1], 1):
             cells = line.split() if is_simple else []
-            lines.append(
-                b"\t".join(cells)
-                if len(cells) == self.width
-                else self._placed(line.decode(), number).encode()
-            )
+            if len(cells) != self.width or (may_join and b"   " in line and _TWO_WORDS.search(line.decode())):
+                cells = [_strict(cell).encode() for cell in self._placed(line.decode(), number)]
+            lines.append(b"\t".join(cells))
         return b"\n".join([*lines, b""])
 
-    def _placed(self, line: str, number: int) -> str:
-        """In aligned text a blank is only a gap, so a short row's values go under the names above them."""
-        fields = fields_of(line, self.separator)
-        if len(fields) >= self.width or not self.starts:
-            return "\t".join(field[0] for field in fields)
-        cells = [""] * self.width
-        for field in fields:
+    def fitted(self, row: Row) -> list[str]:
+        """One cell for each column. In aligned text, a label of more or fewer words is at the left."""
+        gap = [""] * self.width
+        return (gap + row.cells)[-self.width :] if self.is_aligned else (row.cells + gap)[: self.width]
+
+    def _placed(self, line: str, number: int) -> list[str]:
+        """In aligned text a blank is only a gap, so each word goes to the column that it stands in."""
+        fields = [line] if line == STRUCK else FIELD[self.separator].findall(line)
+        is_full = len(fields) == self.width
+        if not self.starts or line == STRUCK or (is_full and (self.separator != SPACES or "  " not in line)):
+            return fields
+        cells, last = [""] * self.width, -2
+        for field in FIELD[self.separator if fields[self.width :] else SPACES].finditer(line):
             overlaps = [min(end, field.end()) - max(start, field.start()) for start, end in self.starts]
             column = overlaps.index(max(overlaps))
-            if cells[column]:
+            if cells[column] and (
+                field.start() > last + 1 or (is_value(cells[column]) and is_value(field[0]))
+            ):
+                if len(fields) >= self.width:
+                    return fields
                 raise Malformed(
-                    number, "is short, and it is not clear which value is missing. Write NA for a blank"
+                    number, "is short, and it is not clear which value is missing. Write NA for a blank."
                 )
-            cells[column] = field[0]
-        return "\t".join(cells)
+            cells[column], last = f"{cells[column]} {field[0]}".lstrip(), field.end()
+        return cells
 
 
-def _may_have_empty_rows(frame: pl.DataFrame) -> bool:
-    numbers = [column for column in frame if column.dtype != pl.String]
-    return all(column.has_nulls() for column in numbers) and bool(_empty_rows(frame).any())
+def columns_in(lines: Sequence[str], separator: str, width: int) -> tuple[tuple[int, int], ...]:
+    """Where each column of aligned text lies across the line, if the full rows keep to their columns."""
+    full = [line for line in lines if len(FIELD[separator].findall(line)) == width]
+    sure = full[:1] + [line for line in full[1:] if not _TWO_WORDS.search(line)]
+    for rows in (sure if 2 * len(sure) > len(full) else full, full):
+        spans = zip(
+            *([field.span() for field in FIELD[separator].finditer(line)] for line in rows), strict=True
+        )
+        columns = tuple((min(each)[0], max(end for _, end in each)) for each in spans)
+        if all(left[1] < right[0] for left, right in pairwise(columns)):
+            return columns
+    return ()
+
+
+def struck_out(chunk: bytes, numbers: Iterable[int]) -> bytes:
+    """With some lines made comments, so that the others keep their numbers. A last one marks the chunk."""
+    lines = chunk.split(b"\n")
+    for number in (*numbers, len(lines)):
+        lines[number - 1] = STRUCK.encode()
+    return b"\n".join([*lines, b""])
+
+
+def _strict(cell: str) -> str:
+    return cell if '"' not in cell or re.fullmatch(QUOTED, cell) else '"' + cell.replace('"', '""') + '"'
 
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     empty = pl.repeat(True, frame.height, eager=True)
     for column in frame:
         empty &= (
-            (column.str.strip_chars() == "").fill_null(True)
-            if column.dtype == pl.String
-            else column.is_null()
+            column.is_null() if column.dtype != pl.String else column.fill_null("").str.strip_chars() == ""
         )
         if not empty.any():
             break

@@ -20,12 +20,12 @@ class Header:
 
 def header_of(layout: Layout) -> Header:
     body, notes = layout.body, []
-    cells = [" ".join(cell.splitlines()) for cell in layout.header.cells] if layout.header else []
+    cells = [" ".join(cell.strip().splitlines()) for cell in layout.header.cells] if layout.header else []
     if layout.header is None:
         cells = [""] * Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else []
-        notes.append(
+        notes = [
             Note("no_header", "There is no header, so the columns are named column_1, column_2 and so on.")
-        )
+        ]
     elif _has_row_names(layout):
         cells = ["", *cells]
     elif cells[0] == "#" and body and len(body[0].cells) < len(cells):
@@ -33,18 +33,11 @@ def header_of(layout: Layout) -> Header:
     elif cells[0].startswith("# ") and layout.separator != SPACES:
         cells[0] = cells[0] if cells[0].startswith("# of") else cells[0][2:]
     if above := [row for row in layout.above if row.cells != ["#"]]:
-        text = quoted(" ".join(filter(None, above[0].cells)), 40)
-        notes.append(
-            Note("skipped_title", f"Skipped {counted(len(above), 'line')} above the table, from {text}.")
-        )
+        text = f"{counted(len(above), 'line')} above the table, from {quoted(above[0].text, 40)}"
+        notes.append(Note("skipped_title", f"Skipped {text}."))
     if layout.units is not None:
-        notes.append(
-            Note(
-                "skipped_units",
-                f"Skipped line {layout.units.line}, a row of units: "
-                f"{named(filter(None, layout.units.cells), 4)}.",
-            )
-        )
+        text = named(filter(None, layout.units.cells), 4)
+        notes.append(Note("skipped_units", f"Skipped line {layout.units.line}, a row of units: {text}."))
 
     def values(field: int) -> list[str]:
         return [row.cells[field] if field < len(row.cells) else "" for row in body]
@@ -57,15 +50,9 @@ def header_of(layout: Layout) -> Header:
             continue
         name = cell or unused_name(f"column_{field + 1}", taken)
         if cell and times[cell] > 1:
-            first = cells.index(cell)
-            are_copies = all(
-                values(other) == values(first) for other, each in enumerate(cells) if each == cell
-            )
-            name = (
-                cell
-                if are_copies and field == first
-                else unused_name(f"{cell}_{cells[: field + 1].count(cell)}", taken)
-            )
+            alike = [other for other, each in enumerate(cells) if each == cell]
+            if field != alike[0] or any(values(other) != values(field) for other in alike):
+                name = unused_name(f"{cell}_{alike.index(field) + 1}", taken)
             repeated.setdefault(cell, []).append(name)
         fields[name] = field
         taken.add(name)
@@ -73,9 +60,7 @@ def header_of(layout: Layout) -> Header:
         Note("repeated_name", f"The columns named {quoted(cell)} became {named(names)}.")
         for cell, names in repeated.items()
     ]
-    unnamed = frozenset(
-        name for name, field in fields.items() if layout.header is not None and not cells[field]
-    )
+    unnamed = frozenset(name for name, field in fields.items() if layout.header and not cells[field])
     return Header(fields, len(cells), unnamed, repeated, notes)
 
 

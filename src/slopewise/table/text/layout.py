@@ -1,11 +1,11 @@
 """Find where the table lies in some lines of text: its separator, its header and its first row."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from slopewise.table.text.comments import MARK, RULE, Comments, holds_names
 from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value, rows_of
 from slopewise.table.text.top import Shape, find_header
 
@@ -17,21 +17,34 @@ LINES_LOOKED_AT = 300
 @dataclass(frozen=True, slots=True)
 class Layout:
     separator: str
+    shape: Shape
+    comments: Comments
     header: Row | None
     above: list[Row]  # a title or comments
     units: Row | None
     body: list[Row]
-    may_name_rows: bool = False  # R and pandas leave row names out of a header that they quote or indent
+    header_text: str  # the header's line as it is written
+
+    @property
+    def may_name_rows(self) -> bool:
+        """R and pandas leave row names out of a header that they quote or indent."""
+        return self.header_text.startswith(('"', " "))
+
+    @property
+    def top(self) -> list[Row]:
+        return [row for row in (*self.above, self.header, self.units) if row is not None]
 
     @property
     def lines_before_data(self) -> int:
-        rows = [row for row in (*self.above, self.header, self.units) if row is not None]
-        return rows[-1].end if rows else 0
+        return max((row.end for row in self.top), default=0)
 
 
 def find_layout(lines: Sequence[str], separator: str | None = None, header_row: int | None = None) -> Layout:
     """`header_row` counts lines from 1, and 0 says that there is no header."""
-    lines = list(lines[: LINES_LOOKED_AT + (header_row or 0)])
+    comments = next(
+        (at for at, line in enumerate(lines) if line and not re.match(r"\s*[#%/]\D", line + " ")), 0
+    )
+    lines = list(lines[: LINES_LOOKED_AT + (header_row or comments)])
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;]*\s*', lines[0], re.IGNORECASE)):
         separator, lines[0] = separator or declared[1], "#"
     layouts = []
@@ -61,23 +74,32 @@ def _merit(layout: Layout) -> tuple[bool, bool, int]:
 
 
 def _with_separator(lines: Sequence[str], separator: str, header_row: int | None) -> Layout:
-    try:
-        rows = [row for row in rows_of(lines, separator) if row.filled]
-    except csv.Error:  # a cell too long for the csv module: the lines up to it will do
-        fewer = lines[: len(lines) // 2 + 1 - (len(lines) < 3)]
-        return _with_separator([line[:100_000] for line in fewer], separator, header_row)
-    shape = Shape.of(rows)
+    every = [row for row in rows_of(lines, separator) if row.filled]
+    plain = [row for row in every if not MARK.match(row.cells[0])]
+    comments = Comments.among(every, plain)
+    shape = Shape.of(every if comments.marks_are_data else plain)
+    rows = [row for row in every if row.line == header_row or not comments.include(row)]
     if header_row is None:
+        # A comment above the first row may hold the names, but not from above a line of prose.
+        for row in every[: every.index(rows[0])][::-1] if rows else ():
+            if holds_names(lines[row.line - 1], [lines[each.line - 1] for each in plain[-12:]], separator):
+                rows.insert(0, replace(row, cells=row.cells[len(row.cells) > len(rows[-1].cells) :]))
+            elif separator in ALIGNED and not RULE.fullmatch(MARK.sub("", row.text) + "---"):
+                break
         at, has_header = find_header(rows, shape)
     else:
         at, has_header = sum(row.line < header_row for row in rows), header_row > 0
-    if not has_header or at >= len(rows):
-        return Layout(separator, None, rows[:at], None, rows[at:])
-    header, after = rows[at], rows[at + 1 :]
-    has_units = len(after) > 1 and (
-        shape.is_units(after[0]) or (shape.is_labels(after[0]) and shape.words(after[0]) > 1)
-    )
-    may_name_rows = lines[header.line - 1].startswith(('"', " "))
+    header = rows[at] if has_header and at < len(rows) else None
+    after = [row for row in rows[at + bool(header) :] if not comments.include(row)]
+    units = None
+    if (
+        header
+        and after[1:]
+        and (shape.is_units(first := after[0]) or (shape.is_labels(first) and shape.words(first) > 1))
+    ):
+        units = after.pop(0)
+    above = [row for row in every if not after or row.line < after[0].line]
+    above = [row for row in above if row.line not in (header and header.line, units and units.line)]
     return Layout(
-        separator, header, rows[:at], after[0] if has_units else None, after[has_units:], may_name_rows
+        separator, shape, comments, header, above, units, after, lines[header.line - 1] if header else ""
     )

@@ -1,22 +1,26 @@
 """Turn blocks of bytes into UTF-8 chunks of whole records, each ending in a line feed."""
 
 import codecs
-import re
+import csv
+import io
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, takewhile
 
 import charset_normalizer
 import numpy as np
 
 from slopewise.support import limits
+from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
+from slopewise.table.text.lines import rows_of
 
 # Left to all its hundred encodings, the detector takes a few accents for something exotic.
 USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp1250", "cp932", "gb18030", "cp949"]
 WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 DOUBT = {"utf_8": 100, "cp1252": 0.35, "cp1251": 0.2}
 SAMPLE_BYTES = 2**15
-QUOTED_FIELD = re.compile(rb'(?<![^,;\t| \n])"(?:[^"]++|"")*+(?P<close>"|\Z)')
+_NAME_IT = (" Name its encoding, as in ", Advice("encoding", "cp1252"), ".")
 
 
 def as_utf8(
@@ -24,7 +28,7 @@ def as_utf8(
 ) -> Iterator[bytes]:
     """ASCII passes as it is. The first block that is anything more settles the encoding."""
     decoder = None
-    for index, block in enumerate(blocks):
+    for block in blocks:
         if decoder is None and encoding is None and block.isascii() and b"\0" not in block[:4]:
             yield block
             continue
@@ -35,14 +39,10 @@ def as_utf8(
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block)
         except LookupError:
-            raise SlopewiseError(
-                f"There is no encoding {quoted(encoding)}. Try 'utf-8' or 'cp1252'."
-            ) from None
+            raise SlopewiseError(f"There is no encoding {quoted(encoding)}.", *_NAME_IT) from None
         except (UnicodeError, TypeError):
-            raise SlopewiseError(
-                f"{title} is not all {encoding} text. Name its encoding, as in encoding='cp1252'."
-            ) from None
-        yield (text if index else text.removeprefix("\ufeff")).encode(errors="replace")
+            raise SlopewiseError(f"{title} is not all {encoding} text.", *_NAME_IT) from None
+        yield text.replace("\ufeff", "").encode(errors="replace")  # joined files have a mark each
 
 
 def _encoding_of(block: bytes, title: str) -> str:
@@ -55,9 +55,7 @@ def _encoding_of(block: bytes, title: str) -> str:
     candidates = WIDE_ENCODINGS if 8 * sample.count(0) > len(sample) else USUAL_ENCODINGS
     matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=100)
     if (best := matches.best()) is None:
-        raise SlopewiseError(
-            f"{title} is not text in any usual encoding. If it is text, name it, as in encoding='cp1252'."
-        )
+        raise SlopewiseError(f"{title} is not text in any usual encoding.", *_NAME_IT)
     # Digits give the detector little to go on, so the commonest encodings get the benefit of the doubt.
     likely = [
         name
@@ -68,7 +66,7 @@ def _encoding_of(block: bytes, title: str) -> str:
     return min(likely, key=candidates.index, default=best.encoding)
 
 
-def whole_records(blocks: Iterable[bytes], title: str) -> Iterator[bytes]:
+def whole_lines(blocks: Iterable[bytes], title: str, skip: int = 0) -> Iterator[bytes]:
     pending = b""
     for block in blocks:
         if b"\r" in block or pending.endswith(b"\r"):
@@ -76,24 +74,45 @@ def whole_records(blocks: Iterable[bytes], title: str) -> Iterator[bytes]:
             block = block[:-1].replace(b"\r", b"\n") + block[-1:]  # the last may be half a line end
         cut = block.rfind(b"\n") + 1
         chunk, pending = (pending + block[:cut], block[cut:]) if cut else (b"", pending + block)
-        if b'"' in chunk and chunk.count(b'"') % 2:
-            cut = _end_outside_quotes(chunk)
-            chunk, pending = chunk[:cut], chunk[cut:] + pending
         if len(pending) > limits.LINE_BYTES:
             raise SlopewiseError(
-                f"{title} has a line of more than {limits.LINE_BYTES // 2**20} MB, which is the limit. "
-                "Look for a quote that is never closed."
+                f"{title} has a line of more than {limits.LINE_BYTES // 2**20} MB, the limit."
             )
+        if skip:
+            *skipped, chunk = chunk.split(b"\n", skip)
+            skip -= len(skipped)
         if chunk:
             yield chunk
-    if pending.strip():
+    if pending.strip() and not skip:
         yield pending.rstrip(b"\r\n") + b"\n"
 
 
-def _end_outside_quotes(chunk: bytes) -> int:
-    end = len(chunk)
-    for field in reversed(list(QUOTED_FIELD.finditer(chunk))):
-        if field.end() < end:
+def whole_records(
+    lines: Callable[[], Iterator[bytes]], separator: str, width: int, locate: Callable[[int], str]
+) -> Iterator[bytes]:
+    """Cut outside quotes, with loose quoting (5" nails, ditto marks, spaces around quotes) made strict."""
+    pending, count = b"", 0
+    for chunk in lines():
+        chunk, pending, count = pending + chunk, b"", count + 1
+        if b'"' in chunk and not _is_strict(chunk, separator):
+            text, out = chunk.decode().split("\n")[:-1], io.StringIO()
+            rows = list(takewhile(lambda row: not row.is_open, rows_of(text, separator, width)))
+            csv.writer(out, delimiter=separator, lineterminator="\n").writerows(row.cells for row in rows)
+            chunk, pending = out.getvalue().encode(), chunk.split(b"\n", rows[-1].end if rows else 0)[-1]
+        if len(pending) > limits.LINE_BYTES:
             break
-        end = chunk.rfind(b"\n", 0, field.start()) + 1
-    return end
+        yield chunk
+    if pending:
+        line = sum(chunk.count(b"\n") for chunk in islice(lines(), count)) - pending.count(b"\n") + 1
+        raise SlopewiseError(f"{locate(line)} opens a quote that is never closed. Close it, or remove it.")
+
+
+def _is_strict(chunk: bytes, separator: str) -> bool:
+    """Whether every quote opens a value, closes one or is doubled, and no pair could be ditto marks."""
+    codes, kinds = np.frombuffer(chunk, np.uint8), np.zeros(256, np.uint8)
+    kinds[[ord('"'), ord(separator), ord("\n")]] = 1, 2, 2
+    if len(quotes := np.flatnonzero(codes == ord('"'))) % 2:
+        return False
+    opens, closes = quotes[::2], quotes[1::2]
+    is_bounded = kinds[codes[opens - 1]].all() and kinds[codes[closes + 1]].all()
+    return bool(is_bounded) and not ((kinds[codes[opens + 1]] & kinds[codes[opens - 1]]) == 2).any()

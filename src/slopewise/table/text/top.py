@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+from slopewise.table.text.comments import MARK, RULE
 from slopewise.table.text.lines import Row, is_value
 from slopewise.table.values.numbers import is_blank_word
 
 MOST_ROWS_ABOVE, MOST_DETAILS = 200, 30
 
-_COMMENT = re.compile(r"\s*(#|//|%\s|```)")
-_RULE = re.compile(r"[-=+:| ]*[-=]{3}[-=+:| ]*")
 _CENSORED = re.compile(r"[<>≤≥~].*\d.*|n\.?d\.?", re.IGNORECASE)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(in )?([kcmµnd]?[mglsvw]|[°º]?[cfk]|t|h|hrs?|hours?|min(ute)?s?|sec(ond)?s?|days?|weeks?"
@@ -58,7 +58,7 @@ class Shape:
         """A rule of dashes under the header counts too."""
         cells = self.cells(row)
         has_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells) - 1 >= 0
-        return (has_units and self.is_labels(row)) or bool(_RULE.fullmatch("".join(row.cells)))
+        return (has_units and self.is_labels(row)) or bool(RULE.fullmatch("".join(row.cells)))
 
     def is_numbered_header(self, row: Row) -> bool:
         """Years, or the 0, 1, 2... that pandas gives to columns without names."""
@@ -78,7 +78,7 @@ def find_header(rows: Sequence[Row], shape: Shape) -> tuple[int, bool]:
             for at, row in enumerate(rows)
             if row.filled + (not row.cells[0]) >= max(shape.filled, min(2, len(rows[-1].cells)))
         )
-        return next(widths, 0), bool(rows)
+        return (at := next(widths, 0)), bool(rows) and not _recurs(rows[at], rows[at + 1 :])
     header, first_data, data_rows = _after_details(rows, shape), None, 0
     for at in range(0 if header is None else header + 1, min(len(rows), MOST_ROWS_ABOVE)):
         row, named = rows[at], 0 if header is None else rows[header].filled
@@ -93,17 +93,24 @@ def find_header(rows: Sequence[Row], shape: Shape) -> tuple[int, bool]:
             may_follow = first_data is None or (shape.is_labels(row) and row.filled >= shape.filled)
             if may_follow and (header is None or _outranks(row, rows[header], shape)):
                 header, first_data = at, None
-        elif (
-            shape.values(row)
-            and not _COMMENT.match(row.cells[0])
-            and (2 * row.filled > shape.filled or 1 < row.filled == shape.values(row))
-        ):
+        elif shape.values(row) and (2 * row.filled > shape.filled or 1 < row.filled == shape.values(row)):
             first_data, data_rows = at if first_data is None else first_data, data_rows + 1
             if data_rows > 3:
                 break
     if header is not None and 2 * rows[header].filled >= shape.filled:
-        return header, True
+        return header, not _recurs(rows[header], rows[header + 1 :])
     return first_data or 0, False
+
+
+def _recurs(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of a row's words turn up again in their columns, as names would not."""
+    others = [other.cells for other in below if len(other.cells) == len(row.cells)]
+    if any(map(is_value, chain(*others[:5]))) or 8 * others.count(row.cells) < len(others):
+        others = [cells for cells in others if cells != row.cells]  # these are the header again
+    words = [(at, cell) for at, cell in enumerate(row.cells) if cell and not is_value(cell)]
+    # In a long table, once is too few: that may be the header of a second table.
+    again = sum(sum(cells[at] == cell for cells in others) > (len(others) > 9) for at, cell in words)
+    return again > 0 and 2 * again + (len(words) < row.filled) > len(words)
 
 
 def _after_details(rows: Sequence[Row], shape: Shape) -> int | None:
@@ -125,5 +132,5 @@ def _outranks(row: Row, header: Row, shape: Shape) -> bool:
         return row.filled == 1 < shape.filled or (
             any(len(cell.split()) > 1 for cell in header.cells) and max(map(len, row.cells)) == 1
         )
-    is_comment = bool(_COMMENT.match(header.cells[0])) and row.filled > 1
+    is_comment = bool(MARK.match(header.cells[0])) and row.filled > 1
     return is_comment or row.filled >= header.filled or len(row.cells) != len(header.cells)
