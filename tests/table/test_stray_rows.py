@@ -6,6 +6,7 @@ import pytest
 from oracles import close, codes, refuses, same_fit
 
 import slopewise as sw
+from slopewise.table.text.strays import Strays
 
 _random = np.random.default_rng(0)
 X = _random.uniform(1, 9, 400).round(2)
@@ -98,6 +99,22 @@ def test_what_is_not_data_is_skipped(saved, name):
 @pytest.mark.parametrize("at", [350, 400])
 def test_a_name_that_its_values_do_not_confirm_is_data(saved, label, at):
     assert sw.fit("y ~ x", saved(inserted({at: f"{label},3.21,26.5"}))).n == 401
+
+
+def test_a_row_that_could_be_a_comment_is_kept_with_a_warning(saved):
+    with pytest.warns(sw.SlopewiseWarning, match="Line 352.*comment"):
+        assert sw.fit("y ~ x", saved(inserted({350: "#sale,3.21,26.5"}))).n == 401
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "column_3 ~ column_2"])
+def test_names_from_a_comment_leave_the_columns_their_numbers(saved, formula):
+    close(sw.fit(formula, saved("# " + inserted({}))).r2, sw.fit("y ~ x", CLEAN).r2)
+
+
+def test_a_clean_file_is_not_surveyed(saved, monkeypatch):
+    monkeypatch.delattr(Strays, "survey")
+    rows = [f"{['Average', 'Average', 'SD', 'consumer'][at % 4]},{X[at]},{Y[at]}" for at in range(400)]
+    assert sw.fit("y ~ x + shop", saved(inserted({400: "Source: us"}, rows))).n == 400
 
 
 def test_a_level_named_average_is_data(saved):

@@ -48,15 +48,9 @@ class DelimitedTable(TypedTable):
         self._layout = layout = find_layout(lines, overrides.separator, overrides.header_row)
         self._header = header = header_of(layout)
         if not header.fields:
-            raise SlopewiseError(
-                f"{self.title} is empty{' from that line on' if overrides.header_row else ''}."
-            )
+            raise SlopewiseError(f"{self.title} is empty{' from that line' if overrides.header_row else ''}.")
         self.names = list(header.fields)
-        table = [
-            lines[row.line - 1].replace("#", " ", row is layout.header)
-            for row in (layout.header, *layout.body)
-            if row
-        ]
+        table = [layout.header_text.replace("# ", "  ", 1), *(lines[row.line - 1] for row in layout.body)]
         columns = columns_in(table, layout.separator, header.width) if layout.separator in ALIGNED else ()
         self._dialect = Dialect(layout.separator, header.width, _quotes_all_text(lines, layout), columns)
         self._notes["layout"] = [*notes, *header.notes]
@@ -66,14 +60,14 @@ class DelimitedTable(TypedTable):
 
     def _lines(self, size: int, skip: int = 0) -> Iterator[bytes]:
         with progress(f"Reading {self.title}", self._file.size) as advance:
-            blocks = self._file.blocks(size, advance)
+            blocks, encoding = self._file.blocks(size, advance), self._overrides.encoding
             yield from whole_lines(
-                as_utf8(blocks, self._overrides.encoding, self.title, self._note_encoding), self.title, skip
+                as_utf8(blocks, encoding, self.title, self._note_encoding), self.title, skip
             )
 
     def _note_encoding(self, encoding: str) -> None:
         message = Message(
-            f"The text was read as {encoding}. If accents look wrong, give ", Advice("encoding"), "."
+            f"The text was read as {encoding}. If it looks wrong, give ", Advice("encoding"), "."
         )
         self._notes["encoding"] = [] if encoding.startswith("utf") else [Note("encoding", message)]
 
@@ -151,7 +145,7 @@ class DelimitedTable(TypedTable):
                 if not (parsed := self._dialect.parse(chunk.content, fields, typed))[1]:
                     self._clean.add(key)
                     return parsed
-        with located(lambda line: self._line(self._chunk_at(chunk.index)[1] + line)):
+        with located(self._line, lambda: self._chunk_at(chunk.index)[1]):
             return self._dialect.parse(self._without_strays(chunk), fields, typed)
 
     def _chunk_at(self, index: int) -> tuple[bytes, int]:
@@ -213,11 +207,8 @@ class DelimitedTable(TypedTable):
                 self._without_strays(Chunk(0, b""))  # a word among numbers may head a second table
                 raise
             for name in sums if batch.count else ():
-                values = (
-                    frame[name]
-                    if frame[name].dtype == pl.Float64
-                    else pl.Series(batch.numbers(name), nan_to_null=True)
-                )
+                if (values := frame[name]).dtype != pl.Float64:
+                    values = pl.Series(batch.numbers(name), nan_to_null=True)
                 sums[name], last[name] = sums[name] + float(values.sum()), values[-1]
             yield frame, batch
         if self._overrides.skip_footer is None and any(is_half(last[name], sums[name]) for name in last):
@@ -258,20 +249,16 @@ class DelimitedTable(TypedTable):
     def find(self, typed: str) -> str | None:
         """Names taken from a comment may be no names at all, so the columns keep their numbers too."""
         fields = self._header.fields if MARK.match(self._layout.header_text) else {}
-        return super().find(typed) or next(
-            (name for name in fields if typed == f"column_{fields[name] + 1}"), None
-        )
+        others = (name for name, at in fields.items() if typed in (f"column_{at + 1}", MARK.sub("", name)))
+        return super().find(typed) or next(others, None)
 
     def advice_on(self, missing: str) -> str:
         if copies := self._header.repeated.get(missing):
             return f" Several columns have that name, so they are called {named(copies)}. Choose one."
         layout = self._layout
         if layout.separator == NO_SEPARATOR and re.search(r"\W", self.names[0]):
-            return Message(
-                f" It reads as one column, {quoted(self.names[0])}. If it has more, give ",
-                Advice("separator"),
-                ".",
-            )
+            found = f" It reads as one column, {quoted(self.names[0])}."
+            return Message(found, " If it has more, give ", Advice("separator"), ".")
         # A header may also have been taken from details above the table, leaving more of them as data.
         starts = {is_value(row.cells[0]) for row in layout.body[:1] + layout.body[-1:]}
         is_doubtful = layout.above or layout.units or layout.header is None or len(starts) > 1

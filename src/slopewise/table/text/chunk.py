@@ -22,11 +22,11 @@ class Malformed(Exception):
 
 
 @contextmanager
-def located(locate: Callable[[int], str]) -> Iterator[None]:
+def located(locate: Callable[[int], str], lines_before: Callable[[], int]) -> Iterator[None]:
     try:
         yield
     except Malformed as error:
-        raise SlopewiseError(f"{locate(error.args[0])} ", *error.args[1:]) from None
+        raise SlopewiseError(f"{locate(lines_before() + error.args[0])} ", *error.args[1:]) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +110,16 @@ class Dialect:
         read.columns = [*fields, OVERFLOW]
         return read
 
+    def records(self, chunk: bytes) -> pl.DataFrame:
+        """The `text` of each record that is not empty, and its first `line`."""
+        text, lines = pl.col("text"), pl.Series("text", chunk.decode().split("\n")[:-1], pl.String)
+        records = lines.to_frame().with_row_index("line", 1)
+        if b'"' in chunk and not self.is_aligned:
+            begins = text.str.count_matches('"', literal=True).cum_sum().shift(fill_value=0) % 2 == 0
+            first = pl.when(begins).then("line").forward_fill()
+            records = records.group_by(first, maintain_order=True).agg(text.str.join("\n"))
+        return records.filter(~text.str.contains(rf'^([\s{pl.escape_regex(self.separator)}]|"\s*")*$'))
+
     def _tabbed(self, chunk: bytes) -> bytes:
         is_simple, lines = self.separator == SPACES and b'"' not in chunk, []
         may_join = bool(self.starts) and chunk.lower() != chunk.upper()
@@ -133,11 +143,9 @@ class Dialect:
             return fields
         cells, last = [""] * self.width, -2
         for field in FIELD[self.separator if fields[self.width :] else SPACES].finditer(line):
-            overlaps = [min(end, field.end()) - max(start, field.start()) for start, end in self.starts]
-            column = overlaps.index(max(overlaps))
-            if cells[column] and (
-                field.start() > last + 1 or (is_value(cells[column]) and is_value(field[0]))
-            ):
+            column = column_of(field, self.starts)
+            are_values = is_value(cells[column]) and is_value(field[0])
+            if cells[column] and (field.start() > last + 1 or are_values):
                 if len(fields) >= self.width:
                     return fields
                 raise Malformed(
@@ -159,6 +167,11 @@ def columns_in(lines: Sequence[str], separator: str, width: int) -> tuple[tuple[
         if all(left[1] < right[0] for left, right in pairwise(columns)):
             return columns
     return ()
+
+
+def column_of(word: re.Match[str], columns: Sequence[tuple[int, int]]) -> int:
+    overlaps = [min(end, word.end()) - max(start, word.start()) for start, end in columns]
+    return overlaps.index(max(overlaps))
 
 
 def struck_out(chunk: bytes, numbers: Iterable[int]) -> bytes:

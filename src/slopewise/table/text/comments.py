@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slopewise.table.text.chunk import columns_in
+from slopewise.table.text.chunk import column_of, columns_in
 from slopewise.table.text.lines import ALIGNED, FIELD, Row, is_value, rows_of
 from slopewise.table.values.numbers import ERROR_CELLS
 
 MARK = re.compile(rf"^(?!{'|'.join(map(re.escape, ERROR_CELLS))})(#+|%+|//|```)\s*")
-RULE = re.compile(r"[-=+:| ]*[-=]{3}[-=+:| ]*")
+RULE = re.compile(r"(?=.*[-=]{3})[-=+:| ]*")
 _MARKED_VALUE = re.compile(r"(#|%|//)( \d+|\w.*)")
-_PROSE = re.compile(r"[:,]\s|[:.]$|\s(of|the|for|from|by|in|and|is|are)\s|^[A-Z][a-z]*( [a-z-]{2,})+$")
+_PROSE = re.compile(r"[:,]\s|[:.]$|\s(of|the|for|from|by|in|and|is|are)\b|^[A-Z][a-z]*( [a-z-]{2,})+$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +50,10 @@ def holds_names(comment: str, lines: Sequence[str], separator: str) -> bool:
     words = list(FIELD[separator].finditer(text))
     if len(words) != width or any(is_value(word[0]) for word in words):
         return False
-    if len(set(re.findall(r"\s+", text.strip()))) < 2 or not (columns := columns_in(lines, separator, width)):
+    is_set_out = len(set(re.findall(r"\s+", text.strip()))) > 1 or text.startswith(" " * 6)
+    if not is_set_out or not (columns := columns_in(lines, separator, width)):
         return not _PROSE.search(text.strip())
-    overlaps = [[min(end, word.end()) - max(start, word.start()) for start, end in columns] for word in words]
-    return [each.index(max(each)) for each in overlaps] == list(range(width))
+    return [column_of(word, columns) for word in words] == list(range(width))
 
 
 def _form(cell: str) -> str:

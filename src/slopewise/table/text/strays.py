@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 import numpy as np
 import polars as pl
 
-from slopewise.support.advice import Advice
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
@@ -26,6 +26,8 @@ from slopewise.table.text.lines import Row
 from slopewise.table.text.summaries import MINOR, WORDS, Labelled, label_in, skipped
 from slopewise.table.values import numbers
 from slopewise.table.values.spelling import Conventions
+
+_DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})\b(?!,)|\.\d{3},")
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,13 @@ class Strays:
     def _pattern(self) -> str:
         """Spelled as literals, which Polars finds at nearly the speed of memory."""
         labels = [found[0].lower() if (found := label_in(row)) else "" for row in self.layout.body]
-        levels = " ".join(
-            a for a, times in Counter(a for a, b in pairwise(labels) if a == b).items() if times > 2
-        )
+        runs = Counter(label for label, following in pairwise(labels) if label == following)
+        levels = " ".join(label for label, times in runs.items() if times > 2)
         words = [word for word in chain(*WORDS.values()) if word not in levels and self.skip_footer != 0]
-        starts = [r"#[^\w]" if self.layout.comments.marks_are_data else "#(?:[^N]|N[^/])", "%", "//"]
-        for field, name in [(at, cell) for at, cell in enumerate(self._names) if cell][:1]:
-            before = (
-                "" if self.dialect.is_aligned else f'"*{pl.escape_regex(self.dialect.separator)} *"?' * field
-            )
-            starts += [rf"{before}{pl.escape_regex(each)}[^\w.]" for each in {name, *_cases(name)}]
+        starts = [r"#\W" if self.layout.comments.marks_are_data else "#(?:[^N]|N[^/])", "%", "//"]
+        gap = "" if self.dialect.is_aligned else f'"*{pl.escape_regex(self.dialect.separator)} *"?'
+        for field, name in [(at, cell) for at, cell in enumerate(self._names) if 0 < len(cell) < 200][:1]:
+            starts += [rf"{gap * field}{pl.escape_regex(each)}[^\w.]" for each in (name, *_cases(name))]
         spelled = "|".join(chain(*map(_cases, words)))
         return rf'\n *"?(?:{"|".join(starts)})' + rf"|(?:{spelled})[esES]?(?-u:\b)" * bool(words)
 
@@ -61,86 +60,59 @@ class Strays:
     def may_be_in(self, chunk: Chunk) -> bool:
         if chunk.last and self.skip_footer != 0 and label_in(chunk.last):
             return True
-        has_letters = np.frombuffer(chunk.content, np.uint8).max(initial=0) >= ord("A")
-        if not (
-            has_letters or any(mark in chunk.content for mark in b"#%/") or "".join(self._names).isdigit()
-        ):
+        content = chunk.content
+        has_letters = np.frombuffer(content, np.uint8).max(initial=0) >= ord("A")
+        if not (has_letters or any(mark in content for mark in b"#%/") or "".join(self._names).isdigit()):
             return False
-        texts = pl.Series([b"\n" + chunk.content[: chunk.content.find(b"\n") + 1], chunk.content]).cast(
-            pl.String
-        )
-        return bool(texts.str.contains(self._pattern).any())
+        texts = pl.Series([b"\n" + content[: content.find(b"\n") + 1], content])
+        return bool(texts.cast(pl.String).str.contains(self._pattern).any())
 
     def survey(self, doubts_last: bool = False) -> tuple[list[list[int]], list[Note]]:
         """The lines to leave out of each chunk, and the notes that say so."""
         comments, repeats, labelled, notes = list[Row](), list[Row](), list[Labelled](), list[Note]()
-        starts = [self.layout.lines_before_data]
-        rows, ordinary, previous, is_title = self._odd_rows(starts), 0, Row(0, 0, []), False
+        starts, top = [self.layout.lines_before_data], {row.text.lower() for row in self.layout.top}
+        rows, plain, end, has_title = self._odd_rows(starts), 0, 0, False
         for passed, row, is_last in rows:
-            ordinary += passed
-            is_repeat = any(row.text.lower() == each.text.lower() for each in self.layout.top)
+            plain, is_repeat = plain + passed, row.text.lower() in top
+            has_title, is_set_off = has_title and not passed, end + 1 < row.line and not passed
+            label = label_in(row) if self.skip_footer != 0 else None
             if self.layout.comments.include(row):
                 comments.append(row)
-            elif not is_last and self._begins_table(
-                row, is_repeat, is_title, not passed and previous.end + 1 < row.line
-            ):
-                below = (
-                    1
-                    + is_title
-                    + sum(passed + 1 for passed, *_ in rows)
-                    + max(each.cut for each in self.chunks())
-                )
+            elif is_repeat and not (has_title and row.filled > 1):
+                repeats.append(row)
+            elif is_repeat or (not is_last and not label and self._is_header(row, has_title or is_set_off)):
+                below = 1 + has_title + sum(passed + 1 for passed, *_ in rows)
                 raise SlopewiseError(
                     f"{self.locate(row.line)} looks like the header of a second table: {quoted(row.text)}. ",
-                    *("Read the first table with ", Advice("skip_footer", below)),
-                    *(", or the second with ", Advice("header_row", row.line), "."),
+                    "Read the first table with ",
+                    Advice("skip_footer", below + max(chunk.cut for chunk in self.chunks())),
+                    Message(", or the second with ", Advice("header_row", row.line), "."),
                 )
-            elif is_repeat:
-                repeats.append(row)
-            elif label := (self.skip_footer != 0 and label_in(row)) or (
-                doubts_last and is_last and ("", "sum")
-            ):
-                labelled.append(Labelled(row, *label, ordinary))
+            elif label or (doubts_last and is_last):
+                labelled.append(Labelled(row, *(label or ("", "sum")), plain))
             else:
-                ordinary += 1
+                plain += 1
                 if MARK.match(row.cells[0]) and not self.layout.comments.marks_are_data and not notes:
-                    where = f"{self.locate(row.line)}, {quoted(row.text, 40)},"
-                    notes = [Note("marked_row", f"{where} fits the table, so it is data and not a comment.")]
-            is_title = row.filled == 1 < self.dialect.width and not (is_repeat or MARK.match(row.cells[0]))
-            previous = row
+                    text = f"{self.locate(row.line)}, {quoted(row.text, 40)}, fits the table and is data."
+                    is_unclear = bool(re.match(r"#\D", row.cells[0]))
+                    notes = [Note("marked_row", f"{text} To make it a comment, begin it '# '.", is_unclear)]
+            has_title = row.filled == 1 < self.dialect.width and not (is_repeat or MARK.match(row.cells[0]))
+            end = row.end
         notes += skipped("skipped_comment", "as comments", comments)
         notes += skipped("skipped_header", "as a repeated header", repeats)
-        gone = comments + repeats
-        runs = {ordinary, *(each.run for each in labelled if each.statistic in WORDS)}
+        gone, runs = comments + repeats, {plain, *(each.run for each in labelled if each.statistic in WORDS)}
         if labelled := [each for each in labelled if each.run in runs]:
             labelled, pieces = self._pieces(labelled, gone, starts)
-            found, remarks = summaries.among(
-                labelled, pieces, ordinary, self.locate, self.skip_footer is None
-            )
+            found, remarks = summaries.among(labelled, pieces, plain, self.locate, self.skip_footer is None)
             gone, notes = gone + found, notes + remarks
         return _by_chunk(gone, starts), notes
 
-    def _begins_table(self, row: Row, is_repeat: bool, has_title: bool, is_set_off: bool) -> bool:
-        shape, names = self.layout.shape, [name for name in self._names if name]
-        if is_repeat or row.filled < 2:
-            return has_title and row.filled > 1 and row.text.lower() == " ".join(names).lower()
+    def _is_header(self, row: Row, is_set_off: bool) -> bool:
+        shape = self.layout.shape
         words = set(shape.cells(row)) - set(self.conventions.blanks)
-        if shape.values(row) or not words:
-            return [row.cells[0]] == names[:1] and (has_title or is_set_off) and shape.is_numbered_header(row)
-        is_named = has_title or is_set_off or bool(words.intersection(names))
-        return (is_named or len(words) == len(shape.cells(row)) > 1) and not label_in(row)
-
-    def _records(self, chunk: Chunk) -> pl.DataFrame:
-        """The records that are not empty, each with its first line."""
-        text, lines = pl.col("text"), pl.Series("text", chunk.content.decode().split("\n")[:-1], pl.String)
-        records = lines.to_frame().with_row_index("line", 1)
-        if b'"' in chunk.content and not self.dialect.is_aligned:
-            begins = text.str.count_matches('"', literal=True).cum_sum().shift(fill_value=0) % 2 == 0
-            first = pl.when(begins).then("line").forward_fill()
-            records = records.group_by(first, maintain_order=True).agg(text.str.join("\n"))
-        return records.filter(
-            ~text.str.contains(rf'^(?:[\s{pl.escape_regex(self.dialect.separator)}]|"\s*")*$')
-        )
+        if shape.values(row) or not words or row.filled < 2:
+            return is_set_off and row.cells[:1] == self._names[:1] and shape.is_numbered_header(row)
+        return is_set_off or not words.isdisjoint(self._names) or len(words) == len(shape.cells(row)) > 1
 
     def _odd_rows(self, starts: list[int]) -> Iterator[tuple[int, Row, bool]]:
         """Each row that needs a look, after how many plain ones, and whether it is the last of all."""
@@ -150,7 +122,7 @@ class Strays:
             is_odd |= ~text.str.contains(r"(^|[^\w])\d")
         is_odd |= is_odd.shift(-1) | (pl.col("at") + 12 >= pl.len())
         for chunk in self.chunks():
-            records, last = self._records(chunk).with_row_index("at"), -1
+            records, last = self.dialect.records(chunk.content).with_row_index("at"), -1
             for at, line, record in records.filter(is_odd).rows():
                 row, start = next(self.dialect.rows(f"{record}\n".encode())), starts[-1] + line
                 is_last = chunk.last is not None and at + 1 == records.height
@@ -159,49 +131,33 @@ class Strays:
             starts.append(starts[-1] + chunk.content.count(b"\n"))
 
     def _pieces(
-        self, labelled: list[Labelled], gone: list[Row], starts: list[int]
+        self, rows: list[Labelled], gone: list[Row], starts: list[int]
     ) -> tuple[list[Labelled], Array]:
         """The figures of each labelled row, and of each stretch of rows between them."""
-        numeric, width, pieces, placed = (
-            self.layout.shape.numeric or (0,),
-            self.dialect.width,
-            list[Array](),
-            [],
-        )
-        seen = " ".join(cell for row in self.layout.body for cell in self.layout.shape.cells(row))
-        mark = self.conventions.mark or ".,"[bool(re.search(r"\d,(\d\d?|\d{4,})\b(?!,)|\.\d{3},", seen))]
-        fields, dialect = {str(field): field for field in numeric}, replace(self.dialect, quotes_text=False)
-        for chunk, (start, end) in zip(self.chunks(), pairwise(starts), strict=True):
-            here = [each for each in labelled if start < each.row.line <= end]
-            lines = _by_chunk([*gone, *(each.row for each in here)], [start, end])[0]
-            kept = self._records(chunk)["line"].cast(pl.Int64)
-            if width == 1:
-                lines += sorted(set(range(1, end - start + 1)) - set(kept))
-            with located(lambda line: self.locate(start + line)):  # noqa: B023
-                frame = dialect.parse(struck_out(chunk.content, lines), fields, {})[0]
-            cells = [dialect.fitted(each.row) for each in here]
-            own = pl.DataFrame([[row[at] for at in numeric] for row in cells], frame.schema, orient="row")
-            cuts = np.array([each.row.line - start for each in here], int)
-            piece = 2 * np.searchsorted(cuts, kept.filter(~kept.is_in(lines)).to_numpy())
-            piece = np.r_[piece, 2 * np.arange(len(here)) + 1]
-            values = pl.DataFrame(
-                [_numbers(column, mark, self.conventions) for column in pl.concat([frame, own])]
+        shape, dialect = self.layout.shape, replace(self.dialect, quotes_text=False)
+        fields, pieces, placed = {str(at): at for at in shape.numeric or (0,)}, list[Array](), []
+        seen = " ".join(cell for row in self.layout.body for cell in shape.cells(row))
+        mark = self.conventions.mark or ("," if _DECIMAL_COMMA.search(seen) else ".")
+        struck = _by_chunk([*gone, *(each.row for each in rows)], starts)
+        for chunk, lines, (start, end) in zip(self.chunks(), struck, pairwise(starts), strict=True):
+            here = [each for each in rows if start < each.row.line <= end]
+            kept = np.setdiff1d(dialect.records(chunk.content)["line"], lines)
+            content = struck_out(
+                chunk.content, np.setdiff1d(range(1, end - start + 1), kept) if dialect.width == 1 else lines
             )
-            figures = summaries.figures(values, piece)
-            for each, row, at in zip(
-                here, own.rows(), np.searchsorted(np.unique(piece), piece[frame.height :]), strict=True
-            ):
-                digits = [len("".join(re.findall(rf"\d[{mark}](\d+)", cell))) for cell in row]
-                is_among_numbers = any(each.label and each.label in cell for cell in row)
+            with located(self.locate, lambda: start):  # noqa: B023
+                frame = dialect.parse(content, fields, {})[0]
+            cells = [[dialect.fitted(each.row)[at] for at in fields.values()] for each in here]
+            frame = pl.concat([pl.DataFrame(cells, frame.schema, orient="row"), frame])
+            stretches = np.searchsorted([each.row.line - start for each in here], kept)
+            piece = np.unique(np.r_[2 * np.arange(len(here)) + 1, 2 * stretches], return_inverse=True)[1]
+            for each, own, at in zip(here, cells, piece + sum(map(len, pieces)), strict=False):
+                digits = np.array([len("".join(re.findall(rf"\d[{mark}](\d+)", cell))) for cell in own])
                 placed.append(
-                    replace(
-                        each,
-                        piece=sum(map(len, pieces)) + at,
-                        steps=0.1 ** np.array(digits),
-                        displaces=is_among_numbers,
-                    )
+                    replace(each, piece=at, steps=0.1**digits, displaces=each.label in filter(None, own))
                 )
-            pieces.append(figures)
+            values = pl.DataFrame([_numbers(column, mark, self.conventions) for column in frame])
+            pieces.append(summaries.figures(values, piece))
         return placed, np.concatenate(pieces)
 
 

@@ -101,7 +101,7 @@ def among(
                 doubt = "equals the sums of the rows above it" if sums > 1 and run > 3 else ""
             elif is_summary and are_pairs and run < foot and each.statistic == "sum":
                 doubt = "could be a subtotal or a level of its own"
-            elif not is_summary and each.statistic == "sum":
+            elif not (is_summary or (is_sure and count)) and each.statistic == "sum":
                 is_likely = is_far or each.kind in kinds or re.match("(?i)sub.?tot|grand", each.label)
                 doubt = "looks like a subtotal or total, but is not the sum of its rows" if is_likely else ""
             where = f"{locate(each.row.line)}, {quoted(each.row.text, 40)},"
@@ -206,4 +206,8 @@ def _compared(
 
 def is_half(last: float | None, total: float) -> bool:
     """Whether a column's last value is the sum of the others, as a spreadsheet might round it."""
-    return bool(last and abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50)))
+    return bool(
+        last
+        and np.isfinite(total)
+        and abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50))
+    )
