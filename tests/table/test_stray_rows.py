@@ -67,6 +67,7 @@ SKIPPED = {
     "comment": inserted({3: "# checked, twice, by hand, today", 350: '# the 5" ones,"next'}),
     "other marks": inserted({7: "% a remark", 350: "// another", 400: "#end"}),
     "row commented out": inserted({5: "#s900,50,1", 350: "# s901,60,2"}),
+    "rule above a total": inserted({400: "-------\n" + summary("Total")}),
     "aligned comment": aligned(inserted({})).replace("s350 ", "# moved 3 m\ns350 "),
     "header again": inserted({100: "shop,x,y", 350: '\n\ufeff"Shop","X","Y"'}),
     "title and header again": "Sales\n" + inserted({350: "\nSales\nshop,x,y"}),

@@ -20,7 +20,7 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import quoted
 from slopewise.table.text import summaries
 from slopewise.table.text.chunk import Chunk, Dialect, located, struck_out
-from slopewise.table.text.comments import MARK
+from slopewise.table.text.comments import MARK, RULE
 from slopewise.table.text.layout import Layout
 from slopewise.table.text.lines import Row
 from slopewise.table.text.summaries import MINOR, WORDS, Labelled, label_in, skipped
@@ -76,7 +76,7 @@ class Strays:
             plain, is_repeat = plain + passed, row.text.lower() in top
             has_title, is_set_off = has_title and not passed, end + 1 < row.line and not passed
             label = label_in(row) if self.skip_footer != 0 else None
-            if self.layout.comments.include(row):
+            if self.layout.comments.include(row) or (RULE.fullmatch(row.text) and "----" in row.text):
                 comments.append(row)
             elif is_repeat and not (has_title and row.filled > 1):
                 repeats.append(row)
