@@ -354,9 +354,9 @@ class Fit:
 
         return notebook_html(self._model, self._estimates, self.checks, self._scores)
 
-    def __reduce__(self) -> tuple[type, tuple[Model]]:
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy for another process carries the model, never the rows."""
-        return Fit, (self._without_rows(),)
+        return Fit, (self._without_rows(), (), (), self._scores)
 
     @cached_property
     def _estimates(self) -> Estimates:

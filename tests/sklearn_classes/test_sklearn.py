@@ -6,12 +6,14 @@ import pytest
 from oracles import close
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import slopewise as sw
+from slopewise.options import FIT_OPTIONS, DataOptions
 from slopewise.sklearn import BinaryClassifier, LinearRegression
 
 
@@ -85,3 +87,21 @@ def test_pipelines_and_searches(houses):
 def test_a_missing_extra_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import slopewise.sklearn"
     assert "[sklearn]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def test_parameters_follow_the_declared_options():
+    theirs = {"fit_intercept", "copy_X", "tol", "n_jobs"}
+    assert (
+        LinearRegression().get_params().keys()
+        == theirs | FIT_OPTIONS.keys() - DataOptions.__annotations__.keys()
+    )
+    assert repr(clone(LinearRegression(cov="hc3"))) == "LinearRegression(cov='hc3')"
+    assert BinaryClassifier().get_params()["penalty"] == "ridge"
+    with pytest.raises(TypeError, match="loss"):
+        BinaryClassifier(loss="huber")
+
+
+@pytest.mark.filterwarnings("error:X is rank-deficient")
+def test_a_penalty_needs_no_minimum_norm(houses):
+    X = houses.select("area", twice=2 * houses["area"], constant=1.0).to_numpy()
+    close(LinearRegression(penalty="ridge", alpha=1e-3).fit(X, X[:, 0]).coef_[:2], [0.5, 0.25], 3)

@@ -27,7 +27,7 @@ class Values(Generic[Value]):
 
     def __call__(self, name: str, value: Any) -> Value:
         if not self.allows(value):
-            shown = quoted(value) if isinstance(value, str | Real | Mapping) else f"a {type(value).__name__}"
+            shown = "an array" if getattr(value, "ndim", 0) else quoted(value)
             raise SlopewiseError(Advice(name), f" must be {self.wanted}, not {shown}.")
         return self.convert(value)
 
@@ -39,7 +39,10 @@ class Values(Generic[Value]):
 
 def numbers(wanted: str, within: Callable[[float], bool]) -> Values[float]:
     def allows(value: Any) -> bool:
-        return isinstance(value, Real) and not isinstance(value, bool) and within(float(value))
+        try:
+            return isinstance(value, Real) and not isinstance(value, bool) and within(float(value))
+        except OverflowError:
+            return False
 
     return Values(wanted, "NUMBER", allows, float)
 
@@ -56,7 +59,9 @@ ABOVE_ZERO = numbers("a number above zero", lambda value: 0 < value < math.inf)
 SHARE = numbers("a number between 0 and 1", lambda value: 0 < value < 1)
 COLUMN = Values("the name of a column in the data", "COLUMN", lambda value: isinstance(value, str), str)
 TEXT = Values("text", "TEXT", lambda value: isinstance(value, str), str)
-SWITCH = Values("True or False", "", lambda value: value in (True, False), bool)
+SWITCH = Values(
+    "True or False", "", lambda value: not isinstance(value, Iterable) and value in (True, False), bool
+)
 NUMBER_BY_TERM: Values[dict[str, float]] = Values(
     "a finite number for each term",
     "TERM=VALUE",

@@ -13,7 +13,7 @@ import polars as pl
 
 from slopewise.support import threads
 from slopewise.support.output import PathLike, cannot_write, format_of, replacing
-from slopewise.support.phrases import printable
+from slopewise.support.phrases import printable, quoted
 
 _STARTS_A_FORMULA = r"^[\s\x00-\x1f]*[=+\-@]|^[\t\r]"
 _IS_HARMLESS = r"^\s*[-+](?:[$€£]?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%€]?|inf)$"
@@ -59,7 +59,7 @@ def _as_os_error() -> Iterator[None]:
     try:
         yield
     except pl.exceptions.PolarsError as error:
-        raise OSError(str(error).partition("\n")[0].rpartition("IO error: ")[2]) from None
+        raise OSError(f"the disk may be full. Polars says {quoted(error, 200)}") from None
 
 
 def _write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, to_terminal: bool) -> None:
