@@ -6,14 +6,14 @@
 array([21.])
 """
 
-import typing as _typing
-
 __version__ = "0.1.0"
 
-if _typing.TYPE_CHECKING:
+TYPE_CHECKING = False  # type checkers know this name, and importing typing for it is slow
+if TYPE_CHECKING:
     from slopewise.public import *  # noqa: F403
 else:
     # NumPy and Polars load on first use, so the command line can answer Ctrl-C and --help before then.
+    del TYPE_CHECKING
 
     def _loaded():
         import slopewise.public as public

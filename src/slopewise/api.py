@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from slopewise.fitting import groups, validation
+from slopewise.fitting import validation
 from slopewise.fitting.assembly import Request
 from slopewise.fitting.pipeline import fit_model, request_for, request_for_arrays
 from slopewise.formula.tree import backticked
@@ -105,6 +105,8 @@ def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[F
 @taking(FIT_OPTIONS)
 def fit_groups(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitOptions]) -> GroupFits:
     """As `fit_by`, but the table comes with its notes, and prints for reading."""
+    from slopewise.fitting import groups
+
     chosen, table = read_options(options), _table_for(formula, data)
     results, notes = groups.fit_by(formula, table, chosen, column_names("by", by))
     warn_of(notes)

@@ -1,4 +1,7 @@
-"""The public face of a result. Each method is one call into the packages below."""
+"""The public face of a result. Each method is one call into the packages below.
+
+What a plain fit has no use for is imported by the method that needs it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,18 +17,17 @@ from slopewise.linalg.slices import PLAIN
 from slopewise.model import augmentation, files, prediction, scoring
 from slopewise.model.estimates import Estimates, covariance_matrix, estimates
 from slopewise.model.matching import roles_to_predict
-from slopewise.model.minimum_norm import minimum_norm
 from slopewise.model.model import Check, Model, TrainingData
 from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
 from slopewise.options import FIT_OPTIONS, PlotKind
-from slopewise.present.export import predictions, results, sql
+from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
 from slopewise.present.text.account import account_of
 from slopewise.present.text.equation import equation
 from slopewise.present.text.screens import Explanation
-from slopewise.questions import anova, explanation, inflation, influence
+from slopewise.questions import explanation, inflation, influence
 from slopewise.support.advice import worded_throughout
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, warn_of
@@ -247,10 +249,14 @@ class Fit:
 
     def minimum_norm(self) -> Mapping[str, float]:
         """A coefficient for every term, aliased or not: of the equally good lines, the shortest slopes."""
+        from slopewise.model.minimum_norm import minimum_norm
+
         return ReadOnly(minimum_norm(self._model))
 
     def anova(self, type: int = 2) -> pl.DataFrame:
         """Sums of squares by term: in order (type 1), or each after the others (type 2)."""
+        from slopewise.questions import anova
+
         return anova.anova(self._model, type)
 
     def predict(self, data: Any) -> Array:
@@ -274,6 +280,8 @@ class Fit:
 
         Gives the notes on reading and predicting the rows. A text file's cells stay as they were written.
         """
+        from slopewise.present.export import predictions
+
         table = table_for(self._model, data)
         notes = predictions.write_predictions(self._model, table, to, self._inputs + table.paths)
         warn_of(notes)
@@ -339,6 +347,8 @@ class Fit:
 
     def to_sql(self) -> str:
         """A SQL expression that computes the prediction."""
+        from slopewise.present.export import sql
+
         return sql.to_sql(self._model)
 
     def to_text(self, plot: bool = False) -> str:

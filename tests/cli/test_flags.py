@@ -37,6 +37,13 @@ def test_a_whole_number_is_never_rounded(cli, houses_csv, name, value):
     assert (status, out) == (2, "") and err.startswith(f"slopewise: {flag(name)} must be a whole number")
 
 
+@pytest.mark.parametrize(
+    "typed", [["--cluster"], ["--by"], ["--weights", ""], ["--test", ""], ["--save", ""]]
+)
+def test_a_flag_left_empty_is_not_ignored(cli, houses_csv, typed):
+    assert cli("fit", houses_csv, "price ~ area", *typed)[:2] == (2, "")
+
+
 def test_values_mean_what_they_do_in_python(cli, houses_csv):
     typed = (
         "--cov HAC --lags 2.0 --level .9 --method gd --epochs 1e2 --start area=2,Intercept=1 --exclude 3,4 5"

@@ -36,7 +36,7 @@ def _as_parameter(option: Option) -> Any:
             metavar=("ROW,ROW..." if metavar == "ROW" else metavar + "..." * _takes_many_words(option))
             or None,
             show_choices=False,
-            consume_multiple=_takes_many_words(option),
+            consume_multiple=1 if _takes_many_words(option) else False,  # at least one
             allow_leading_hyphen=metavar == "VALUE",
         ),
     ]

@@ -48,7 +48,7 @@ class Wishes:
 
     test: Annotated[str | None, Parameter(metavar="FILE|SHARE")] = None
     folds: Annotated[str | None, Parameter(metavar="N")] = None
-    by: Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="COLUMN...")] = None
+    by: Annotated[list[str] | None, Parameter(consume_multiple=1, metavar="COLUMN...")] = None
     output: File = None
     save: File = None
     plot: File = None
@@ -85,7 +85,7 @@ def fit(
     options, by = modelling.options(source), columns_in(wishes.by, source)
     formula = formulas[0] if formulas else default_formula(source, files, [*by, *modelling.columns(source)])
     share = _as_share(wishes.test)
-    other = reading.open_beside(wishes.test, source) if wishes.test and share is None else None
+    other = reading.open_beside(wishes.test, source) if wishes.test is not None and share is None else None
     _check_targets(wishes, source.paths + (other.paths if other else ()))
     if by:
         _fit_groups(formula, source, options, by, wishes)

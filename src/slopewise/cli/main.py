@@ -10,7 +10,10 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TextIO
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TextIO
 
 REFUSED, INTERRUPTED = 2, 130
 NEEDING_NO_LIBRARY = {"--help", "-h", "--version", "completion"}
@@ -60,14 +63,14 @@ class Interrupts:
             sys.__unraisablehook__(lost)
 
 
-def _ready(stream: TextIO | None) -> TextIO:
+def _ready(stream: "TextIO | None") -> "TextIO":
     stream = stream or open(os.devnull, "w")  # noqa: SIM115 - it was closed by the caller
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     return stream
 
 
-def _abandon(stream: TextIO) -> None:
+def _abandon(stream: "TextIO") -> None:
     """Drop what is still unwritten, or Python would try again as it left, and complain or wait."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 

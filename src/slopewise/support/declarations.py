@@ -57,7 +57,9 @@ def whole_numbers(least: int = 0, metavar: Metavar = "N") -> Values[int]:
 FINITE = numbers("a finite number", math.isfinite)
 ABOVE_ZERO = numbers("a number above zero", lambda value: 0 < value < math.inf)
 SHARE = numbers("a number between 0 and 1", lambda value: 0 < value < 1)
-COLUMN = Values("the name of a column in the data", "COLUMN", lambda value: isinstance(value, str), str)
+COLUMN = Values(
+    "the name of a column in the data", "COLUMN", lambda value: isinstance(value, str) and value != "", str
+)
 TEXT = Values("text", "TEXT", lambda value: isinstance(value, str), str)
 SWITCH = Values(
     "True or False", "", lambda value: not isinstance(value, Iterable) and value in (True, False), bool
