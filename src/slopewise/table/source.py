@@ -24,7 +24,7 @@ class Source(Protocol):
 
     @property
     def variables(self) -> Sequence[str]:
-        """The columns that `.` stands for in a formula: not a column of row numbers."""
+        """The columns that `.` stands for in a formula, which leaves out any that had no name."""
 
     def kind(self, name: str) -> ColumnType:
         """A column's type, such as "number", "text", "date" or "flag", as far as it has been read."""
