@@ -5,6 +5,7 @@ import io
 import pickle
 from typing import Annotated, Literal, TypedDict, get_args
 
+import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pytest
@@ -77,6 +78,8 @@ def test_read_takes_text_in_memory_but_no_layout_for_it():
         close(sw.fit("y ~ x", sw.read(given, thousands=".", blanks="-9")).coef["x"], 0.001)
     with pytest.raises(sw.SlopewiseError, match="header_row cannot apply"):
         sw.read(rows, header_row=2)
+    with pytest.raises(sw.SlopewiseError, match="in memory"):
+        sw.read(dd.from_pandas(rows.to_pandas(), 2), blanks="-9")
     source = sw.read(rows)
     assert (source.names, source.kind("y"), source.find("Y"), source.find("z")) == (
         ["x", "y"],

@@ -38,6 +38,7 @@ from slopewise.support.output import PathLike
 from slopewise.support.phrases import as_flags, unused_name
 from slopewise.table.base import Table
 from slopewise.table.source import Source
+from slopewise.table.sources.columns import library_of
 from slopewise.table.sources.files import is_paths, open_files
 from slopewise.table.sources.opening import as_table, has_named_columns, of_arrays
 from slopewise.table.sources.overrides import LAYOUT, Overrides
@@ -202,7 +203,8 @@ def read(path: Any, **options: Unpack[ReadOptions]) -> Source:
     overrides = Overrides(**checked(options, READ_OPTIONS))
     if is_paths(path):
         return open_files(path, overrides)
-    if (table := as_table(path)) is path or not isinstance(table, TypedTable):
+    table = as_table(path)
+    if table is path or not isinstance(table, TypedTable) or library_of(path) == "dask":
         raise SlopewiseError("read takes a path, a glob, a list of paths, or a frame or a dict in memory.")
     overrides.refuse(LAYOUT, "values that are not in a file")
     table.conventions = overrides.conventions

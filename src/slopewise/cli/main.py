@@ -94,9 +94,10 @@ def main() -> None:
         if not (interrupts.came or isinstance(error, KeyboardInterrupt)):
             raise
         status = INTERRUPTED
-    _abandon(sys.stdout)
-    try:
-        sys.stderr.flush()
-    except OSError:
-        _abandon(sys.stderr)
+        _abandon(sys.stdout)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _abandon(stream)
     sys.exit(INTERRUPTED if interrupts.came else status)
