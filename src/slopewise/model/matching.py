@@ -1,7 +1,11 @@
-"""Match a model's columns to those of new data."""
+"""Match a model's columns and levels to those of new data."""
 
+from collections.abc import Collection
+
+from slopewise.formula.tree import Column
 from slopewise.model.model import Model
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level
 from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Role, Wanted
@@ -17,7 +21,7 @@ def roles_to_predict(model: Model) -> dict[str, Role]:
 
 
 def matched(model: Model, table: Table, wanted: Wanted) -> Table:
-    """The table, with these columns under the model's names for them."""
+    """The table, with these columns and their levels under the model's names for them."""
     names = {name: table.resolve(name) for name in wanted}
     for name, role in wanted.items():
         had = model.design.kinds[name]
@@ -28,4 +32,22 @@ def matched(model: Model, table: Table, wanted: Wanted) -> Table:
                 f"Column {quoted(name)} held {was} when the model was fitted, but holds {now} in "
                 f"{table.title}. Give it {was}."
             )
-    return table if all(name == own for name, own in names.items()) else RenamedTable(table, names)
+    levels = {
+        name: (wanted[name], each)
+        for name, each in _levels_of(model).items()
+        if wanted.get(name, "number") != "number"
+    }
+    if not levels and all(name == own for name, own in names.items()):
+        return table
+    return RenamedTable(table, names, levels)
+
+
+def _levels_of(model: Model) -> dict[str, Collection[Level]]:
+    design = model.design
+    levels: dict[str, Collection[Level]] = {effect.name: effect.codes for effect in model.effects}
+    for category, each in design.levels.items():
+        if isinstance(category.values, Column):
+            levels[category.values.name] = frozenset(each)
+    if design.outcomes is not None and isinstance(design.formula.response, Column):
+        levels[design.formula.response.name] = design.outcomes
+    return levels

@@ -13,7 +13,8 @@ from slopewise.support.level import Level
 # "mixed" is numbers or dates with stray words among them, and "blank" is a column with no values.
 ColumnType: TypeAlias = Literal["number", "flag", "date", "text", "mixed", "blank", "nested"]
 # How a column is wanted: as numbers (days, for dates), as levels of its own type, or as text.
-Role: TypeAlias = Literal["number", "level", "text"]
+# The raw roles give labels as they were written, to a table that names the levels itself.
+Role: TypeAlias = Literal["number", "level", "text", "raw level", "raw text"]
 Wanted: TypeAlias = Mapping[str, Role]
 
 
@@ -65,7 +66,7 @@ def labels_of(numbers: Array) -> Labels:
             return Labels(codes, known.levels)
         if (
             len(numbers)
-            and np.abs(numbers).max() < 2**53
+            and float(np.abs(numbers).max()) < 2**53
             and ((whole := numbers.astype(np.int64)) == numbers).all()
         ):
             numbers = whole
@@ -76,9 +77,11 @@ def labels_of(numbers: Array) -> Labels:
             seen = np.zeros(high - low + 1, dtype=bool)
             seen[offsets] = True
             if seen.all():
-                return Labels(offsets.astype(np.int32), np.arange(low, high + 1))
+                return Labels(offsets.astype(np.int32), np.arange(len(seen)) + low)
             return Labels((np.cumsum(seen, dtype=np.int32) - 1).take(offsets), seen.nonzero()[0] + low)
     levels, places = np.unique(numbers, return_inverse=True)
+    if levels.dtype == np.float32:  # its 0.1 is the 0.1 of any other source
+        levels = np.where(levels == levels.round(), levels, levels.astype(str).astype(np.float64))
     return Labels(places.astype(np.int32), levels)
 
 

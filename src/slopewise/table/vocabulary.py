@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level
 from slopewise.table.batch import Labels
+from slopewise.table.values.labels import in_numeric_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Vocabulary:
     def __or__(self, other: "Vocabulary") -> "Vocabulary":
         """This takes over its own set, since copying it would make a pass quadratic in the levels."""
         a, b = self.found, other.found
-        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and _compare_exactly(a, b):
             both = np.sort(np.concatenate([a, b]), kind="stable") if len(a) and len(b) else a if len(a) else b
             return Vocabulary(both[np.append(True, both[1:] != both[:-1])[: len(both)]])
         merged = a if isinstance(a, set) else set(a.tolist())
@@ -37,7 +38,10 @@ class Vocabulary:
 
     @cached_property
     def levels(self) -> list[Level]:
-        return sorted(self.found) if isinstance(self.found, set) else list(self.found.tolist())
+        if isinstance(self.found, np.ndarray):
+            return list(self.found.tolist())
+        texts = [level for level in self.found if isinstance(level, str)]
+        return [*sorted(self.found.difference(texts)), *in_numeric_order(texts)]
 
     @cached_property
     def _codes(self) -> dict[Level, int]:
@@ -45,8 +49,15 @@ class Vocabulary:
 
     def codes_of(self, labels: Labels) -> Array:
         """For rows whose levels are all in the vocabulary."""
-        if isinstance(self.found, np.ndarray) and isinstance(labels.levels, np.ndarray):
-            if len(labels.levels) == len(self.found) and (labels.levels == self.found).all():
+        known, own = self.found, labels.levels
+        if isinstance(known, np.ndarray) and isinstance(own, np.ndarray) and _compare_exactly(known, own):
+            if len(own) == len(known) and (own == known).all():
                 return labels.codes
-            return self.found.searchsorted(labels.levels).astype(np.int32).take(labels.codes)
+            return known.searchsorted(own).astype(np.int32).take(labels.codes)
         return labels.recoded(self._codes)
+
+
+def _compare_exactly(a: Array, b: Array) -> bool:
+    """Sorted arrays of two types meet in float64, which runs long identifiers together."""
+    ends = [end for each in (a, b) if len(each) for end in each[[0, -1]].tolist()]
+    return a.dtype.kind == b.dtype.kind or all(abs(end) < 2**53 for end in ends)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from slopewise.support.arrays import Array
 from slopewise.table.base import Table
-from slopewise.table.batch import Batch, ColumnType, Labels, Wanted
+from slopewise.table.batch import Batch, ColumnType, Wanted
+from slopewise.table.values.series import series_of
 
 
 class BatchTable(Table):
@@ -31,14 +31,7 @@ class BatchTable(Table):
         )
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        def series(name: str, column: Array | Labels) -> pl.Series:
-            return (
-                pl.Series(name, [*column.listed, None], strict=False).gather(column.codes)
-                if isinstance(column, Labels)
-                else pl.Series(name, column)
-            )
-
         yield (
-            pl.DataFrame([series(*pair) for pair in self._batch.columns.items()]),
+            pl.DataFrame([series_of(*pair) for pair in self._batch.columns.items()]),
             next(self.batches(wanted)),
         )

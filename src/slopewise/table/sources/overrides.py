@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from slopewise.options import whole_number
+from slopewise.support.advice import Advice, between
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.phrases import listed, quoted
+from slopewise.support.phrases import quoted
 from slopewise.table.text.lines import SPACES
 from slopewise.table.values.spelling import Conventions, check_conventions
 
@@ -38,12 +39,17 @@ class Overrides:
             separator = _NAMED_SEPARATORS.get(self.separator, self.separator)
             if len(str(separator).encode()) != 1 or separator in '"\r\n':
                 raise SlopewiseError(
-                    f"separator must be one plain character, or 'tab' or 'space', not {quoted(separator)}."
+                    Advice("separator"),
+                    f" must be one plain character, or 'tab' or 'space', not {quoted(separator)}.",
                 )
             object.__setattr__(self, "separator", separator)
         for name in ("header_row", "skip_footer"):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name))
+        if self.exact_levels not in (None, True, False):
+            raise SlopewiseError(
+                Advice("exact_levels"), f" must be True or False, not {self.exact_levels!r}."
+            )
         check_conventions(self.conventions)
 
     @property
@@ -54,7 +60,9 @@ class Overrides:
             else [self.blanks]
         )
         words = tuple(str(blank).strip() for blank in blanks if blank is not None)
-        return Conventions(self.decimal, self.thousands, self.date_format, words)
+        return Conventions(
+            self.decimal, self.thousands, self.date_format, words, bool(self.exact_levels), in_file=True
+        )
 
     @property
     def given(self) -> dict[str, object]:
@@ -63,9 +71,10 @@ class Overrides:
 
     def refuse(self, names: Iterable[str], what: str) -> None:
         """No option is ever ignored."""
-        if given := [name for name in names if name in self.given]:
+        if given := [Advice(name) for name in names if name in self.given]:
             raise SlopewiseError(
-                f"{listed(given)} cannot apply to {what}. Leave {'them' if given[1:] else 'it'} out."
+                between(" and ", given),
+                f" cannot apply to {what}. Leave {'them' if given[1:] else 'it'} out.",
             )
 
 

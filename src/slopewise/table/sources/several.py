@@ -10,7 +10,11 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, ColumnType, Wanted
+from slopewise.table.sources.naming import Naming, raw
+from slopewise.table.sources.partitioned import merged_order
 from slopewise.table.sources.typed import TypedTable
+from slopewise.table.values.far import FAR_VALUE, Extremes, notes_on_far_values
+from slopewise.table.values.spelling import Conventions
 
 
 class SeveralTables(Table):
@@ -19,6 +23,9 @@ class SeveralTables(Table):
         self.title = f"the {counted(len(tables), 'file')}"
         self.paths = tuple(path for table in tables for path in table.paths)
         self.names = list(tables[0].names)
+        self._typed = [table for table in tables if isinstance(table, TypedTable)]
+        self.conventions = self._typed[0].conventions if self._typed else Conventions()
+        self._naming = Naming(self.conventions.merges_words)
         for at, table in enumerate(tables[1:], 1):
             self.names += [
                 name for name in table.names if not any(earlier.find(name) for earlier in tables[:at])
@@ -26,11 +33,10 @@ class SeveralTables(Table):
 
     def kind(self, name: str) -> ColumnType:
         own = [(table, table.resolve(name)) for table in self._tables]
-        texts_of = [
-            (table, each)
-            for table, each in own
-            if isinstance(table, TypedTable) and table.dtype(each) == pl.String
-        ]
+        typed = [(table, each) for table, each in own if isinstance(table, TypedTable)]
+        if any(table.is_categorical(each) for table, each in typed):
+            return "text"
+        texts_of = [(table, each) for table, each in typed if table.dtype(each) == pl.String]
         if len({table.spelling(each) for table, each in texts_of}) > 1:
             texts_of[0][0].agree_with(texts_of)
         kinds = {table.kind(each): table for table, each in own}
@@ -47,6 +53,10 @@ class SeveralTables(Table):
             return "text"
         return "mixed" if kinds.keys() & {"text", "mixed"} else "number"
 
+    def level_order(self, name: str) -> Sequence[str]:
+        orders = [order for table in self._tables if (order := table.level_order(table.resolve(name)))]
+        return self._naming.order(name, merged_order(orders))
+
     def settle(self, names: Sequence[str]) -> None:
         for table in self._tables:
             table.settle([found for name in names if (found := table.find(name))])
@@ -59,10 +69,11 @@ class SeveralTables(Table):
         return replace(batch.renamed(names), places=places, locate=self.locate)
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        roles, with_levels = raw(wanted), self._naming.for_pass(self, wanted)
         for at, table in enumerate(self._tables):
             names = {name: table.resolve(name) for name in wanted}
-            for batch in table.batches({own: wanted[name] for name, own in names.items()}):
-                yield self._renumbered(at, batch, names)
+            for batch in table.batches({own: roles[name] for name, own in names.items()}):
+                yield with_levels(self._renumbered(at, batch, names))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         def aligned(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
@@ -75,11 +86,17 @@ class SeveralTables(Table):
             )
 
         heads = [aligned(table, next(table.with_rows({}, verbatim))[0].clear()) for table in self._tables]
-        schema = pl.concat(heads, how="vertical_relaxed").schema
+        # Each file may have categories of its own, which only text can hold together.
+        unlike = [name for name in self.names if len({head.schema[name] for head in heads} - {pl.Null()}) > 1]
+        as_text = (pl.selectors.by_name(unlike) & (pl.selectors.enum() | pl.selectors.categorical())).cast(
+            pl.String
+        )
+        schema = pl.concat([head.with_columns(as_text) for head in heads], how="vertical_relaxed").schema
+        roles, with_levels = raw(wanted), self._naming.for_pass(self, wanted)
         for at, table in enumerate(self._tables):
             names = {name: table.resolve(name) for name in wanted}
-            for frame, batch in table.with_rows({own: wanted[name] for name, own in names.items()}, verbatim):
-                yield aligned(table, frame).cast(schema), self._renumbered(at, batch, names)
+            for frame, batch in table.with_rows({own: roles[name] for name, own in names.items()}, verbatim):
+                yield aligned(table, frame).cast(schema), with_levels(self._renumbered(at, batch, names))
 
     def locate(self, place: int) -> str:
         for at, table in enumerate(self._tables):
@@ -93,7 +110,17 @@ class SeveralTables(Table):
         notes = [
             note for table in self._tables for note in table.notes([table.resolve(name) for name in names])
         ]
-        return list(dict.fromkeys(notes))
+        extremes = {
+            name: sum(
+                filter(None, (table.extremes(table.resolve(name)) for table in self._typed)), Extremes()
+            )
+            for name in names
+        }
+        return [
+            *dict.fromkeys(note for note in notes if note.code != FAR_VALUE),
+            *self._naming.notes(names),
+            *notes_on_far_values(extremes),
+        ]
 
     @property
     def variables(self) -> Sequence[str]:

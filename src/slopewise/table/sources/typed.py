@@ -13,12 +13,16 @@ from threading import RLock
 import numpy as np
 import polars as pl
 
+from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import named, quoted
 from slopewise.table.base import Reread, Table
 from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
+from slopewise.table.sources.naming import Naming, raw
+from slopewise.table.values import numbers
+from slopewise.table.values.far import Extremes, Watch, notes_on_far_values
 from slopewise.table.values.series import date_level, from_typed, text_labels, tidy_level
 from slopewise.table.values.spelling import (
     Conventions,
@@ -29,6 +33,7 @@ from slopewise.table.values.spelling import (
     mark_shown,
     read_numbers,
     remark_on,
+    without_named_blanks,
 )
 
 HEAD_ROWS = 1_000
@@ -36,12 +41,19 @@ HEAD_ROWS = 1_000
 
 class TypedTable(Table):
     conventions = Conventions()
+    # Columns that a file declares to be categories, beyond what their types say, and how to find each order.
+    declared: Mapping[str, Callable[[], Sequence[str]]] = {}
 
     def __init__(self) -> None:
         self._spellings: dict[str, Spelling] = {}
         self._surveyed: dict[str, Evidence] = {}
         self._kinds_told: set[str] = set()  # only for these does a change of type matter to text
+        self._watches: dict[tuple[str, Spelling | None], Watch] = {}
         self._lock = RLock()
+
+    @cached_property
+    def naming(self) -> Naming:
+        return Naming(self.conventions.merges_words)
 
     @abstractmethod
     def dtype(self, name: str) -> pl.DataType: ...
@@ -56,6 +68,8 @@ class TypedTable(Table):
 
     def kind(self, name: str) -> ColumnType:
         dtype = self.dtype(name)
+        if name in self.declared:
+            return "text"
         if dtype == pl.String:
             self._kinds_told.add(name)
             return self.spelling(name).kind
@@ -70,7 +84,11 @@ class TypedTable(Table):
 
     def level_order(self, name: str) -> Sequence[str]:
         dtype = self.dtype(name)
-        return [tidy_level(level) for level in dtype.categories] if isinstance(dtype, pl.Enum) else ()
+        own = dtype.categories.to_list() if isinstance(dtype, pl.Enum) else self.declared.get(name, list)()
+        return self.naming.order(name, map(tidy_level, own))
+
+    def is_categorical(self, name: str) -> bool:
+        return name in self.declared or self.dtype(name) in (pl.Enum, pl.Categorical)
 
     def spelling(self, name: str) -> Spelling:
         if name not in self._spellings:
@@ -135,62 +153,74 @@ class TypedTable(Table):
         for name in names:
             if name in self._spellings and (remark := remark_on(self._spellings[name])):
                 columns.setdefault(remark, []).append(name)
-        return [Note("reinterpreted", f"In {named(alike)}, {remark}.") for remark, alike in columns.items()]
+        return [
+            *(Note("reinterpreted", f"In {named(alike)}, {remark}.") for remark, alike in columns.items()),
+            *self.naming.notes(names),
+            *notes_on_far_values({name: seen for name in names if (seen := self.extremes(name))}),
+        ]
+
+    def extremes(self, name: str) -> Extremes | None:
+        """What has been seen of a file's column of numbers."""
+        watch = self._watches.get((name, self._spellings.get(name)))
+        return watch.extremes if watch else None
 
     def converter(self, wanted: Wanted) -> Callable[[Mapping[str, pl.Series], range], Batch]:
         """Reads every batch of one pass by the spellings that hold as the pass begins."""
         spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+        roles, with_levels = raw(wanted), self.naming.for_pass(self, wanted)
+        watches = {
+            name: self._watches.setdefault((name, spellings.get(name)), Watch())
+            for name, role in wanted.items()
+            if self.conventions.in_file and role == "number" and self.kind(name) == "number"
+        }
 
         def convert(series: Mapping[str, pl.Series], places: range) -> Batch:
             columns = {
                 name: self.converted(series[name], name, role, spellings.get(name), places)
-                for name, role in wanted.items()
+                for name, role in roles.items()
             }
-            return Batch(places, columns, self.locate)
+            batch = Batch(places, columns, self.locate)
+            for name, watch in watches.items():
+                watch.see(batch.numbers(name), places)
+            return with_levels(batch)
 
         return convert
 
     def converted(
         self, values: pl.Series, name: str, role: Role, spelling: Spelling | None, places: range
     ) -> Array | Labels:
-        dtype = values.dtype
+        """`role` is "number" or a raw one."""
+        dtype, conventions = values.dtype, self.conventions
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
             raise SlopewiseError(
                 f"Column {quoted(name)} holds {dtype.base_type()} values. Use numbers, dates or text."
             )
         if spelling is None or dtype != pl.String:
             if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Duration):
-                return from_typed(self._without_named_blanks(values), role)
+                return from_typed(without_named_blanks(values, conventions), role)
             spelling = Spelling("text")
         if role == "number":
             return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
-        labels = text_labels(values, self.conventions)
+        labels = text_labels(values, conventions.blanks)
         levels = pl.Series(labels.levels, dtype=pl.String)
-        if role == "text" or spelling.kind in ("text", "mixed"):
+        if role == "raw text" or spelling.kind in ("text", "mixed"):
             if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels, levels):
                 self._reconsider(name, spelling)
             return labels
-        parsed, stray = read_numbers(levels, spelling, self.conventions)
+        parsed, stray = read_numbers(levels, spelling, conventions)
         if stray is not None or spelling.doubt:
             self._numbers(values, name, spelling, places.start)
         if spelling.kind == "date":
             return labels.renamed([None if day is None else date_level(day) for day in parsed])
-        # Long whole numbers are identifiers, and float64 would run them together.
-        whole = levels.cast(pl.Int128, strict=False)
-        return labels.renamed(
-            [b if a is None else a for a, b in zip(whole, parsed.fill_nan(None), strict=True)]
-        )
-
-    def _without_named_blanks(self, values: pl.Series) -> pl.Series:
-        """A number such as -999 may be named as a blank."""
-        if not (self.conventions.blanks and values.dtype.is_numeric()):
-            return values
-        codes = pl.Series(self.conventions.blanks).cast(pl.Float64, strict=False).drop_nulls().to_list()
-        return values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
+        if spelling.kind == "flag":
+            return labels.renamed(parsed.cast(pl.Int8).to_list())
+        if spelling.form == "number":
+            levels = numbers.numerals(numbers.bare(levels), spelling.decimal, conventions.thousands)
+        return labels.renamed(levels.set(parsed.fill_nan(None).is_null(), None).to_list())
 
     def _numbers(self, values: pl.Series, name: str, spelling: Spelling, start: int) -> pl.Series:
         if spelling.doubt:
-            raise SlopewiseError(f"Cannot read column {quoted(name)} of {self.title}: {spelling.doubt}.")
+            raise SlopewiseError(f"Cannot read column {quoted(name)} of {self.title}: ", spelling.doubt, ".")
         parsed, stray = read_numbers(values, spelling, self.conventions)
         if stray is None:
             return parsed
@@ -200,8 +230,9 @@ class TypedTable(Table):
             raise SlopewiseError(f"Column {quoted(name)} must hold numbers, {found}.")
         what = "dates" if spelling.form in ("iso", "day", "month", "format") else "numbers"
         raise SlopewiseError(
-            f"Column {quoted(name)} holds {what}, {found}, or name it in blanks; "
-            "if the column is a category, write C() around it."
+            f"Column {quoted(name)} holds {what}, {found}, or make it a blank with ",
+            Advice("blanks", (values[stray].strip(),)),
+            "; if the column is a category, write C() around it.",
         )
 
     def _reconsider(self, name: str, guess: Spelling) -> None:

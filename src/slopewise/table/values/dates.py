@@ -1,41 +1,29 @@
-"""Dates and times as people write them, as days since 1970-01-01."""
+"""Dates and times as people write them, as days since 1970-01-01. Polars' formats do the reading."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
 
 MICROSECONDS_A_DAY = 86_400_000_000
-_NAMES = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_MONTHS = {name[:size]: str(number) for number, name in enumerate(_NAMES, 1) for size in (3, 4, 9)}
-_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
-_DATE = (
-    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})"
-    r"(?:[t ,]+(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?)?$"
-)
-_FIELDS = ("a", "b", "c", "hour", "minute", "second", "half", "sign", "zone_hours", "zone_minutes")
-_LOOKS_LIKE_DATE = re.compile(_DATE)
+_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+# Only the outline of a date, which spares Polars most columns and every cell of the layout step.
+_DAY = r"(?:(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+){2}\d{1,4}"
+_OUTLINE = rf"{_WEEKDAY}({_DAY})(?:[t ,]+(\d\d?:\d\d[-+\d:. acgmptuz]*))?$"
+_HAS_OUTLINE = re.compile(_OUTLINE)
+_FORMATS = {
+    "day": ("%d %m %Y", "%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d"),
+    "month": ("%m %d %Y", "%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d"),
+}
 
 
 def looks_like_date(cell: str) -> bool:
-    return len(cell) < 60 and _LOOKS_LIKE_DATE.match(cell.lower()) is not None
+    return len(cell) < 60 and _HAS_OUTLINE.match(cell.lower()) is not None
 
 
 def any_look_like_dates(values: pl.Series) -> bool:
-    return bool(values.str.contains("(?i)" + _DATE).any())
+    return bool(values.str.contains("(?i)" + _OUTLINE).any())
 
 
 def days(values: pl.Series) -> pl.Series:
@@ -53,28 +41,54 @@ def with_format(values: pl.Series, date_format: str) -> pl.Series:
 
 def parsed(values: pl.Series, first: Literal["day", "month"]) -> pl.Series:
     """Days, or null. `first` settles only those dates in which a year or a name does not."""
-    fields = values.str.to_lowercase().str.extract_groups(_DATE).struct.rename_fields(_FIELDS).struct.unnest()
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    year_first = a.str.contains(r"^\d{4}$")
-    month_first = a.str.contains("[a-z]") | (~b.str.contains("[a-z]") & (first == "month"))
-    year = pl.when(year_first).then(a).when(c.str.len_chars() == 4).then(c).when(c.str.len_chars() == 2)
-    month = pl.when(month_first & ~year_first).then(a).otherwise(b).replace(_MONTHS)
-    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-    full_year = year.then(pl.when(c < "69").then("20" + c).otherwise("19" + c))
-    date = pl.concat_str(full_year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
-
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64).fill_null(0)
-
-    hour = (
-        pl.when(pl.col("half").is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    date, clock = values.str.to_lowercase().str.extract_groups(_OUTLINE).struct.unnest()
+    moments = _each_once(date, lambda dates: _midnights(dates, first)) + _each_once(
+        clock.fill_null("0:00"), _times
     )
-    zone = (number("zone_hours") * 60 + number("zone_minutes")) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
-    clock = (((hour * 60 + number("minute") - zone) * 60 + number("second")) * 1e6).round().cast(pl.Int64)
-    valid = (number("hour") <= 24) & (number("minute") < 60) & (number("second") < 61)
-    moment = pl.when(valid).then(date.cast(pl.Int64) * MICROSECONDS_A_DAY + clock).cast(pl.Datetime("us"))
-    return days(fields.select(moment).to_series())
+    return days(moments.cast(pl.Datetime("us")))
+
+
+def _each_once(values: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    distinct = values.drop_nulls().unique()
+    return values.replace_strict(distinct, read(distinct), default=None, return_dtype=pl.Int64)
+
+
+def _midnights(dates: pl.Series, first: str) -> pl.Series:
+    dates = dates.str.replace_all(r"(\d)(?:st|nd|rd|th)|[-/., ]+", "${1} ").str.replace_all(" +", " ")
+    dates = dates.str.replace(r"\b(janu|febr|marc|apri|augu|sept|octo|nove|dece)\b", "${1}\0").str.replace(
+        ".\0", ""
+    )
+    # Polars would take a year of any length, and with %y it puts 69 in this century.
+    for ending, century in ((r"69|[7-9]\d", "19"), (r"\d\d", "20")):
+        dates = dates.str.replace(rf"^((?:\d{{1,3}}|[a-z]+) \S+) ({ending})$", f"${{1}} {century}${{2}}")
+    year_first, has_year = dates.str.contains(r"^\d{4}"), dates.str.contains(r"^\d{4} | \d{4}$")
+    readings = [
+        pl.when(has_year & (year_first == form.startswith("%Y"))).then(dates.str.to_date(form, strict=False))
+        for form in _FORMATS[first]
+    ]
+    return pl.select(pl.coalesce(readings).cast(pl.Int64) * MICROSECONDS_A_DAY).to_series()
+
+
+def _times(clocks: pl.Series) -> pl.Series:
+    """Microseconds from midnight in UTC."""
+    parts = clocks.str.replace_all(" ", "").str.extract_groups("^(.*?)([ap]m)?(?:z|utc|gmt|([-+].*?):?)?$")
+    clock, half, zone = parts.struct.unnest()
+    # Polars has no hour 24, no leap second and no 0:30 am.
+    usual = clock.str.replace("^24", "0").str.replace(r"(:\d\d):60", "${1}:59")
+    readings = [usual.str.to_time(form, strict=False) for form in ("%H:%M:%S%.f", "%H:%M")]
+    time = (pl.select(pl.coalesce(readings)).to_series().to_physical() + 500) // 1000
+    for mark, extra in (("^24", MICROSECONDS_A_DAY), (r":\d\d:60", 1_000_000)):
+        time += clock.str.contains(mark).cast(pl.Int64) * extra
+    halves = (half == "pm").cast(pl.Int64) - clock.str.extract(r"^\d+", 0).cast(pl.Int64) // 12
+    time += halves.fill_null(0) * (MICROSECONDS_A_DAY // 2)
+    midnight = ("1970-01-01 0:00" + zone.fill_null("+00")).str.to_datetime("%F %R%#z", strict=False)
+    return time + midnight.dt.epoch("us")
+
+
+def formats_like(example: str, *orders: str) -> list[str]:
+    """Formats with this date's own separators and time of day, one for each order, such as "dmy"."""
+    template = re.sub(r"(:\d\d(?:\.\d+)? ?)[-+][\d:]+$", r"\1%#z", example)
+    template = re.sub("(?i)[ap]m", "%p", re.sub(r"(?<=:\d\d)\.\d+", "%.f", template))
+    year, hour = "Y" if re.search(r"\d{4}", template) else "y", "I" if "%p" in template else "H"
+    template = re.sub(r"\d+", "%{}", re.sub("^[A-Za-z]+", "%A", template))
+    return [template.format(*order.replace("y", year), hour, "M", "S") for order in orders]

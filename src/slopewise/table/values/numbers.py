@@ -53,10 +53,13 @@ def bare(values: pl.Series) -> pl.Series:
 
 
 def parsed(values: pl.Series, decimal: str, thousands: str | None = None) -> pl.Series:
-    """`bare` values as float64, or null. A thousands mark counts only where the groups are right."""
+    """`bare` values as float64, or null."""
+    return numerals(values, decimal, thousands).cast(pl.Float64, strict=False)
+
+
+def numerals(values: pl.Series, decimal: str, thousands: str | None) -> pl.Series:
+    """`bare` values with a decimal point. A thousands mark is dropped only where the groups are right."""
     marks = f"[{re.escape(thousands or (',' if decimal == '.' else '.'))} '’]"
     grouped = rf"^[-+]?[1-9]\d{{0,2}}(?:{marks}\d{{2,3}})*{marks}\d{{3}}(?:{re.escape(decimal)}\d*)?$"
     text = values.str.replace_all(marks, "").zip_with(values.str.contains(grouped).fill_null(False), values)
-    if decimal == ",":
-        text = text.str.replace_many([".", ","], ["?", "."])
-    return text.cast(pl.Float64, strict=False)
+    return text.str.replace_many([".", ","], ["?", "."]) if decimal == "," else text

@@ -2,16 +2,17 @@
 
 import datetime
 import unicodedata
+from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level, level_label
 from slopewise.table.batch import Labels, Role, labels_of
 from slopewise.table.values import dates, numbers
-from slopewise.table.values.spelling import (
-    Conventions,
-)
+
+_WIDER_THAN_NUMPY = (pl.Int128, pl.UInt128, pl.Decimal)
 
 
 def tidy_level(level: str) -> str:
@@ -26,26 +27,37 @@ def date_level(day: float) -> str:
 
 
 def numbers_as(values: Array, role: Role) -> Array | Labels:
-    return values if role == "number" else _with_role(labels_of(values), role)
+    if role == "number":
+        return values
+    labels = labels_of(values)
+    if values.dtype == bool and role in ("text", "raw text"):
+        return labels.renamed(["true" if level else "false" for level in labels.listed])
+    return as_text(labels) if role == "text" else labels
 
 
-def _with_role(labels: Labels, role: Role) -> Labels:
-    if role != "text":
+def as_text(labels: Labels) -> Labels:
+    if not isinstance(labels.levels, np.ndarray) and set(map(type, labels.levels)) <= {str}:
         return labels
-    return labels.renamed([level_label(level) for level in labels.levels])
+    return labels.renamed([level_label(level) for level in labels.listed])
 
 
 def from_typed(values: pl.Series, role: Role) -> Array | Labels:
+    """`role` is "number" or a raw one."""
     dtype = values.dtype
-    if dtype == pl.Boolean and role == "text":
-        return text_labels(values.cast(pl.String), Conventions())
-    if role != "number" and dtype.is_integer() and (values.has_nulls() or dtype == pl.Int128):
-        labels = text_labels(values.cast(pl.String), Conventions())
-        return _with_role(labels.renamed([int(level) for level in labels.listed]), role)
+    if role != "number":
+        if dtype == pl.Boolean and role == "raw text":
+            return text_labels(values, ())
+        if dtype in _WIDER_THAN_NUMPY:
+            labels = text_labels(values, ())
+            return labels.renamed([_exact(str(level)) for level in labels.listed])
+        if dtype.is_integer() and values.has_nulls():
+            known, codes = labels_of(values.drop_nulls().to_numpy()), np.full(len(values), -1, np.int32)
+            codes[values.is_not_null().to_numpy()] = known.codes
+            return Labels(codes, known.levels)
     if dtype.is_temporal():
         values = dates.days(values)
-    elif dtype not in (pl.Float64, pl.Float32) and (
-        not dtype.is_integer() or values.has_nulls() or dtype == pl.Int128
+    elif dtype in _WIDER_THAN_NUMPY or not (
+        dtype in (pl.Float64, pl.Float32) or (dtype.is_integer() and not values.has_nulls())
     ):
         values = values.cast(pl.Float64)
     if role != "number" and dtype in (pl.Date, pl.Datetime):
@@ -54,7 +66,13 @@ def from_typed(values: pl.Series, role: Role) -> Array | Labels:
     return numbers_as(values.to_numpy(), role)
 
 
-def text_labels(values: pl.Series, conventions: Conventions) -> Labels:
+def _exact(decimal: str) -> Level:
+    """A whole number, or else a numeral with every digit."""
+    whole, _, fraction = decimal.partition(".")
+    return decimal.rstrip("0") if fraction.strip("0") else int(whole)
+
+
+def text_labels(values: pl.Series, blanks: Iterable[str]) -> Labels:
     if isinstance(values.dtype, pl.Enum):
         levels = values.dtype.categories.to_list()
     else:
@@ -62,8 +80,14 @@ def text_labels(values: pl.Series, conventions: Conventions) -> Labels:
         values = values.cast(pl.String).cast(pl.Categorical(categories))
         levels = categories.to_series().to_list()
     codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    blank = {"", *numbers.ERROR_CELLS, *conventions.blanks}
+    blank = {"", *numbers.ERROR_CELLS, *blanks}
     tidy: list[Level | None] = [
         None if (name := tidy_level(level or "")) in blank else name for level in levels
     ]
     return Labels(codes, levels).renamed(tidy)
+
+
+def series_of(name: str, column: Array | Labels) -> pl.Series:
+    if isinstance(column, Labels):
+        return pl.Series(name, [*column.listed, None], strict=False).gather(column.codes)
+    return pl.Series(name, column)

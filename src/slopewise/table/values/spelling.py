@@ -8,6 +8,7 @@ from typing import Literal
 
 import polars as pl
 
+from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import named, quoted
 from slopewise.table.batch import ColumnType
@@ -24,6 +25,12 @@ class Conventions:
     thousands: str | None = None
     date_format: str | None = None
     blanks: tuple[str, ...] = ()
+    exact_levels: bool = False
+    in_file: bool = False  # values in memory were put there by a program, and are taken at their word
+
+    @property
+    def merges_words(self) -> bool:
+        return self.in_file and not self.exact_levels
 
     @property
     def mark(self) -> str | None:
@@ -36,7 +43,7 @@ class Spelling:
     form: Literal["whole", "plain", "number", "flag", "day", "month", "iso", "format"] = "plain"
     decimal: str = "."
     unit: str = ""
-    doubt: str = ""  # why the column cannot be read as numbers without the user's word
+    doubt: str = ""  # a message: why the column cannot be read as numbers without the user's word
     example: str = field(default="", compare=False)
 
 
@@ -145,9 +152,9 @@ def _number_spelling(
         mark = usual_mark() or ("." if units in (["$"], ["£"]) else None)
         looks_grouped = counts["dressed"] or (counts["whole"] and counts["three digits ending in 0"])
         if mark is None and looks_grouped:
-            doubt = (
-                f"in {quoted(marked)} the mark could be a decimal mark or a thousands separator. "
-                "Say which with decimal='.' or decimal=','"
+            doubt = Message(
+                f"in {quoted(marked)} the mark could be a decimal mark or a thousands separator. ",
+                _say_which("decimal", ".", ","),
             )
     if len(units) > 1:
         doubt = f"it mixes {named(units)}. Convert its values to one unit"
@@ -167,18 +174,20 @@ def _date_spelling(evidence: Evidence) -> Spelling:
     if max(counts["day"], counts["month"]) < counts["date"]:
         doubt = "some of its dates have the day first and some the month. Write them all one way"
     elif counts["short"] == counts["date"]:
-        doubt = (
-            f"{quoted(example)} could have the year first or last. "
-            "Say which with date_format, such as '%y-%m-%d'"
+        doubt = f"{quoted(example)} could have the year first or last. " + _say_which(
+            "date_format", *dates.formats_like(evidence.examples["short"], "ymd", "dmy", "mdy")
         )
     elif counts["day"] == counts["month"] and counts["swappable"] and counts["dotted"] < counts["date"]:
-        doubt = (
-            f"{quoted(example)} could have the day or the month first. "
-            "Say which with date_format, such as '%d/%m/%Y' or '%m/%d/%Y'"
+        doubt = f"{quoted(example)} could have the day or the month first. " + _say_which(
+            "date_format", *dates.formats_like(example, "dmy", "mdy")
         )
     # Dates with dots have the day first wherever they are used.
     form: Literal["day", "month"] = "day" if counts["day"] >= counts["month"] else "month"
     return Spelling("date", form, doubt=doubt, example=example if counts["swappable"] else "")
+
+
+def _say_which(option: str, *values: str) -> Message:
+    return "Say which with " + between(" or ", [Advice(option, value) for value in values])
 
 
 def read_numbers(
@@ -212,7 +221,18 @@ def read_numbers(
             foreign = (units != spelling.unit).fill_null(spelling.unit == "%") & (result != 0)
             result = result.set(foreign.fill_null(False), None)
     strays = (result.is_null() & values.is_not_null()).arg_true()
+    if spelling.kind == "number":
+        result = without_named_blanks(result, conventions)
     return result, int(strays[0]) if len(strays) else None
+
+
+def without_named_blanks(values: pl.Series, conventions: Conventions) -> pl.Series:
+    """A number that is named as a blank is one however it is written: -200 as -200.0 too."""
+    if not (conventions.blanks and values.dtype.is_numeric()):
+        return values
+    codes = pl.Series(conventions.blanks).cast(pl.Float64, strict=False).drop_nulls()
+    dtype = values.dtype if values.dtype.is_float() else pl.Float64
+    return values.set(values.cast(dtype).is_in(codes.cast(dtype).implode()).fill_null(False), None)
 
 
 def remark_on(spelling: Spelling) -> str:
@@ -239,17 +259,19 @@ def remark_on(spelling: Spelling) -> str:
 
 def check_conventions(conventions: Conventions) -> None:
     if conventions.decimal not in (None, ".", ","):
-        raise SlopewiseError(f"decimal must be '.' or ',', not {quoted(conventions.decimal)}.")
+        raise SlopewiseError(Advice("decimal"), f" must be '.' or ',', not {quoted(conventions.decimal)}.")
     if conventions.thousands is not None and (
         conventions.thousands not in (",", ".", " ", "'", "_") or conventions.thousands == conventions.decimal
     ):
         raise SlopewiseError(
-            "thousands must be a comma, point, space, apostrophe or underscore, and not the decimal mark."
+            Advice("thousands"),
+            " must be a comma, point, space, apostrophe or underscore, and not the decimal mark.",
         )
     if conventions.date_format is not None:
         try:
             dates.with_format(pl.Series(["0"]), conventions.date_format)
         except pl.exceptions.PolarsError:
             raise SlopewiseError(
-                f"date_format {quoted(conventions.date_format)} is not a format such as '%d/%m/%Y %H:%M'."
+                Advice("date_format"),
+                f" {quoted(conventions.date_format)} is not a format such as '%d/%m/%Y %H:%M'.",
             ) from None
