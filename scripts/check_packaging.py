@@ -12,11 +12,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COMPILED_FIT = """
-import numpy, slopewise
-from slopewise.linalg.kernels import choice
-choice.load_compiled()
+import sys, numpy, slopewise
+from slopewise.linalg.kernels import library
+assert library.load()
 x = numpy.arange(9000.0)
 assert abs(slopewise.fit_xy(x, 2 * x + x % 2).coef["x1"] - 2) < 1e-6
+assert "numba" not in sys.modules
 """
 # Root may write anywhere, unless it gives that power up.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -24,7 +25,10 @@ AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 els
 
 def check(python, folder):
     def run(*command):
-        return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+        env = os.environ | {"SLOPEWISE_CACHE_DIR": str(folder / "cache")}
+        return subprocess.run(
+            command, cwd=folder, env=env, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
 
     programs = folder / "venv" / "bin"
     shutil.copy(ROOT / "examples" / "houses.csv", folder)
@@ -36,7 +40,9 @@ def check(python, folder):
         command = [*AS_A_USER, programs / "slopewise"]
         fit = run(*command, "fit", "houses.csv", "price ~ area", "--save", "m.json", "--report", "r.html")
         assert fit.startswith("price = ") and run(*command, "predict", "m.json", "area=90").endswith(",ok\n")
+        run(*AS_A_USER, programs / "python", "-m", "slopewise.linalg.kernels.build")
         run(*AS_A_USER, programs / "python", "-c", COMPILED_FIT)
+        shutil.rmtree(folder / "cache")
         run("chmod", "-R", "u+w", "venv")
         run(programs / "pip", "uninstall", "--quiet", "--yes", "slopewise")
     print(run(programs / "python", "--version").strip(), "runs from a wheel and from git, read-only")

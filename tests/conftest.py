@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,10 +8,20 @@ import polars as pl
 import pytest
 
 from slopewise.cli.main import run
-from slopewise.linalg.kernels import choice
+from slopewise.linalg.kernels import library
 from slopewise.table.sources import delimited, memory
 
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+BUILD = [sys.executable, "-m", "slopewise.linalg.kernels.build"]
+
+
+def pytest_configure(config):
+    """No test starts a compiler by chance. With SLOPEWISE_COMPILED=1, every test uses the loops."""
+    os.environ["SLOPEWISE_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "loops")
+    everywhere = os.environ.setdefault("SLOPEWISE_COMPILED", "0") == "1"
+    if everywhere or getattr(config.option, "numprocesses", None):  # once, before any workers start
+        subprocess.run(BUILD, check=True, stdout=subprocess.DEVNULL)
+    assert library.load() == everywhere
 
 
 @pytest.fixture
@@ -60,13 +72,19 @@ def small_batches(monkeypatch):
     return use
 
 
+@pytest.fixture(scope="session")
+def built():
+    subprocess.run(BUILD, check=True)
+
+
 @pytest.fixture(params=["blas", "compiled"])
 def kernel(request, monkeypatch):
-    monkeypatch.setattr(choice, "expect", lambda *job: None)
-    monkeypatch.setattr(choice, "_compiled", None)
+    monkeypatch.setattr(library, "_loops", {})
+    monkeypatch.setenv("SLOPEWISE_COMPILED", str(int(request.param == "compiled")))
     if request.param == "compiled":
-        monkeypatch.setattr(choice, "FEWEST_CELLS", 0)
-        choice.load_compiled()
+        request.getfixturevalue("built")
+        assert library.load()
+    return request.param
 
 
 @pytest.fixture

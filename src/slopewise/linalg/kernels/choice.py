@@ -1,46 +1,38 @@
-"""Choose between the BLAS kernel and the compiled one.
+"""Choose between the NumPy kernel and the compiled one.
 
-Loading Numba takes longer than most fits, so it is loaded only for a job that will repay it alone,
-or once earlier jobs in this process have shown that more are likely.
+The loops are loaded when a job is announced and never in its course, so all its batches round alike.
 """
 
-import importlib
 from collections.abc import Sequence
-from types import ModuleType
 
-from slopewise.linalg.kernels import blas
+from slopewise.linalg.kernels import background, blas, compiled, library, target
 from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import Array
 
-CELLS_THAT_REPAY_LOADING = 500_000_000
-EARLIER_CELLS_BEFORE_LOADING = 40_000_000
-FEWEST_CELLS = 2_000
+CELLS_THAT_GAIN = 200_000  # a smaller job neither starts a build nor counts towards loading
+CELLS_THAT_REPAY_LOADING = 8_000_000  # in one job, or in several
+MOST_GENERIC_COLUMNS = 64  # without AVX2, BLAS wins on wider rows
 
-_compiled: ModuleType | None = None
 _cells_so_far = 0
 
 
 def expect(rows: int, columns: int) -> None:
-    """Announce a job on rows that are in memory, where the kernel is what takes the time."""
+    """Announce a job whose time goes mostly to the kernel. It never waits for a compiler."""
     global _cells_so_far
-    cells = rows * columns
-    if _compiled is None and cells >= FEWEST_CELLS:
-        if _cells_so_far >= EARLIER_CELLS_BEFORE_LOADING or cells >= CELLS_THAT_REPAY_LOADING:
-            load_compiled()
-        _cells_so_far += cells
-
-
-def load_compiled() -> None:
-    global _compiled
-    _compiled = importlib.import_module("slopewise.linalg.kernels.compiled")
+    if rows * columns >= CELLS_THAT_GAIN and not library.is_loaded():
+        _cells_so_far += rows * columns
+        if _cells_so_far < CELLS_THAT_REPAY_LOADING or not library.load():
+            background.request()
 
 
 def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None = None) -> list[blas.Sums]:
     """Of all the rows, or of each of some parts of them, none of which may be empty."""
-    width = len(shift)
-    if _compiled is None or rows.coded or width > _compiled.MOST_COLUMNS or rows.count * width < FEWEST_CELLS:
-        return [
-            blas.cross_products(each, shift) for each in ([rows] if parts is None else map(rows.take, parts))
-        ]
-    sums: list[blas.Sums] = _compiled.cross_products(rows, shift, parts)
-    return sums
+    if library.is_loaded() and _suits_loops(rows, len(shift)):
+        return compiled.cross_products(rows, shift, parts)
+    return [blas.cross_products(each, shift) for each in ([rows] if parts is None else map(rows.take, parts))]
+
+
+def _suits_loops(rows: Rows, width: int) -> bool:
+    too_wide = width > MOST_GENERIC_COLUMNS and target.current() == target.GENERIC
+    entries = sum([block.matrix.nnz for block in rows.sparse])
+    return width > 1 and not too_wide and max(entries, rows.count) < 2**31  # sparse places have 32 bits

@@ -1,0 +1,1 @@
+"""Loops written in Numba. Only the process that compiles them imports these files."""
