@@ -60,6 +60,9 @@ def test_everything_public_has_a_docstring_of_its_own():
         sw.GroupFits,
         sw.Source,
         sw.Note,
+        sw.Comparison,
+        sw.Score,
+        sw.Explanation,
         LinearRegression,
         BinaryClassifier,
     ):

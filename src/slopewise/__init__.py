@@ -6,14 +6,23 @@
 array([21.])
 """
 
+import os as _os
+import sys as _sys
+
 __version__ = "0.1.0"
 
+_IS_THE_COMMAND = _os.path.basename("".join(getattr(_sys, "argv", [])[:1])) in (
+    "slopewise",
+    "slopewise.exe",
+    "-m",
+)
+
 TYPE_CHECKING = False  # type checkers know this name, and importing typing for it is slow
-if TYPE_CHECKING:
+if TYPE_CHECKING or not _IS_THE_COMMAND:
     from slopewise.public import *  # noqa: F403
+    from slopewise.public import __all__ as __all__
 else:
-    # NumPy and Polars load on first use, so the command line can answer Ctrl-C and --help before then.
-    del TYPE_CHECKING
+    # The command line loads NumPy and Polars itself, once it can answer Ctrl-C, and not at all for --help.
 
     def _loaded():
         import slopewise.public as public

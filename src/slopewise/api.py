@@ -8,8 +8,8 @@ from typing import Any, Unpack
 import polars as pl
 
 from slopewise.fitting import validation
-from slopewise.fitting.assembly import Request
-from slopewise.fitting.pipeline import fit_model, request_for, request_for_arrays
+from slopewise.fitting.pipeline import fit_model
+from slopewise.fitting.request import Request, request_for, request_for_arrays
 from slopewise.formula.tree import backticked
 from slopewise.model import files
 from slopewise.model.scoring import Score, score
@@ -172,7 +172,9 @@ def cross_validate(
     `seed` fixes how the rows are dealt, and whatever else is random.
     """
     chosen, table = read_options(options), _table_for(formula, data)
-    return validation.cross_validate(request_for(formula, table, chosen), table, folds, seed)
+    score = validation.cross_validate(request_for(formula, table, chosen), table, folds, seed)
+    warn_of(score.notes)
+    return score
 
 
 def compare(*fits: Fit) -> Comparison:

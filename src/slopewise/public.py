@@ -14,8 +14,8 @@ from slopewise.api import (
     read,
     write,
 )
-from slopewise.model.model import Check
 from slopewise.model.scoring import Score
+from slopewise.model.verdict import Check
 from slopewise.options import FitOptions, ReadOptions
 from slopewise.present.description import Description
 from slopewise.present.group_fits import GroupFits

@@ -17,9 +17,10 @@ from slopewise.linalg.slices import PLAIN
 from slopewise.model import augmentation, files, prediction, scoring
 from slopewise.model.estimates import Estimates, covariance_matrix, estimates
 from slopewise.model.matching import roles_to_predict
-from slopewise.model.model import Check, Model, TrainingData
+from slopewise.model.model import Model, TrainingData
 from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
+from slopewise.model.verdict import Check
 from slopewise.options import FIT_OPTIONS, PlotKind
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
@@ -179,6 +180,11 @@ class Fit:
         return self._model.design.response_name
 
     @property
+    def predicts(self) -> str:
+        """What `predict` gives, in words: "price", or "probability that sold is yes"."""
+        return self._model.family.mean_name(self._model.design.response)
+
+    @property
     def predictors(self) -> list[str]:
         """The columns that new rows need for a prediction."""
         return list(roles_to_predict(self._model))
@@ -216,7 +222,7 @@ class Fit:
     @property
     def ill_conditioned(self) -> bool:
         """Whether multiplying rows by `coef` in float64 would lose digits that `predict` keeps."""
-        return self._model.predictor.precision > PLAIN
+        return self._model.predictor.precision > PLAIN or self._model.design.centring is not None
 
     @property
     def notes(self) -> list[Note]:

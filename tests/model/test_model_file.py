@@ -59,7 +59,7 @@ def test_damaged_foreign_and_newer_files_are_refused(houses, houses_csv, tmp_pat
     for content, words in [
         (text[:500], "damaged"),
         (text.replace('"count": 240', '"count": 241'), "damaged"),
-        (text.replace('"version": 1', '"version": 2'), "newer"),
+        (text.replace('"version": 2', '"version": 3'), "newer"),
         ("{}", "not a slopewise model"),
         ('{"a":' * 100_000, "not a slopewise model"),
         (houses_csv.read_text(), "not a slopewise model"),

@@ -3,8 +3,8 @@
 import numpy as np
 
 from slopewise.checks.residuals import FALSE_ALARM, Remainder, Residuals
-from slopewise.model.estimates import two_sided
-from slopewise.model.model import Check
+from slopewise.model.distributions import two_sided
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
 from slopewise.table.sample import RUN

@@ -6,7 +6,8 @@ import numpy as np
 
 from slopewise.checks import fixes
 from slopewise.formula.tree import columns_in, typed
-from slopewise.model.model import Check, Model
+from slopewise.model.model import Model
+from slopewise.model.verdict import Check
 from slopewise.questions.inflation import inflation
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure, listed

@@ -6,9 +6,9 @@ import numpy as np
 
 from slopewise.checks.residuals import FALSE_ALARM, Residuals
 from slopewise.design.evaluation import evaluate
-from slopewise.formula.tree import Arithmetic, Expression, Number, columns_in, label, typed
-from slopewise.model.estimates import two_sided
-from slopewise.model.model import Check
+from slopewise.formula.tree import Call, Expression, Number, columns_in, label, raised, typed
+from slopewise.model.distributions import two_sided
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
 SHARE_THAT_MATTERS = 0.02  # of the residual variance
@@ -58,14 +58,14 @@ def _candidates(residuals: Residuals) -> Iterator[tuple[Array, str | None, str]]
     for block in design.blocks:
         if len(block.term) == 1 and block.numbers:
             match block.numbers[0]:
-                case Arithmetic("^", base, Number(power)) if power.is_integer():
+                case Call("^", (base, Number(power))) if power.is_integer():
                     powers.setdefault(base, set()).add(power)
                 case base:
                     powers.setdefault(base, set()).add(1.0)
     for base, present in list(powers.items())[:MOST_CANDIDATES]:
         power = next(power for power in range(1, len(present) + 2) if power not in present)
         values = _standardised(evaluate(base, residuals.batch, design, False).high, design.formula.intercept)
-        term = base if power == 1 else Arithmetic("^", base, Number(float(power)))
+        term = raised(base, Number(float(power)))
         yield values**power, label(base), f"add {typed(term)}"
     alone = [block.term[0] for block in design.blocks if len(block.term) == 1]
     if len(columns_in(*alone)) > 1 and not residuals.model.effects:

@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.checks import fixes
 from slopewise.checks.residuals import FALSE_ALARM, Remainder, Residuals
-from slopewise.model.model import Check
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
 SKEWNESS_THAT_MATTERS, KURTOSIS_THAT_MATTERS = 0.8, 2.0

@@ -6,8 +6,8 @@ from slopewise.checks import fixes
 from slopewise.checks.residuals import FALSE_ALARM, Residuals
 from slopewise.linalg import whitening
 from slopewise.linalg.rows import Rows
-from slopewise.model.estimates import critical_value, two_sided
-from slopewise.model.model import Check
+from slopewise.model.distributions import critical_value, two_sided
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import figure, listed
@@ -99,7 +99,7 @@ def _from_every_row(residuals: Residuals) -> Measures | None:
         )
 
     try:
-        measures, count, rss = residuals.training.solved_on.fold(work, merge, True)
+        measures, count, rss = residuals.training.projected.fold(work, merge, True)
     except SlopewiseError:  # the file has changed since the fit
         return None
     return measures if influence.agrees(count, rss) else None

@@ -31,11 +31,11 @@ class Residuals:
 
     @cached_property
     def rows(self) -> Rows:
-        return self.training.sweep(self.training.observations.reader.encoded(self.batch, True))
+        return self.training.rows_of(self.batch)
 
     @cached_property
     def influence(self) -> Influence:
-        return Influence.of(self.model, self.training.effect_leverage)
+        return Influence.of(self.model, self.training.projection)
 
     @cached_property
     def measures(self) -> dict[str, Array]:

@@ -5,7 +5,7 @@ from scipy.special import chdtrc
 
 from slopewise.checks import fixes
 from slopewise.checks.residuals import FALSE_ALARM, Remainder, Residuals, orthonormal
-from slopewise.model.model import Check
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from slopewise.checks import autocorrelation, collinearity, curvature, non_normal, outliers, unequal_spread
 from slopewise.checks.residuals import Remainder, Residuals, orthonormal
-from slopewise.model.model import Check, Model
+from slopewise.model.model import Model
+from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
 ORDER = ("curvature", "unequal_spread", "outliers", "collinearity", "autocorrelation", "non_normal")

@@ -64,8 +64,7 @@ def _print_notes(messages: Iterable[str]) -> None:
 
 
 def _in_words(row: dict[str, float | None], fit: "sw.Fit") -> str:
-    what = "probability" if fit.options["family"] == "logistic" else fit.response
-    text = f"The predicted {what} is {figure(row['prediction'])}"
+    text = f"The predicted {fit.predicts} is {figure(row['prediction'])}"
     if row["lower"] is not None:
         text += (
             f" ({100 * fit.options['level']:g}% interval {figure(row['lower'])} to {figure(row['upper'])})"

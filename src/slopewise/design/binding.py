@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from slopewise.design.design import Design
+from slopewise.families.protocol import Family
+from slopewise.families.registry import FAMILIES
 from slopewise.formula.tree import Category, Column, Factor, Formula, columns_in, label
 from slopewise.support import limits
+from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
@@ -17,7 +20,7 @@ def bind(
     table: Table,
     weights: str | None,
     groups: Sequence[str],
-    yes_or_no: bool,
+    family: Family,
     from_arrays: bool,
 ) -> Design:
     """`groups` are columns of levels that the fit needs beside the formula's."""
@@ -35,7 +38,7 @@ def bind(
             raise SlopewiseError(
                 f"No rows are left to fit: column {quoted(name)} of {table.title} has no values."
             )
-    return _design(formula, kinds, weights, tuple(groups), yes_or_no, from_arrays)
+    return _design(formula, kinds, weights, tuple(groups), family, from_arrays)
 
 
 @lru_cache(maxsize=8)  # small fits in a loop would otherwise spend a fifth of their time here
@@ -44,7 +47,7 @@ def _design(
     found: tuple[tuple[str, ColumnType], ...],
     weights: str | None,
     groups: tuple[str, ...],
-    yes_or_no: bool,
+    family: Family,
     from_arrays: bool,
 ) -> Design:
     kinds, factors = dict(found), formula.factors
@@ -54,13 +57,14 @@ def _design(
     for name, kind in found:
         if kind == "mixed":
             kinds[name] = "text" if name in asked or name in groups else "number"
-    _check_response(formula, kinds, yes_or_no)
+    _check_response(formula, kinds, family)
     if weights and kinds[weights] == "text":
         raise SlopewiseError(f"The weights must be numbers, but column {quoted(weights)} holds text.")
     terms = [tuple(dict.fromkeys(_typed(factor, kinds) for factor in term)) for term in formula.terms]
     return Design(
         Formula(formula.response, tuple(dict.fromkeys(terms)), formula.intercept),
         kinds,
+        family,
         weights,
         from_arrays=from_arrays,
     )
@@ -83,12 +87,14 @@ def _require_numbers(factor: Factor, kinds: dict[str, ColumnType]) -> None:
             )
 
 
-def _check_response(formula: Formula, kinds: dict[str, ColumnType], yes_or_no: bool) -> None:
+def _check_response(formula: Formula, kinds: dict[str, ColumnType], family: Family) -> None:
     response = formula.response
     if not isinstance(response, Column):
         _require_numbers(response, kinds)
-    elif kinds[response.name] == "text" and not yes_or_no:
+    elif kinds[response.name] == "text" and not family.takes_labels:
         raise SlopewiseError(
             f"The response {quoted(response.name)} holds text, and a line needs numbers. "
-            "If it has two values, such as yes and no, use family='logistic'."
+            "If it has two values, such as yes and no, use ",
+            Advice("family", next(name for name, each in FAMILIES.items() if each.takes_labels)),
+            ".",
         )

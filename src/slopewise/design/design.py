@@ -2,26 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
+from slopewise.families.protocol import Family, Response
+from slopewise.formula.transforms.protocol import State
+from slopewise.formula.transforms.registry import TRANSFORMS, outermost
 from slopewise.formula.tree import (
     BINDING,
     Call,
     Category,
     Column,
     Expression,
-    Factor,
     Formula,
     Term,
     columns_in,
     label,
+    term_label,
 )
-from slopewise.linalg.accuracy import Columns
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.factorisation import Columns
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
@@ -29,25 +34,26 @@ from slopewise.support.phrases import named
 from slopewise.table.batch import ColumnType, Role
 
 INTERCEPT = "Intercept"
+Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, slots=True)
-class Standard:
-    """What `center` or `scale` learned. The mean has two words, since it may dwarf the spread."""
-
-    mean: tuple[float, float]
-    spread: float
+def _first_fastest(choices: Sequence[Sequence[Item]]) -> list[tuple[Item, ...]]:
+    return [chosen[::-1] for chosen in product(*choices[::-1])]
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """The columns of one term: a product of numbers, once for each combination of levels."""
+    """Some columns of one term: a product of numbers, once for each combination of levels.
+
+    A term has one block, or one for each column of a transform that gives several.
+    """
 
     term: Term
     numbers: tuple[Expression, ...]
     categories: tuple[Category, ...]
     levels: tuple[tuple[Level, ...], ...]  # of each category, less the base where that has no column
     start: int
+    formed: tuple[Expression, ...]  # what is multiplied: `numbers`, or the same about their centres
 
     @property
     def width(self) -> int:
@@ -59,33 +65,64 @@ class Block:
 
     @property
     def name(self) -> str:
-        return ":".join(label(factor) for factor in self.term)
+        return term_label(self.term)
 
     def cells(self) -> list[tuple[Level, ...]]:
         """The levels of each column, the first category varying fastest."""
-        return [cell[::-1] for cell in product(*self.levels[::-1])]
+        return _first_fastest(self.levels)
 
-    def names(self) -> list[str]:
-        def name(factor: Factor, cell: tuple[Level, ...]) -> str:
-            if isinstance(factor, Category):
-                return f"{label(factor, BINDING['^'])}[{level_label(cell[self.categories.index(factor)])}]"
-            return label(factor, BINDING["^"] if len(self.term) > 1 else 0)
+    def names(self, within: int = 0) -> list[str]:
+        """Of its columns; in brackets where they bind less than `within`."""
+        within = BINDING["^"] if len(self.term) > 1 else within
 
-        return [":".join([name(factor, cell) for factor in self.term]) for cell in self.cells()]
+        def name(cell: tuple[Level, ...]) -> str:
+            numbers, levels = iter(self.numbers), iter(cell)
+            return ":".join(
+                [
+                    f"{label(factor, BINDING['^'])}[{level_label(next(levels))}]"
+                    if isinstance(factor, Category)
+                    else label(next(numbers), within)
+                    for factor in self.term
+                ]
+            )
+
+        return [name(cell) for cell in self.cells()]
+
+
+@dataclass(frozen=True, slots=True)
+class Centring:
+    """Products that are formed about a centre, so that a power of a clock keeps its digits."""
+
+    formed: Mapping[int, tuple[Expression, ...]]  # by the block's place
+    conversion: ExtendedArray  # from the coefficients of the columns as formed to those as written
+    magnified: Array  # how many times its own rounding each column inherits from its inputs
+    centres: Mapping[Expression, tuple[float, float]]  # each with the spread about it
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Its columns are laid out as `core` expects: the ones, each term's block, and the response."""
+    """Its columns are laid out as in `Rows`: the ones, each term's blocks, and the response."""
 
     formula: Formula
     kinds: Mapping[str, ColumnType]
+    family: Family
     weights: str | None = None
     levels: Mapping[Category, tuple[Level, ...]] = field(default_factory=dict)  # the base first
-    standards: Mapping[Call, Standard] = field(default_factory=dict)
-    outcomes: tuple[Level, Level] | None = None  # of a yes/no response: the event is the second
+    learned: Mapping[Call, State] = field(default_factory=dict)
+    outcomes: tuple[Level, ...] = ()  # of a response of labels, in the order of their codes
     from_arrays: bool = False  # whether new data may be a bare array, with columns in this order
     every_cell: bool = False  # a column for the base levels too, while those are not yet known
+    centring: Centring | None = None
+
+    def state_of(self, call: Call) -> State:
+        return self.learned.get(call.whole, ()) if self.learned else ()
+
+    def columns_of(self, number: Expression) -> list[Expression]:
+        """The number itself, or each of its columns if it has several."""
+        if not isinstance(number, Call):
+            return [number]
+        names = TRANSFORMS[number.function].columns(number, self.state_of(number))
+        return [replace(number, column=name) for name in names] or [number]
 
     @cached_property
     def categories(self) -> list[Category]:
@@ -99,19 +136,29 @@ class Design:
     @cached_property
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        start = 1
+        start, formed = 1, self.centring.formed if self.centring else {}
         for term in self.formula.terms:
             categories = tuple([factor for factor in term if isinstance(factor, Category)])
-            numbers = tuple([factor for factor in term if not isinstance(factor, Category)])
-            levels = tuple(
-                [
-                    self.levels[each][self._has_margin(blocks, numbers, set(categories) - {each}) :]
-                    for each in categories
-                ]
-            )
-            blocks.append(Block(term, numbers, categories, levels, start))
-            start += blocks[-1].width
+            choices = [self.columns_of(factor) for factor in term if not isinstance(factor, Category)]
+            for numbers in _first_fastest(choices):
+                levels = tuple(
+                    [
+                        self.levels[each][self._has_margin(blocks, numbers, set(categories) - {each}) :]
+                        for each in categories
+                    ]
+                )
+                blocks.append(
+                    Block(term, numbers, categories, levels, start, formed.get(len(blocks), numbers))
+                )
+                start += blocks[-1].width
         return blocks
+
+    @cached_property
+    def term_columns(self) -> dict[Term, range]:
+        columns: dict[Term, range] = {}
+        for block in self.blocks:
+            columns[block.term] = range(columns.get(block.term, block.columns).start, block.columns.stop)
+        return columns
 
     def _has_margin(
         self, earlier: list[Block], numbers: tuple[Expression, ...], others: set[Category]
@@ -143,7 +190,24 @@ class Design:
     @cached_property
     def columns(self) -> Columns:
         has_full_category = any(not block.numbers for block in self.blocks)
-        return Columns(self.formula.intercept, self._rounded(), None, has_full_category)
+        return Columns(
+            self.formula.intercept,
+            self._rounded(),
+            has_full_category=has_full_category,
+            giving_way=self._named_bases(),
+            conversion=self.centring.conversion if self.centring else None,
+            magnified=self.centring.magnified if self.centring else None,
+        )
+
+    def _named_bases(self) -> tuple[int, ...]:
+        """The columns of base levels that were asked for, where a term has kept them."""
+        bases = {each: self.levels[each][0] for each in self.categories if each.base is not None}
+        return tuple(
+            column
+            for block in (self.blocks if bases else ())
+            for column, cell in zip(block.columns, block.cells(), strict=True)
+            if any(bases.get(each) == level for each, level in zip(block.categories, cell, strict=True))
+        )
 
     def terms(self, absorbing: bool) -> list[str]:
         """The names that get a coefficient. Absorbed effects take the intercept's place."""
@@ -153,9 +217,7 @@ class Design:
         """Which columns are worked out by arithmetic, which rounds."""
 
         def rounds(numbers: tuple[Expression, ...]) -> bool:
-            return len(numbers) > 1 or any(
-                not isinstance(each, Column | Call) or each in self.standards for each in numbers
-            )
+            return len(numbers) > 1 or any(each and each.is_arithmetic for each in map(outermost, numbers))
 
         flags = [False, *[rounds(block.numbers) for block in self.blocks], rounds((self.formula.response,))]
         return np.repeat(flags, [1, *[block.width for block in self.blocks], 1]) if any(flags) else None
@@ -209,3 +271,7 @@ class Design:
     @property
     def response_name(self) -> str:
         return label(self.formula.response)
+
+    @property
+    def response(self) -> Response:
+        return Response(self.response_name, tuple(map(level_label, self.outcomes)))

@@ -34,7 +34,7 @@ def encode(
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
             for block in design.blocks:
-                values = _product(block.numbers, batch, design, extended) if block.numbers else None
+                values = _product(block.formed, batch, design, extended) if block.numbers else None
                 if block.categories:
                     blocks.append(
                         Coded(_cells(block, labels), block.width, values and values.each(_as_float64))
@@ -72,7 +72,7 @@ def _cells(block: Block, labels: Mapping[Category, Labels]) -> Array:
 
 def _response(design: Design, batch: Batch, extended: bool) -> ExtendedArray:
     response = design.formula.response
-    if design.outcomes is not None and isinstance(response, Column) and design.kinds[response.name] == "text":
+    if design.outcomes and isinstance(response, Column) and design.kinds[response.name] == "text":
         codes = batch.labels(response.name).recoded(
             {level: code for code, level in enumerate(design.outcomes)}
         )

@@ -1,17 +1,18 @@
 """The first pass: the summary, the levels, the dropped rows and the sample, all in one reading."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
 
 from slopewise.design import levels, screening
+from slopewise.design.centring import with_centres
 from slopewise.design.design import Design
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
-from slopewise.design.learning import distinct, not_yes_or_no
+from slopewise.design.learning import distinct
 from slopewise.design.observations import Observations, Reader
 from slopewise.formula.tree import Category, Column
 from slopewise.linalg.kernels import choice
@@ -19,15 +20,18 @@ from slopewise.linalg.moments import Moments, merge, provisional_centre, summari
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.splits import Folds
 from slopewise.support import limits
+from slopewise.support.advice import between
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 from slopewise.support.notes import Note, on_dropped_rows
-from slopewise.support.phrases import figure, quoted
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 from slopewise.table.sample import Sample, merge_samples, room_for, sample_of
 from slopewise.table.vocabulary import Vocabulary
+
+Levels = Mapping[Category, Sequence[Level]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +42,7 @@ class FirstPass:
     sample: Sample
     notes: list[Note]
     rows_read: int
+    thinned: frozenset[tuple[Level, ...]]  # the groups of `by` that lost some rows
 
     @property
     def design(self) -> Design:
@@ -54,29 +59,34 @@ class _Part:
     sample: Sample
     groups: tuple[Vocabulary, ...]
     rows_read: int
+    thinned: frozenset[tuple[Level, ...]]
 
 
 def first_pass(
-    reader: Reader, table: Table, folds: Folds | None = None, earlier: tuple[Design, Array] | None = None
+    reader: Reader,
+    table: Table,
+    folds: Folds | None = None,
+    known: Levels | None = None,
+    centre: Array | None = None,
 ) -> FirstPass:
-    """`earlier` is a design whose levels to keep, and the shift that its rows were summed about."""
+    """`known` levels are kept, in their order, even if no row has them. `centre` is the one to sum about."""
     if table.in_memory and table.size:
         choice.expect(table.size, len(reader.roles) + 1)
-    part = table.fold_from_first(reader.roles, partial(_plan, reader, table, folds, earlier), _merged)
+    part = table.fold_from_first(reader.roles, partial(_plan, reader, table, folds, known, centre), _merged)
     count = sum([fold.count for fold in part.folds])
-    notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions)]
+    notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions, count)]
     if count == 0:
-        reasons = " ".join(note.message for note in on_dropped_rows(notes))
+        reasons = between(" ", [note.message for note in on_dropped_rows(notes)])
         raise SlopewiseError(
-            f"No rows are left to fit in {table.title}. {reasons or 'There are no rows of data.'}"
+            f"No rows are left to fit in {table.title}. ", reasons or "There are no rows of data."
         )
-    design = _final_design(part.design, table, count, earlier[0] if earlier else None)
+    design = _final_design(part.design, table, count, known)
     by_fold = tuple([levels.carried(fold, part.design, design) for fold in part.folds])
     moments = reduce(merge, by_fold)
     _check_magnitudes(moments, design)
     vocabularies = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
-    final = Reader(
-        design, reader.omissions, reader.groups, vocabularies, not part.dropped[screening.BLANK, ""]
+    final = replace(
+        reader, design=design, vocabularies=vocabularies, has_no_blanks=not part.dropped[screening.BLANK, ""]
     )
     notes += levels.notes_on(design)
     sample = part.sample
@@ -90,11 +100,12 @@ def first_pass(
         sample,
         notes,
         part.rows_read,
+        part.thinned,
     )
 
 
 def _plan(
-    reader: Reader, table: Table, folds: Folds | None, earlier: tuple[Design, Array] | None, first: Batch
+    reader: Reader, table: Table, folds: Folds | None, known: Levels | None, given: Array | None, first: Batch
 ) -> Callable[[Batch], _Part]:
     """Choose from the first rows the centre that all batches will be summed about."""
     design = reader.design
@@ -107,12 +118,11 @@ def _plan(
     )
     if not design.formula.intercept:
         centre = np.zeros(len(centre))
-    elif earlier is not None:
-        dense = [block.start for block in earlier[0].blocks if not block.categories]
-        centre = earlier[1][[*dense, -1]]
+    elif given is not None:
+        centre = given
     elif not np.isfinite(centre.sum()):
         centre = provisional_centre(_local_rows(design, reader.usable(first))[1])
-    for category in design.categories if earlier is None else ():
+    for category in design.categories if known is None else ():
         _refuse_identifier(category, reader, table, first)
     centre = np.where(np.isfinite(centre), centre, 0.0) if expects_blanks else centre
     return partial(_part_of, reader, folds, centre, table.size, not (expects_blanks or design.has_transforms))
@@ -154,11 +164,31 @@ def _part_of(
         return _part_of(reader, folds, centre, total, False, batch)
     if not is_finite or any(not isinstance(category.values, Column) for category in design.categories):
         screening.refuse_incomputable(usable, design)
-    if design.outcomes is not None and (neither := (rows.y != 0) & (rows.y != 1)).any():
-        at = int(neither.argmax())
-        raise not_yes_or_no(design, f"is {figure(rows.y[at], 15)} at {usable.locate(int(usable.places[at]))}")
+    screening.refuse_impossible_response(usable, rows.y, design)
     groups = tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)])
-    return _Part(design, summaries, dropped, sample_of(usable, total), groups, batch.count)
+    return _Part(
+        design,
+        summaries,
+        dropped,
+        sample_of(usable, total),
+        groups,
+        batch.count,
+        _thinned(reader, batch, usable),
+    )
+
+
+def _thinned(reader: Reader, batch: Batch, usable: Batch) -> frozenset[tuple[Level, ...]]:
+    if not reader.by or usable.count == batch.count:
+        return frozenset()
+    lost = np.isin(batch.numbering, usable.numbering, invert=True)
+    labels = [batch.labels(name) for name in reader.by]
+    codes = np.unique(np.column_stack([each.codes[lost] for each in labels]), axis=0)
+    listed = [each.listed for each in labels]
+    return frozenset(
+        tuple([levels[code] for levels, code in zip(listed, key, strict=True)])
+        for key in codes.tolist()
+        if min(key) >= 0
+    )
 
 
 def _merged(a: _Part, b: _Part) -> _Part:
@@ -186,13 +216,14 @@ def _merged(a: _Part, b: _Part) -> _Part:
         merge_samples(a.sample, b.sample),
         groups,
         a.rows_read + b.rows_read,
+        a.thinned | b.thinned,
     )
 
 
-def _final_design(design: Design, table: Table, count: int, earlier: Design | None) -> Design:
+def _final_design(design: Design, table: Table, count: int, earlier: Levels | None) -> Design:
     ordered = {}
     for category in design.categories:
-        known: Sequence[Level] = earlier.levels[category] if earlier else ()
+        known: Sequence[Level] = earlier.get(category, ()) if earlier else ()
         found = {*design.levels[category], *known}
         if earlier is None and levels.looks_like_identifier(category, len(found), count):
             raise levels.identifier_refusal(category)
@@ -202,7 +233,8 @@ def _final_design(design: Design, table: Table, count: int, earlier: Design | No
         if known and not own and list(known) != levels.in_order(category, known, ()):
             own = known  # they had an order of their own
         ordered[category] = levels.in_order(category, found, own)
-    return levels.with_levels(design, ordered, every_cell=False)
+    final = levels.with_levels(design, ordered, every_cell=False)
+    return with_centres(final, design.centring.centres) if design.centring and ordered else final
 
 
 def _check_magnitudes(moments: Moments, design: Design) -> None:

@@ -1,62 +1,88 @@
-"""What must be learned before the first pass: the means of `center` and `scale`, and the outcomes."""
+"""What must be learned before the first pass: each transform's state, and a response's outcomes."""
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
-from slopewise.design.design import Design, Standard
+from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.design.observations import Reader
 from slopewise.design.screening import refuse_incomputable
-from slopewise.formula.functions import LEARNED
-from slopewise.formula.tree import Call, Category, Column, label, parts
-from slopewise.linalg.moments import Moments, merge, provisional_centre, summarise, summarise_precisely
+from slopewise.formula.transforms.registry import TRANSFORMS
+from slopewise.formula.tree import Call, Category, Column, Expression, Factor, label, parts
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.slices import TRIPLE
+from slopewise.linalg.sources import RowSource
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import named, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch
 
+Result = TypeVar("Result")
 
-def with_standards(reader: Reader, table: Table) -> Reader:
-    """One pass for each `center` or `scale`, innermost first."""
+
+def with_learned_states(reader: Reader, table: Table) -> Reader:
+    """Innermost first, since an outer transform learns from an inner one's results."""
     formula = reader.design.formula
     if not reader.design.has_transforms:
         return reader
-    factors = [formula.response, *formula.factors]
-    for call in dict.fromkeys(part for factor in factors for part in parts(factor)):
-        if isinstance(call, Call) and call.function in LEARNED:
-            standard = _standard(call, table.fold(reader.roles, _summary_of(call, reader), merge))
-            reader = replace(
-                reader, design=replace(reader.design, standards={**reader.design.standards, call: standard})
-            )
+    for call in dict.fromkeys(
+        part for factor in (formula.response, *formula.factors) for part in parts(factor)
+    ):
+        if isinstance(call, Call):
+            _require_single(reader.design, *call.arguments)
+            if (transform := TRANSFORMS[call.function]).learns:
+                state = transform.learn(call, _Values(call.arguments[0], reader, table))
+                reader = replace(
+                    reader, design=replace(reader.design, learned={**reader.design.learned, call: state})
+                )
+    _require_single(reader.design, formula.response, *[each.values for each in reader.design.categories])
     return reader
 
 
-def _summary_of(call: Call, reader: Reader) -> Callable[[Batch], Moments]:
-    def work(batch: Batch) -> Moments:
-        batch = reader.usable(batch)
-        refuse_incomputable(batch, reader.design)
-        rows = Rows(batch.places, (), response=evaluate(call.argument, batch, reader.design, True))
-        return summarise_precisely(rows, TRIPLE, summarise(rows, provisional_centre(rows)))
+def _require_single(design: Design, *numbers: Factor) -> None:
+    for number in numbers:
+        if isinstance(number, Call) and design.columns_of(number) != [number]:
+            raise SlopewiseError(
+                f"{quoted(label(number))} makes several columns, so it can only stand as a term to the right "
+                "of ~, alone or in an interaction."
+            )
 
-    return work
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Values:
+    """One expression on the usable rows, as the response of rows with no predictors."""
 
-def _standard(call: Call, moments: Moments) -> Standard:
-    if moments.count == 0:
-        return Standard((0.0, 0.0), 1.0)
-    mean, squares = moments.means()[1], moments.scatter()[1, 1]
-    if call.function == "scale" and not squares > 0:
-        raise SlopewiseError(
-            f"Cannot compute {quoted(label(call))}: its values never vary. Remove it from the formula."
-        )
-    spread = math.sqrt(squares / (moments.count - 1)) if call.function == "scale" else 1.0
-    return Standard((float(mean.words[0]), float(mean.words[1])), spread)
+    expression: Expression
+    reader: Reader
+    table: Table
+
+    def _encoder(self) -> Callable[[Batch], Rows]:
+        expression, reader = self.expression, self.reader
+
+        def rows(batch: Batch) -> Rows:
+            batch = reader.usable(batch)
+            refuse_incomputable(batch, reader.design)
+            return Rows(batch.places, (), evaluate(expression, batch, reader.design, True))
+
+        return rows
+
+    def fold(
+        self,
+        work: Callable[[Rows], Result],
+        combine: Callable[[Result, Result], Result],
+        extended: bool = False,
+    ) -> Result:
+        rows = self._encoder()
+        return self.table.fold(self.reader.roles, lambda batch: work(rows(batch)), combine)
+
+    def stream(self) -> Iterator[Rows]:
+        return map(self._encoder(), self.table.batches(self.reader.roles))
+
+    def cached(self) -> RowSource:
+        return self
 
 
 def distinct(category: Category, reader: Reader, table: Table, most: int) -> tuple[list[Level], int]:
@@ -74,21 +100,17 @@ def distinct(category: Category, reader: Reader, table: Table, most: int) -> tup
 
 
 def with_outcomes(reader: Reader, table: Table) -> Reader:
-    """The two values of a yes/no response. The event is the second in order."""
+    """The two values of a yes/no response, for a family that takes one. The event is the second."""
     design, response = reader.design, reader.design.formula.response
+    if not design.family.takes_labels:
+        return reader
     kind = design.kinds[response.name] if isinstance(response, Column) else "number"
     outcomes: list[Level] = ["false", "true"] if kind == "flag" else [0, 1]
     if isinstance(response, Column) and kind == "text":
         outcomes = distinct(Category(response), reader, table, 10)[0]
         if len(outcomes) != 2:
-            raise not_yes_or_no(design, f"has {named(map(level_label, outcomes), 5) or 'no values'}")
+            found = f"has {named(map(level_label, outcomes), 5) or 'no values'}"
+            raise design.family.refusal(design.response, found)
         order = [*table.level_order(response.name)]
         outcomes = sorted(outcomes, key=order.index) if order else outcomes  # type: ignore[arg-type]
-    return replace(reader, design=replace(design, outcomes=(outcomes[0], outcomes[1])))
-
-
-def not_yes_or_no(design: Design, found: str) -> SlopewiseError:
-    return SlopewiseError(
-        f"A logistic fit needs a response with two values (0 and 1, true and false, or two words), "
-        f"but {quoted(design.response_name)} {found}. Recode it, or leave family out."
-    )
+    return replace(reader, design=replace(design, outcomes=tuple(outcomes)))

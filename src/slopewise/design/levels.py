@@ -1,18 +1,18 @@
 """Order the levels of categories, and carry a summary from one set of levels to another."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
-from slopewise.design.design import Block, Design
+from slopewise.design.design import Design
+from slopewise.design.span import Span
 from slopewise.formula.tree import Category, label
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import TRIPLE, congruence
 from slopewise.support import limits
-from slopewise.support.arrays import Array
+from slopewise.support.advice import Advice, Message
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
@@ -33,7 +33,9 @@ def with_levels(design: Design, levels: Mapping[Category, Iterable[Level]], ever
         raise SlopewiseError(
             f"The formula makes more than {limits.DESIGN_COLUMNS:,} columns, which is the limit: "
             f"{quoted(label(most))} "
-            f"has at least {len(ordered[most]):,} levels. Leave it out, or sweep it out with absorb."
+            f"has at least {len(ordered[most]):,} levels. Leave it out, or sweep it out with ",
+            Advice("absorb", label(most)),
+            ".",
         )
     return result
 
@@ -72,10 +74,8 @@ def notes_on(design: Design) -> list[Note]:
         name = quoted(label(category))
         words = [level for level in levels if isinstance(level, str)]
         if blank := [word for word in words if is_blank_word(word)]:
-            message = (
-                f"In {name}, {named(blank)} was kept as a level. If it means a blank, name it in blanks."
-            )
-            notes.append(Note("blank_as_level", message, serious=True))
+            kept = f"In {name}, {named(blank)} was kept as a level. If it means a blank, say so with "
+            notes.append(Note("blank_as_level", Message(kept, Advice("blanks", tuple(blank)), "."), True))
         alike: dict[str, list[str]] = {}
         for word in words:
             alike.setdefault("".join(folded(word).split()), []).append(word)
@@ -105,51 +105,13 @@ def carried(moments: Moments, old: Design, new: Design) -> Moments:
     if old.every_cell or all(old.levels[each][0] == new.levels[each][0] for each in old.levels):
         return taken
     # An old base level now needs a column of its own: its margin, less the other levels.
-    recipe = _recipes(old, places)
     change = np.eye(old.width)[:, [0, *[0] * len(wanted), -1]]
-    change[:, 1:-1] = np.array([recipe(at, cell) for at, cell in wanted]).T
+    span = Span(old)
+    for column, (at, cell) in enumerate(wanted, 1):
+        change[:, column] = span.of_cell(at, cell)
     gram = congruence(moments.raw().gram, as_extended(change), TRIPLE)
     low, high = taken.low, taken.high
-    for column in np.flatnonzero(columns < 0):
+    for column in np.flatnonzero(columns < 0).tolist():
         used = change[:, column] != 0
         low[column], high[column] = moments.low[used].min(initial=0), moments.high[used].max(initial=0)
     return replace(taken.raw(), gram=gram, low=low, high=high)
-
-
-def _recipes(
-    design: Design, places: Sequence[Mapping[tuple[Level, ...], int]]
-) -> Callable[[int, tuple[Level, ...]], Array]:
-    unit = np.eye(design.width)
-
-    @cache
-    def recipe(at: int, cell: tuple[Level, ...]) -> Array:
-        """A cell's column, as a combination of the design's own columns."""
-        block = design.blocks[at]
-        if cell in places[at]:
-            column: Array = unit[places[at][cell]]
-            return column
-        if any(level not in design.levels[each] for each, level in zip(block.categories, cell, strict=True)):
-            return np.zeros(design.width)
-        base = next(index for index, level in enumerate(cell) if level not in block.levels[index])
-        others = sum(recipe(at, (*cell[:base], level, *cell[base + 1 :])) for level in block.levels[base])
-        fixed = {
-            each: level
-            for index, (each, level) in enumerate(zip(block.categories, cell, strict=True))
-            if index != base
-        }
-        return margin(block, fixed) - others
-
-    def margin(block: Block, fixed: dict[Category, Level]) -> Array:
-        if design.formula.intercept and not block.numbers and not fixed:
-            ones: Array = unit[0]
-            return ones
-        at, holder = next(
-            (at, each)
-            for at, each in enumerate(design.blocks)
-            if each.numbers == block.numbers and fixed.keys() <= set(each.categories)
-        )
-        levels = tuple((fixed[each],) if each in fixed else design.levels[each] for each in holder.categories)
-        total: Array = np.sum([recipe(at, cell) for cell in replace(holder, levels=levels).cells()], axis=0)
-        return total
-
-    return recipe

@@ -27,6 +27,7 @@ class Reader:
     groups: tuple[str, ...] = ()
     vocabularies: Mapping[str, Vocabulary] = field(default_factory=dict)
     has_no_blanks: bool = False
+    by: tuple[str, ...] = ()  # those of `groups` that each get a fit of their own
 
     @property
     def roles(self) -> dict[str, Role]:

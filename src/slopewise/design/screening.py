@@ -8,15 +8,17 @@ import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate
-from slopewise.formula.functions import FUNCTIONS
-from slopewise.formula.tree import Call, Category, Column, Number, columns_in, label, parts
+from slopewise.formula.transforms.registry import TRANSFORMS
+from slopewise.formula.tree import Call, columns_in, label, parts
+from slopewise.support.advice import Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
-from slopewise.support.phrases import counted, figure, named, quoted
+from slopewise.support.phrases import counted, figure, listed, named, quoted
 from slopewise.table.batch import Batch, Labels
 
 BLANK, ZERO_WEIGHT = "blank", "zero_weight"
+LARGE_SHARE = 0.2  # of the rows, to lose to blanks
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,12 +101,13 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
     """Name the first part of the formula that fails on screened rows, if one does."""
     for factor in (design.formula.response, *design.formula.factors):
         for part in parts(factor):
-            if isinstance(part, Category | Column | Number):
+            if not isinstance(part, Call):
                 continue
-            if isinstance(part, Call) and part.function not in FUNCTIONS and part not in design.standards:
+            transform = TRANSFORMS[part.function]
+            if transform.learns and part not in design.learned:
                 break
             with np.errstate(all="ignore"):
-                failed = ~np.isfinite(evaluate(part, batch, design, False).high)
+                failed = ~np.isfinite(evaluate(design.columns_of(part)[0], batch, design, False).high)
             if failed.any():
                 at = int(failed.argmax())
                 names = [column.name for column in columns_in(part)]
@@ -112,8 +115,8 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
                     f"column {quoted(name)} is {figure(batch.numbers(name)[at], 15)}" for name in names
                 )
                 needs = (
-                    f"{part.function} needs {FUNCTIONS[part.function].needs}"
-                    if isinstance(part, Call) and part.function in FUNCTIONS
+                    f"{part.function} needs {transform.needs}"
+                    if transform.needs
                     else "the result is not a finite number"
                 )
                 raise SlopewiseError(
@@ -123,12 +126,32 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
                 )
 
 
-def notes_on(dropped: Counter[tuple[str, str]], omissions: Sequence[Omission]) -> list[Note]:
-    blank_in = named(name for cause, name in sorted(dropped) if cause == BLANK and name)
-    reasons = {BLANK: f"with a blank in {blank_in}", ZERO_WEIGHT: "of weight zero"}
+def refuse_impossible_response(batch: Batch, response: Array, design: Design) -> None:
+    """Name the first value that the family cannot model, if there is one."""
+    impossible = design.family.impossible(response)
+    if impossible is not None and impossible.any():
+        at = int(impossible.argmax())
+        value = "something else" if np.isnan(response[at]) else figure(response[at], 15)
+        raise design.family.refusal(design.response, f"is {value} at {batch.locate(int(batch.places[at]))}")
+
+
+def notes_on(dropped: Counter[tuple[str, str]], omissions: Sequence[Omission], used: int) -> list[Note]:
+    """`used` is the number of rows that are left."""
+    by_column = Counter({name: count for (cause, name), count in dropped.items() if cause == BLANK and name})
+    reasons = {BLANK: f"with a blank in {named(sorted(by_column))}", ZERO_WEIGHT: "of weight zero"}
     reasons |= {omission.code: omission.reason for omission in omissions}
-    counts = {cause: dropped[cause, ""] for cause in reasons if dropped[cause, ""]}
-    return [
-        Note(f"dropped_{cause}", f"Left out {counted(count, 'row')} {reasons[cause]}.")
-        for cause, count in counts.items()
-    ]
+    notes = {
+        cause: Note(
+            f"dropped_{cause}", Message(f"Left out {counted(dropped[cause, ''], 'row')} ", reason, ".")
+        )
+        for cause, reason in reasons.items()
+        if dropped[cause, ""]
+    }
+    if (lost := dropped[BLANK, ""]) > LARGE_SHARE * (lost + used):
+        counts = listed([f"{count:,} in {quoted(name)}" for name, count in by_column.most_common()], 6)
+        message = (
+            f"Left out {lost:,} of the {counted(lost + used, 'row')} for their blanks: {counts}. "
+            "To keep those rows, fill the blanks in or leave such columns out."
+        )
+        notes[BLANK] = Note(f"dropped_{BLANK}", message, serious=True)
+    return list(notes.values())

@@ -1,85 +1,80 @@
-"""Put a model together from a solution: its covariance, its statistics and its notes."""
+"""The one way from a summary to a model: for a fit, an update, a fold or a group alike."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from slopewise.design.design import Design
+from slopewise.families.protocol import Statistics
 from slopewise.fitting import sandwich
-from slopewise.fitting.remarks import notes_on_options, notes_on_response, notes_on_terms
-from slopewise.formula.tree import Formula
+from slopewise.fitting.blame import with_names
+from slopewise.fitting.remarks import notes_on_options, notes_on_terms
+from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.factorisation import RESPONSE_ROUNDING
 from slopewise.linalg.moments import Moments
+from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.whitening import Whitening
 from slopewise.model import quality
-from slopewise.model.model import Covariance, LinearPredictor, Model, TrainingData
-from slopewise.options import Options
-from slopewise.solvers.protocol import Solution, Solver
+from slopewise.model.covariance import Covariance
+from slopewise.model.model import Effect, Model, TrainingData
+from slopewise.model.predictor import LinearPredictor
+from slopewise.questions.overall import overall_test
+from slopewise.solvers.protocol import PartsAtFault, Problem, Solution
+from slopewise.support.advice import Advice, Message
 from slopewise.support.notes import Note
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    text: str
-    formula: Formula
-    options: Options
-    solver: Solver
-    from_arrays: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Absorbed:
-    """What absorbed effects count for: in the degrees of freedom, and in a clustered covariance."""
-
-    rank: int = 0
-    unnested: int = 0
-
-
-NOTHING_ABSORBED = Absorbed()
-
-
-def assemble(
+def model_from(
     request: Request,
     design: Design,
-    moments: Moments,
-    solution: Solution,
-    notes: Sequence[Note],
-    training: TrainingData | None,
-    absorbed: Absorbed = NOTHING_ABSORBED,
+    problem: Problem,
+    notes: Sequence[Note] = (),
+    training: TrainingData | None = None,
 ) -> Model:
-    factor, line = solution.factor, _line(solution, design)
-    df_resid = 0 if factor is None else max(0, moments.count - factor.rank - absorbed.rank)
-    covariance, on_covariance = _covariance(request.options, solution, df_resid, training, absorbed)
-    quality_of_fit, on_quality = _quality(design, moments, solution, covariance, df_resid, absorbed)
-    counts = {"n": moments.count} if factor is None else {"n": moments.count, "df_resid": df_resid}
-    all_notes = (
-        *notes,
-        *solution.notes,
-        *notes_on_options(request.options),
-        *on_covariance,
-        *on_quality,
-        *notes_on_response(design, moments),
-        *notes_on_terms(design, line, covariance, bool(absorbed.rank)),
+    try:
+        solution = request.solver.solve(problem)
+    except PartsAtFault as error:
+        raise with_names(error, design, training) from None
+    factor, projection = solution.factor, solution.projection or problem.projection
+    moments, within = (
+        (problem.summary.moments, solution.moments) if projection.rank else (solution.moments, None)
     )
-    return Model(
+    df_resid = 0 if factor is None else max(0, moments.count - factor.rank - projection.rank)
+    rss = _residual_squares(solution, moments, df_resid, projection)
+    covariance, on_covariance = _covariance(problem, solution, rss, df_resid, training)
+    quality_of_fit, on_quality = _quality(design, moments, solution, covariance, rss, df_resid, projection)
+    counts = {"n": moments.count} if factor is None else {"n": moments.count, "df_resid": df_resid}
+    has_aliased = factor is not None and factor.rank < design.width - 2 + factor.intercept
+    null = projection.restored(factor.residuals[:-1, factor.aliased], 0.0) if factor and has_aliased else None
+    model = Model(
         request.solver.kind,
         request.text,
         request.options,
         design,
-        line,
+        _predictor(solution, null, design),
         covariance,
-        moments if factor is None or absorbed.rank else factor.moments,
+        moments,
         {**counts, **quality_of_fit, **solution.measures},
-        all_notes,
+        (
+            *notes,
+            *solution.notes,
+            *notes_on_options(request.options),
+            *on_covariance,
+            *on_quality,
+            *design.family.notes(design.response, moments),
+        ),
         solution.converged,
         solution.least_squares,
         solution.history,
         solution.path,
-        within=factor.moments if factor is not None and absorbed.rank else None,
-        training=training,
+        _effects(request, solution.coefficients, null, problem.projection, training),
+        within,
+        training=training and replace(training, projection=projection),
     )
+    return replace(model, notes=(*model.notes, *more)) if (more := notes_on_terms(model)) else model
 
 
 def _packed(value: ExtendedArray) -> ExtendedArray:
@@ -87,45 +82,81 @@ def _packed(value: ExtendedArray) -> ExtendedArray:
     return value.each(np.ascontiguousarray)
 
 
-def _line(solution: Solution, design: Design) -> LinearPredictor:
-    factor, coefficients = solution.factor, _packed(solution.coefficients)
+def _predictor(solution: Solution, null: Coefficients | None, design: Design) -> LinearPredictor:
+    factor, coefficients = solution.factor, _packed(solution.coefficients.values)
     if factor is None:
-        return LinearPredictor(coefficients, np.arange(not design.formula.intercept, design.width - 1))
-    has_aliased = factor.rank < design.width - 2 + factor.intercept
-    null = _packed(factor.residuals[:-1, factor.aliased]) if has_aliased else None
+        kept = np.arange(not design.formula.intercept, design.width - 1)
+        return LinearPredictor(coefficients, kept, None, None, solution.precision, solution.precision)
     return LinearPredictor(
         coefficients,
         factor.kept,
-        null,
+        _packed(null.values) if null else None,
         _packed(factor.whitener),
         factor.row_precision,
         factor.residual_precision,
     )
 
 
+def _effects(
+    request: Request,
+    fitted: Coefficients,
+    null: Coefficients | None,
+    projection: Projection,
+    training: TrainingData | None,
+) -> tuple[Effect, ...]:
+    if training is None or not fitted.effects:
+        return ()
+    vocabularies, effects = training.observations.reader.vocabularies, []
+    for at, (name, values) in enumerate(zip(request.options.absorb, fitted.effects, strict=True)):
+        weights, components = projection.level_weights[at], projection.components[at]
+        columns = np.column_stack([values, *([null.effects[at]] if null else [])])
+        mean = float(weights @ values / weights.sum())
+        effects.append(Effect(name, tuple(vocabularies[name].levels), columns, components, mean))
+    return tuple(effects)
+
+
+def _residual_squares(
+    solution: Solution, moments: Moments, df_resid: int, projection: Projection
+) -> float | None:
+    """Zero where the residuals are only the response's own rounding, which is no evidence of error."""
+    if solution.factor is None or not solution.least_squares:
+        return solution.rss
+    rss, size = solution.factor.rss, solution.factor.sizes[-1]
+    if projection.rank:
+        size = moments.sizes()[-1] + 100 * abs(moments.variation()[-1]) ** 0.5
+    return rss if df_resid and rss**0.5 > RESPONSE_ROUNDING * size else 0.0
+
+
 def _covariance(
-    options: Options, solution: Solution, df_resid: int, training: TrainingData | None, absorbed: Absorbed
+    problem: Problem, solution: Solution, rss: float | None, df_resid: int, training: TrainingData | None
 ) -> tuple[Covariance | None, list[Note]]:
-    factor, inference = solution.factor, solution.inference
+    options, factor, inference = problem.options, solution.factor, solution.inference
     if factor is None or inference is None or df_resid == 0:
         return None, []
-    if options.cov == "classical" and not options.cluster:
-        if inference.classical is None:
-            return Covariance(math.sqrt(factor.rss / df_resid), df_resid), []
-        df = None if inference.normal else df_resid
-        return Covariance(1.0, df, np.ascontiguousarray(inference.classical)), []
-    assert training is not None
-    source, count = training.solved_on, factor.moments.count
-    parts = sandwich.Ingredients(Whitening.of(factor), inference, count, df_resid, training.effect_leverage)
+    if inference.classical is None:
+        classical = Covariance(math.sqrt((rss or 0.0) / df_resid), df_resid)
+    else:
+        classical = Covariance(
+            1.0, None if inference.normal else df_resid, np.ascontiguousarray(inference.classical)
+        )
+    if (options.cov == "classical" and not options.cluster) or classical.scale == 0:
+        return classical, []
+    source, count = problem.source, factor.moments.count
+    size = classical.scale**2 * (
+        1.0 if classical.middle is None else float(classical.middle.diagonal().mean())
+    )
+    projection = solution.projection or problem.projection
+    parts = sandwich.Ingredients(Whitening.of(factor), inference, projection, count, df_resid, size)
     if options.cluster:
-        sizes = {name: len(training.observations.reader.vocabularies[name]) for name in options.cluster}
-        return sandwich.clustered(source, parts, sizes, len(options.absorb), factor.rank + absorbed.unnested)
+        assert training is not None
+        vocabularies = training.observations.reader.vocabularies
+        return sandwich.clustered(source, parts, {name: len(vocabularies[name]) for name in options.cluster})
     if options.cov != "hac":
         return sandwich.heteroskedastic(source, parts, options.cov), []
     if options.lags is not None:
         return sandwich.autocorrelated(source, parts, options.lags), []
     lags = min(sandwich.default_lags(count), count - 1)
-    chosen = Note("lags_chosen", f"lags = {lags} was chosen by Newey and West's rule.")
+    chosen = Note("lags_chosen", Message(Advice("lags", lags), " was chosen by Newey and West's rule."))
     return sandwich.autocorrelated(source, parts, lags), [chosen]
 
 
@@ -134,26 +165,26 @@ def _quality(
     moments: Moments,
     solution: Solution,
     covariance: Covariance | None,
+    rss: float | None,
     df_resid: int,
-    absorbed: Absorbed,
-) -> tuple[quality.Statistics, list[Note]]:
-    factor, rss = solution.factor, solution.rss
+    projection: Projection,
+) -> tuple[Statistics, list[Note]]:
+    factor = solution.factor
     if rss is None:
         return {}, []
-    centred = bool(absorbed.rank) or (design.formula.intercept if factor is None else factor.spans_constant)
+    centred = bool(projection.rank) or (design.formula.intercept if factor is None else factor.spans_constant)
     varies = bool(moments.low[-1] < moments.high[-1]) or not centred
     if factor is None or not solution.least_squares:
         return quality.of_any_line(moments.count, rss, quality.total_squares(moments, centred) - rss, varies)
-    rss = factor.rss if df_resid else 0.0
     within = quality.explained_squares(factor)
-    explained = (quality.total_squares(moments, True) - rss if absorbed.rank else within) if varies else 0.0
+    explained = (quality.total_squares(moments, True) - rss if projection.rank else within) if varies else 0.0
     parts = [
         quality.of_any_line(moments.count, rss, explained, varies),
         quality.of_least_squares(moments, rss, explained, df_resid, centred),
     ]
     if covariance is not None:
-        parts.append(quality.overall_test(factor, covariance, within))
-    if absorbed.rank and within + rss > 0:
+        parts.append(overall_test(factor, covariance, within))
+    if projection.rank and within + rss > 0:
         parts.append(({"within_r2": within / (within + rss)}, []))
     statistics = {name: value for found, _ in parts for name, value in found.items()}
     return statistics, [note for _, notes in parts for note in notes]

@@ -1,88 +1,50 @@
-"""From a formula and a table to a model: bind, learn, survey, solve, assemble."""
+"""From a request and a table to a model: bind, learn, make the first pass, project, solve."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from slopewise.design.binding import bind
+from slopewise.design.centring import centres_for, with_centres
 from slopewise.design.design import Design
 from slopewise.design.first_pass import FirstPass, first_pass
-from slopewise.design.learning import with_outcomes, with_standards
+from slopewise.design.learning import with_learned_states, with_outcomes
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
-from slopewise.fitting.assembly import Request, assemble
-from slopewise.formula.parser import parse
-from slopewise.formula.tree import Column, Formula, backticked
+from slopewise.families.registry import FAMILIES
+from slopewise.fitting.assembly import model_from
+from slopewise.fitting.request import Request
+from slopewise.formula.tree import Category
+from slopewise.linalg.projection import NO_PROJECTION, Projection
+from slopewise.linalg.sources import RowSource
 from slopewise.linalg.splits import Folds
+from slopewise.linalg.summary import Summary
+from slopewise.linalg.whitening import residuals
 from slopewise.model.model import Model, TrainingData
+from slopewise.model.spread import spread_of
 from slopewise.options import Options
-from slopewise.solvers.protocol import ColumnsAtFault, Problem
-from slopewise.solvers.registry import solver_for
+from slopewise.solvers.protocol import Problem
+from slopewise.support.advice import Advice, Message, between
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.notes import on_dropped_rows
+from slopewise.support.level import Level
+from slopewise.support.notes import Note, on_dropped_rows
 from slopewise.support.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import Table, rereading
 
 
-def request_for(text: str, table: Table, options: Options, by: Sequence[str] = ()) -> Request:
-    """Parse a formula against a table. `.` leaves out the columns that options name."""
-    solver, options = solver_for(options), _with_resolved_names(options, table)
-    special = {options.weights, *options.cluster, *options.absorb, *by}
-    formula = parse(text, table.resolve, [name for name in table.variables if name not in special])
-    return Request(text, formula, options, solver)
-
-
-def request_for_arrays(
-    response: str, predictors: tuple[str, ...], intercept: bool, table: Table, options: Options
-) -> Request:
-    text, formula = _additive(response, predictors, intercept)
-    return Request(text, formula, _with_resolved_names(options, table), solver_for(options), from_arrays=True)
-
-
-@lru_cache(maxsize=8)
-def _additive(response: str, predictors: tuple[str, ...], intercept: bool) -> tuple[str, Formula]:
-    text = (
-        f"{backticked(response)} ~ "
-        f"{' + '.join(map(backticked, predictors)) or 1}{'' if intercept else ' - 1'}"
-    )
-    return text, Formula(
-        Column(response, response), tuple((Column(name, name),) for name in predictors), intercept
-    )
-
-
-def _with_resolved_names(options: Options, table: Table) -> Options:
-    if not (options.weights or options.cluster or options.absorb):
-        return options
-    if len(options.cluster) > 2:
-        raise SlopewiseError(f"cluster takes one or two columns, not {len(options.cluster)}.")
-    if len(options.absorb) > 1 and options.cov in ("hc2", "hc3"):
-        raise SlopewiseError(
-            f"cov={options.cov!r} needs leverages, which cannot be had with several absorbed columns. "
-            "Use 'hc1', or cluster."
-        )
-    names = {
-        key: tuple(dict.fromkeys(map(table.resolve, getattr(options, key)))) for key in ("cluster", "absorb")
-    }
-    resolved = replace(
-        options,
-        weights=options.weights and table.resolve(options.weights),
-        cluster=names["cluster"],
-        absorb=names["absorb"],
-    )
-    return replace(resolved, given={key: getattr(resolved, key) for key in options.given})
+@rereading
+def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = ()) -> Model:
+    return _with_spread(solved(request, read_through(request, reader_for(request, table, omissions), table)))
 
 
 def omissions_for(options: Options) -> tuple[Omission, ...]:
     if not options.exclude:
         return ()
-    return (
-        Omission(
-            "excluded", "as asked by exclude", partial(np.isin, test_elements=np.array(options.exclude))
-        ),
-    )
+    reason = Message("as asked by ", Advice("exclude"))
+    return (Omission("excluded", reason, partial(np.isin, test_elements=np.array(options.exclude))),)
 
 
 def reader_for(
@@ -94,67 +56,86 @@ def reader_for(
             "Absorbed effects include a constant, so the intercept cannot be removed. Drop the - 1 or + 0."
         )
     groups = (*options.absorb, *options.cluster, *by)
-    yes_or_no = options.family == "logistic"
-    reader = Reader(
-        bind(formula, table, options.weights, groups, yes_or_no, request.from_arrays),
-        omissions_for(options) + omissions,
-        groups,
-    )
-    reader = with_standards(reader, table)
-    return with_outcomes(reader, table) if yes_or_no else reader
+    design = bind(formula, table, options.weights, groups, FAMILIES[options.family], request.from_arrays)
+    reader = Reader(design, omissions_for(options) + omissions, groups, by=by)
+    return with_outcomes(with_learned_states(reader, table), table)
 
 
-def surveyed(request: Request, reader: Reader, table: Table, folds: Folds | None) -> FirstPass:
-    found = first_pass(reader, table, folds)
-    if beyond := [row for row in request.options.exclude if row >= found.rows_read]:
+def read_through(
+    request: Request,
+    reader: Reader,
+    table: Table,
+    folds: Folds | None = None,
+    levels: Mapping[Category, Sequence[Level]] | None = None,
+) -> FirstPass:
+    """The first pass, made again if it shows that some products should be formed about a centre."""
+    options = request.options
+    if folds is None and (count := request.solver.folds(options)):
+        folds = Folds(count, options.seed)
+    found = first_pass(reader, table, folds, levels)
+    if (
+        request.solver.is_invariant
+        and not reader.by
+        and (centres := centres_for(found.design, found.moments))
+    ):
+        centring = with_centres(found.design, centres).centring
+        if centring is not None:
+            found = first_pass(
+                replace(reader, design=replace(reader.design, centring=centring)), table, folds, levels
+            )
+    if beyond := [row for row in options.exclude if row >= found.rows_read]:
         raise SlopewiseError(
-            f"exclude names row {beyond[0]:,}, but there are only {counted(found.rows_read, 'row')}, "
-            "counted from 0."
+            Advice("exclude"),
+            f" names row {beyond[0]:,}, but there are only {counted(found.rows_read, 'row')}, "
+            "counted from 0.",
         )
-    if found.design.outcomes is not None and found.moments.low[-1] == found.moments.high[-1]:
-        dropped = "".join(f" {note.message}" for note in on_dropped_rows(found.notes))
-        raise SlopewiseError(
-            f"A logistic fit needs both outcomes, but {quoted(found.design.response_name)} is the same in "
-            f"every row used.{dropped}"
-        )
+    if lack := found.design.family.lack_in(found.design.response, found.moments):
+        raise SlopewiseError(between(" ", [lack, *[note.message for note in on_dropped_rows(found.notes)]]))
     return found
 
 
-@rereading
-def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = ()) -> Model:
-    options, solver = request.options, request.solver
-    folds = solver.folds(options)
-    found = surveyed(
-        request, reader_for(request, table, omissions), table, Folds(folds, options.seed) if folds else None
-    )
-    design, observations = found.design, found.observations
+def projection_for(options: Options, found: FirstPass, source: RowSource) -> Projection:
+    if not options.absorb:
+        return NO_PROJECTION
+    from slopewise.linalg.demeaning import demeaning_of  # SciPy's sparse matrices are slow to import
+
+    sizes = [len(found.observations.reader.vocabularies[name]) for name in options.absorb]
+    return demeaning_of(source, sizes, found.moments.means().high[1:])
+
+
+def solved(request: Request, found: FirstPass) -> Model:
+    options, design, observations = request.options, found.design, found.observations
+    source = observations.cached() if options.absorb or request.solver.needs_rows else observations
+    projection, notes = projection_for(options, found, source), found.notes
+    if not projection.rank_is_exact:
+        message = (
+            "With three or more large absorbed columns, redundant levels are found only pair by pair, so "
+            "the degrees of freedom may be slightly too few."
+        )
+        notes = [*notes, Note("approximate_df", message)]
     problem = Problem(
-        found.moments,
-        observations,
-        design.columns,
+        Summary.of(found.moments, design.columns, source),
         options,
+        projection,
         found.folds,
         start_of(options, design),
         lambda: observations.reader.encoded(found.sample.batch(), True),
     )
-    if options.absorb:
-        from slopewise.fitting.absorption import fit_absorbed  # SciPy's sparse matrices are slow to import
+    return model_from(request, design, problem, notes, TrainingData(observations, found.sample))
 
-        return fit_absorbed(request, found, problem)
-    try:
-        solution = solver.solve(problem)
-    except ColumnsAtFault as error:
-        raise SlopewiseError(
-            str(error).format(columns=named([design.names[at] for at in error.columns if at], 4))
-        ) from None
-    return assemble(
-        request,
-        design,
-        found.moments,
-        solution,
-        found.notes,
-        TrainingData(observations, found.sample, observations),
-    )
+
+def _with_spread(model: Model) -> Model:
+    """Robust errors allow for an unequal spread, and so must the interval for a new row."""
+    covariance, training, predictor = model.covariance, model.training, model.predictor
+    if (
+        not (training and covariance and covariance.middle is not None and model.is_least_squares)
+        or model.effects
+    ):
+        return model
+    rows = training.rows_of(training.sample.batch())
+    errors = residuals(rows, predictor.coefficients, predictor.residual_precision)
+    errors *= np.sqrt(rows.w * model.moments.count / (model.statistics["df_resid"] or 1))
+    return replace(model, spread=spread_of(rows, errors, predictor.coefficients.high))
 
 
 def start_of(options: Options, design: Design) -> Array | None:
@@ -164,7 +145,8 @@ def start_of(options: Options, design: Design) -> Array | None:
     for name in options.start:
         if name not in terms:
             raise SlopewiseError(
-                f"start names {quoted(name)}, which is not a term.{did_you_mean(name, terms)} The terms are "
-                f"{named(terms)}."
+                Advice("start"),
+                f" names {quoted(name)}, which is not a term.{did_you_mean(name, terms)} The terms are "
+                f"{named(terms)}.",
             )
     return np.array([options.start.get(name, 0.0) for name in design.names])

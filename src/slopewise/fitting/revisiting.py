@@ -6,12 +6,11 @@ from typing import NoReturn
 from slopewise.design import levels
 from slopewise.design.first_pass import FirstPass, first_pass
 from slopewise.design.observations import Reader
-from slopewise.fitting.assembly import Request, assemble
-from slopewise.fitting.pipeline import omissions_for, start_of
-from slopewise.linalg.accuracy import rounding_noise, safety
-from slopewise.linalg.moments import Moments, merge, summarise_precisely
-from slopewise.linalg.slices import PLAIN, TRIPLE
-from slopewise.linalg.sources import RowsInMemory
+from slopewise.fitting.assembly import model_from
+from slopewise.fitting.pipeline import omissions_for, projection_for, start_of
+from slopewise.fitting.request import Request
+from slopewise.formula.tree import label
+from slopewise.linalg.summary import Summary
 from slopewise.model.matching import matched
 from slopewise.model.model import Model, TrainingData
 from slopewise.options import read_options
@@ -19,28 +18,28 @@ from slopewise.solvers.protocol import Problem
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note, on_dropped_rows
-from slopewise.support.phrases import counted, unused_name
+from slopewise.support.phrases import counted, listed, unused_name
 from slopewise.table.base import Table, rereading
+
+
+def _first_pass_as(model: Model, reader: Reader, table: Table) -> FirstPass:
+    design = model.design
+    centre = model.moments.shift[[*[block.start for block in design.blocks if not block.categories], -1]]
+    return first_pass(reader, matched(model, table, reader.roles), None, design.levels, centre)
 
 
 @rereading
 def training_in(model: Model, table: Table) -> TrainingData:
     """Some rows, read as the model read its own."""
-    reader = Reader(
-        model.design, omissions_for(model.options), (*model.options.absorb, *model.options.cluster)
-    )
-    found = first_pass(
-        reader, matched(model, table, reader.roles), earlier=(model.design, model.moments.shift)
+    options = model.options
+    found = _first_pass_as(
+        model, Reader(model.design, omissions_for(options), (*options.absorb, *options.cluster)), table
     )
     if found.design.levels != model.design.levels:
         raise SlopewiseError(
             f"There are levels in {table.title} that the fit never saw. Give the rows that it was fitted on."
         )
-    if not model.effects:
-        return TrainingData(found.observations, found.sample, found.observations)
-    from slopewise.fitting.absorption import absorbed_training
-
-    return absorbed_training(found, model.options.absorb)
+    return TrainingData(found.observations, found.sample, projection_for(options, found, found.observations))
 
 
 def with_weights(model: Model) -> Model:
@@ -67,42 +66,18 @@ def update(model: Model, table: Table) -> Model:
         _refuse("choosing alpha by cross-validation needs them")
     if options.absorb or options.cluster or options.cov != "classical":
         _refuse("absorbed effects and robust errors need them")
-    reader = Reader(design)
-    found = first_pass(reader, matched(model, table, reader.roles), earlier=(design, model.moments.shift))
-    old = levels.carried(model.moments, design, found.design)
-    columns = found.design.columns
-    factor = None
-    if old.precision == PLAIN and old.residualiser is None:
-        factor = columns.factorise(merge(old, found.moments))
-    if factor is None or not safety(factor, rounding_noise(factor.moments, columns))[1]:
-        # The old summary was good enough for the old rows, so adding exact sums to it loses nothing.
-        factor = columns.factorise(merge(old.raw(), _precisely(found)))
-    problem = Problem(
-        factor.moments,
-        RowsInMemory(()),
-        columns,
-        options,
-        start=start_of(options, found.design),
-        settled=factor,
-    )
-    kept = on_dropped_rows(model.notes)
+    found = _first_pass_as(model, Reader(design), table)
+    summary = Summary.of(found.moments, found.design.columns, found.observations)
+    summary = summary.after(levels.carried(model.moments, design, found.design))
     message = (
         f"Updated with {counted(found.moments.count, 'more row')}. "
         "The old rows are gone, so the residuals were not checked."
     )
-    if design.standards:
-        message += " center and scale keep their first means."
-    notes = [*kept, *found.notes, Note("updated", message)]
-    return assemble(
+    if design.learned:
+        message += f" What {listed([label(call) for call in design.learned])} learned from them is kept."
+    return model_from(
         Request(model.formula, design.formula, options, solver),
         found.design,
-        factor.moments,
-        solver.solve(problem),
-        notes,
-        None,
+        Problem(summary, options, start=start_of(options, found.design)),
+        [*on_dropped_rows(model.notes), *found.notes, Note("updated", message)],
     )
-
-
-def _precisely(found: FirstPass) -> Moments:
-    like = found.moments
-    return found.observations.fold(lambda rows: summarise_precisely(rows, TRIPLE, like), merge, extended=True)

@@ -1,22 +1,23 @@
 """Parse arithmetic: what stands inside `I()` or a function, or to the left of `~`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from slopewise.formula.functions import FUNCTIONS, LEARNED
 from slopewise.formula.tokens import Tokens
+from slopewise.formula.transforms.registry import FUNCTIONS
 from slopewise.formula.tree import (
     BINDING,
+    NEGATION,
     NEGATION_BINDING,
-    Arithmetic,
     Call,
     Column,
     Expression,
-    Negation,
     Number,
+    Setting,
+    raised,
 )
 from slopewise.support import limits
-from slopewise.support.phrases import did_you_mean, quoted
+from slopewise.support.phrases import did_you_mean, listed, quoted
 
 Resolve = Callable[[str], str]  # from a name as typed to the column that it means
 
@@ -33,14 +34,14 @@ def expression(tokens: Tokens, resolve: Resolve, depth: int, within: int = 0) ->
     left: Expression
     if sign := tokens.take("-", "+"):
         left = expression(tokens, resolve, depth + 1, NEGATION_BINDING)
-        left = Negation(left) if sign.kind == "-" else left
+        left = Call(NEGATION, (left,)) if sign.kind == "-" else left
     else:
         left = operand(tokens, resolve, depth)
     while BINDING.get(operator := tokens.next.kind, 0) > within:
         tokens.take(operator)
         depth += 1
         right = expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
-        left = left if operator == "^" and right == Number(1.0) else Arithmetic(operator, left, right)
+        left = raised(left, right) if operator == "^" else Call(operator, (left, right))
     return left
 
 
@@ -49,10 +50,8 @@ def operand(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
         return _call(tokens, resolve, depth)
     if token := tokens.take("name", "backticked"):
         return Column(resolve(token.text), token.text)
-    if token := tokens.take("number"):
-        if not math.isfinite(float(token.text)):
-            raise tokens.refusal("this number is too large", token.place)
-        return Number(float(token.text))
+    if tokens.next.kind == "number":
+        return Number(_number(tokens))
     tokens.expect("(", "a column, a number or a function")
     inner = expression(tokens, resolve, depth + 1)
     tokens.expect(")", "a closing bracket")
@@ -61,7 +60,7 @@ def operand(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
 
 def _call(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
     name = tokens.expect("name", "a function")
-    known = [*FUNCTIONS, *LEARNED, "I"]
+    known = [*FUNCTIONS, "I"]
     if name.text in ("C", "poly"):
         raise tokens.refusal(f"{name.text}() can only stand as a term, to the right of ~", name.place)
     if name.text not in known:
@@ -74,5 +73,40 @@ def _call(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
         raise tokens.refusal(f"there is no function {quoted(name.text)}.{hint}".rstrip("."), name.place)
     tokens.take("(")
     argument = expression(tokens, resolve, depth + 1)
-    tokens.expect(")", f"the closing bracket of {name.text}(), which takes one argument,")
-    return argument if name.text == "I" else Call(name.text, argument)
+    names = FUNCTIONS[name.text].settings if name.text in FUNCTIONS else ()
+    call = Call(name.text, (argument,), _settings(tokens, names))
+    takes = f"takes {listed(['a column', *names])}" if names else "takes one argument"
+    tokens.expect(")", f"the closing bracket of {name.text}(), which {takes},")
+    if name.text == "I":
+        return argument
+    if problem := FUNCTIONS[name.text].problem_with(call):
+        raise tokens.refusal(problem, name.place)
+    return call
+
+
+def _settings(tokens: Tokens, names: Sequence[str]) -> tuple[Setting, ...]:
+    """Numbers or lists of them, in the order of `names` or as name=value."""
+    found: dict[str, Setting] = {}
+    while (left := [name for name in names if name not in found]) and tokens.take(","):
+        if keyword := tokens.take("name"):
+            if keyword.text not in left:
+                raise tokens.refusal(f"expected a number or {listed(left, last='or')} here", keyword.place)
+            tokens.expect("=", "=")
+        name = keyword.text if keyword else left[0]
+        found[name] = Setting(name, _list(tokens) if tokens.take("[") else _number(tokens), bool(keyword))
+    return tuple(found.values())
+
+
+def _list(tokens: Tokens) -> tuple[float, ...]:
+    values = [_number(tokens)]
+    while tokens.take(","):
+        values.append(_number(tokens))
+    tokens.expect("]", "a comma or ]")
+    return tuple(values)
+
+
+def _number(tokens: Tokens) -> float:
+    sign, token = -1 if tokens.take("-") else 1, tokens.expect("number", "a number")
+    if not math.isfinite(float(token.text)):
+        raise tokens.refusal("this number is too large", token.place)
+    return sign * float(token.text)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from slopewise.formula import arithmetic
 from slopewise.formula.tokens import Tokens
 from slopewise.formula.tree import (
-    Arithmetic,
     Category,
     Column,
     Expression,
@@ -15,6 +14,7 @@ from slopewise.formula.tree import (
     Number,
     columns_in,
     label,
+    raised,
 )
 from slopewise.support import limits
 from slopewise.support.errors import SlopewiseError
@@ -111,7 +111,7 @@ class _Parser:
             factor, *more = next(iter(terms))
             if more or isinstance(factor, Category):
                 raise self.tokens.refusal("only a number can be raised to a power", caret.place)
-            return self.single(_raised(factor, exponent))
+            return self.single(raised(factor, exponent))
         crossed = terms
         for _ in range(self.degree(exponent, caret.place) - 1):
             if len(wider := crossed | self.crossed(terms, crossed)) == len(crossed):
@@ -156,9 +156,7 @@ class _Parser:
         number = self.tokens.expect("number", "the degree")
         degree = self.degree(Number(float(number.text)), number.place)
         return {
-            term: None
-            for power in range(degree)
-            for term in self.single(_raised(values, Number(power + 1.0)))
+            term: None for power in range(degree) for term in self.single(raised(values, Number(power + 1.0)))
         }
 
     def degree(self, exponent: Expression, place: int) -> int:
@@ -188,7 +186,3 @@ class _Parser:
             raise self.tokens.refusal(
                 f"it expands to more than {limits.DESIGN_COLUMNS:,} terms. Cross fewer columns"
             )
-
-
-def _raised(base: Expression, exponent: Expression) -> Expression:
-    return base if exponent == Number(1.0) else Arithmetic("^", base, exponent)

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
       | (?P<name>{PLAIN_NAME})
       | `(?P<backticked>(?:[^`]|``)+)`
       | "(?P<text>[^"]*)" | '(?P<single>[^']*)'
-      | (?P<symbol>\*\*|[-+*/^:~(),=.])
+      | (?P<symbol>\*\*|[-+*/^:~(),=.\[\]])
       | (?P<end>\Z)
       | (?P<stray>\S)
     )""",
@@ -72,7 +72,7 @@ class Tokens:
             return token
         hint = (
             ". Put `backticks` around a name with spaces or signs"
-            if self.next.kind in ("name", "number")
+            if self.next.kind in ("name", "number", "[")
             else ""
         )
         raise self.refusal(f"expected {wanted} here{hint}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from slopewise.support.level import Level, level_label
 
@@ -21,24 +21,36 @@ class Number:
 
 
 @dataclass(frozen=True, slots=True)
+class Setting:
+    """An argument that is the same for every row, such as a period."""
+
+    name: str
+    value: float | tuple[float, ...]
+    is_named: bool = field(default=False, compare=False)  # whether it was typed as name=value
+
+
+@dataclass(frozen=True, slots=True)
 class Call:
+    """A transform of some expressions: a function, or an operator such as + or ^."""
+
     function: str
-    argument: "Expression"
+    arguments: tuple["Expression", ...]
+    settings: tuple[Setting, ...] = ()
+    column: str | None = None  # which one, of a transform that gives several
+
+    @property
+    def whole(self) -> "Call":
+        return self if self.column is None else Call(self.function, self.arguments, self.settings)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        return next((each.value for each in self.settings if each.name == name), default)
 
 
-@dataclass(frozen=True, slots=True)
-class Arithmetic:
-    operator: str  # one of + - * / ^
-    left: "Expression"
-    right: "Expression"
+Expression: TypeAlias = Column | Number | Call
 
 
-@dataclass(frozen=True, slots=True)
-class Negation:
-    operand: "Expression"
-
-
-Expression: TypeAlias = Column | Number | Call | Arithmetic | Negation
+def raised(base: Expression, exponent: Expression) -> Expression:
+    return base if exponent == Number(1.0) else Call("^", (base, exponent))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +85,11 @@ class Formula:
 def parts(factor: Factor) -> Iterator[Factor]:
     """A factor and all that it is made of, innermost first."""
     match factor:
-        case Call(_, inner) | Negation(inner) | Category(inner):
-            yield from parts(inner)
-        case Arithmetic(_, left, right):
-            yield from parts(left)
-            yield from parts(right)
+        case Category(values):
+            yield from parts(values)
+        case Call(_, arguments):
+            for argument in arguments:
+                yield from parts(argument)
     yield factor
 
 
@@ -86,7 +98,7 @@ def columns_in(*factors: Factor) -> list[Column]:
 
 
 BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}
-NEGATION_BINDING = 3
+NEGATION, NEGATION_BINDING = "negate", 3
 PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d)(?=[\w.]))[\w.\u0300-\u036f]*"
 
 
@@ -104,18 +116,33 @@ def label(factor: Factor, within: int = 0, spell: Callable[[str], str] = str) ->
             return level_label(value)
         case Category(values):
             return label(values, within, spell)
-        case Call(function, argument):
-            return f"{function}({label(argument, 0, spell)})"
-        case Negation(operand):
+        case Call(function, (operand,)) if function == NEGATION:
             text, binding = "-" + label(operand, NEGATION_BINDING, spell), NEGATION_BINDING
-        case Arithmetic(operator, left, right):
+        case Call(operator, (left, right)) if operator in BINDING:
             binding = BINDING[operator]
             between = operator if operator in "/^" else f" {operator} "
             left_within, right_within = (
                 (binding + 1, NEGATION_BINDING) if operator == "^" else (binding, binding + 1)
             )
             text = label(left, left_within, spell) + between + label(right, right_within, spell)
+        case Call(function, arguments, settings, column):
+            inside = [*[label(each, 0, spell) for each in arguments], *map(_setting_label, settings)]
+            return f"{function}({', '.join(inside)})" + ("" if column is None else f"[{column}]")
     return f"({text})" if binding < within else text
+
+
+def term_label(term: Term) -> str:
+    return ":".join([label(factor) for factor in term])
+
+
+def _setting_label(setting: Setting) -> str:
+    value = setting.value
+    text = f"[{', '.join(map(level_label, value))}]" if isinstance(value, tuple) else level_label(value)
+    return f"{setting.name}={text}" if setting.is_named else text
+
+
+def _is_operation(factor: Factor) -> bool:
+    return isinstance(factor, Call) and (factor.function in BINDING or factor.function == NEGATION)
 
 
 def typed(factor: Factor) -> str:
@@ -123,7 +150,5 @@ def typed(factor: Factor) -> str:
     text = label(factor, 0, backticked)
     if isinstance(factor, Category):
         return f"C({text})" if factor.asked else text
-    is_power = (
-        isinstance(factor, Arithmetic) and factor.operator == "^" and isinstance(factor.left, Column | Call)
-    )
-    return f"I({text})" if isinstance(factor, Arithmetic | Negation) and not is_power else text
+    is_power = isinstance(factor, Call) and factor.function == "^" and not _is_operation(factor.arguments[0])
+    return f"I({text})" if _is_operation(factor) and not is_power else text

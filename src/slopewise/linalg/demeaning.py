@@ -1,14 +1,14 @@
-"""Fixed effects, swept out of every column so that no dummy is ever formed.
+"""Fixed effects, taken out of every column so that no dummy is ever formed.
 
-By the Frisch-Waugh-Lovell theorem, the slopes are those of the swept columns. The effects come from
+By the Frisch-Waugh-Lovell theorem, the slopes are those of the demeaned columns. The effects come from
 each column's sums by level: the largest factor is eliminated exactly, and the rest are found by
 conjugate gradients. Memory is one code for each row and factor, and one number for each level and column.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -16,21 +16,25 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from slopewise.linalg.blocks import Dense
-from slopewise.linalg.extended import as_extended
-from slopewise.linalg.moments import Moments
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.linalg.moments import merge, summarise
+from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.sources import RowSource
+from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.sources import ChangedRows, RowSource
+from slopewise.linalg.summary import Summary
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 
 TOLERANCE = 1e-14
-BLUR = 1e-10  # the share of a column's spread that the sweep may leave behind
+LEFT_BEHIND = 1e-10  # the share of a column's spread that demeaning may fail to remove
 MOST_STEPS = 20_000
 MOST_LEVELS_FOR_EXACT_RANK = 3_000
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Sweep:
+@dataclass(eq=False)
+class Demeaning(Projection):
     """Each column (X, y) is `centre`, plus one of `effects` for each factor, plus what is left."""
 
     centre: Array
@@ -40,7 +44,7 @@ class Sweep:
     rank: int
     rank_is_exact: bool
 
-    def swept(self, rows: Rows) -> Rows:
+    def rows(self, rows: Rows) -> Rows:
         columns = rows.filled_in()
         if len(columns.words) > 1 or rows.count * rows.width < 2**16:
             left = columns.padded(2) - as_extended(self.centre[:, None])
@@ -54,6 +58,52 @@ class Sweep:
                     column -= by_level.take(codes)
         return Rows(rows.places, (Dense(left[:-1].T),), left[-1], rows.weights, rows.groups)
 
+    def source(self, source: RowSource) -> RowSource:
+        return ChangedRows(source, self.rows)
+
+    def summary(self, given: Summary) -> Summary:
+        assert given.source is not None
+        source, moments = self.source(given.source).cached(), given.moments
+        zeros = np.zeros(len(self.centre))
+        within = source.fold(lambda rows: summarise(rows, zeros), merge, True)
+        tolerance = LEFT_BEHIND * np.sqrt(np.abs(moments.variation())) + 16 * np.spacing(moments.sizes())
+        rounded = np.arange(len(tolerance)) > 0
+        columns = replace(
+            given.columns, intercept=False, rounded=rounded, tolerance=tolerance, has_full_category=False
+        )
+        return Summary.of(within, columns, source)
+
+    def under(self, source: RowSource) -> "Demeaning":
+        return demeaning_of(source, list(map(len, self.level_weights)), np.append(self.centre[:-1], 0.0))
+
+    def restored(self, combinations: ExtendedArray, of_response: float = 1.0) -> Coefficients:
+        response = as_extended(np.full((1, *combinations.high.shape[1:]), -of_response))
+        removed = joined([combinations[1:], response], np.concatenate)
+        constant = -balanced_product(
+            as_extended(self.centre[None]), removed, np.abs(self.centre), EXTENDED_ROWS
+        )
+        effects = tuple(-by_column.T @ removed.high for by_column in self.effects)
+        return Coefficients(joined([constant, combinations[1:]], np.concatenate), effects)
+
+    def clustered_rank(self, source: RowSource, clusters: int) -> int:
+        """1 for the constant, and levels − 1 for each factor whose levels do not each lie in one cluster."""
+        sizes = list(map(len, self.level_weights))
+        pairs = list(product(range(len(sizes)), range(len(sizes), len(sizes) + clusters)))
+
+        def work(rows: Rows) -> list[Array | None]:
+            return [
+                _cluster_of_level(rows.groups[at], rows.groups[cluster], sizes[at]) for at, cluster in pairs
+            ]
+
+        def agree(a: Array | None, b: Array | None) -> Array | None:
+            return (
+                None if a is None or b is None or ((a != b) & (a >= 0) & (b >= 0)).any() else np.maximum(a, b)
+            )
+
+        found = source.fold(work, lambda a, b: list(map(agree, a, b)))
+        nested = {at for (at, _), table in zip(pairs, found, strict=True) if table is not None}
+        return 1 + sum(size - 1 for at, size in enumerate(sizes) if at not in nested)
+
     def leverage(self, rows: Rows) -> Array:
         """The effects' share of each row's leverage: exact for one factor, and near for several."""
         shares = sum(
@@ -65,9 +115,15 @@ class Sweep:
         return leverage
 
 
-def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Sweep:
+def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None:
+    table = np.full(size, -1, np.int32)
+    table[levels] = clusters
+    return table if (table.take(levels) == clusters).all() else None
+
+
+def demeaning_of(source: RowSource, sizes: Sequence[int], centre: Array) -> Demeaning:
     """The first `len(sizes)` groups of the rows are the factors, with that many levels each."""
-    centre, factors = moments.shift[1:], range(len(sizes))
+    factors = range(len(sizes))
 
     def sums_by_level(rows: Rows) -> tuple[list[Array], list[tuple[Array, ...]]]:
         columns = rows.filled_in().high
@@ -78,14 +134,16 @@ def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Swe
             np.array([np.bincount(keys[at], each, sizes[at]) for each in values], dtype=float)
             for at in factors
         ]
+        sums.append(np.vecdot(columns, np.array(values[1:]) if rows.weights is not None else columns))
         return sums, [(rows.w, *rows.groups[: len(sizes)])] if len(sizes) > 1 else []
 
     sums, by_row = source.fold(
         sums_by_level, lambda a, b: ([x + y for x, y in zip(a[0], b[0], strict=True)], a[1] + b[1])
     )
+    spread = np.sqrt(sums.pop())
     weights, totals = tuple(each[0] for each in sums), [each[1:].T for each in sums]
     if len(sizes) == 1:
-        return Sweep(
+        return Demeaning(
             centre, (sums[0][1:] / weights[0],), weights, (np.zeros(sizes[0], np.int32),), sizes[0], True
         )
 
@@ -114,7 +172,6 @@ def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Swe
         format="csr",
     )
     means = totals[largest] / weights[largest][:, None]
-    spread = np.sqrt(moments.scatter().diagonal()[1:])
     found = _conjugate_gradients(
         among,
         across,
@@ -140,7 +197,7 @@ def find_sweep(source: RowSource, sizes: Sequence[int], moments: Moments) -> Swe
                 max(_components(table)[0] for pair, table in tables.items() if pair[1] == at) for at in rest
             )
         )
-    return Sweep(
+    return Demeaning(
         centre,
         tuple(effects[at].T.copy() for at in factors),
         weights,

@@ -16,6 +16,23 @@ INPUT_ROUNDING = 16 * EPSILON
 MOST_CANCELLATION = 1000.0
 LEEWAY_WHEN_LARGE = 30.0  # for residuals, of which large data are promised fewer digits
 EXTENDED_ROWS = 104  # bits
+# Residuals within this share of the response are its own rounding, and no evidence of any error.
+RESPONSE_ROUNDING = 2 * EPSILON
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Columns:
+    """What the mathematics must know of a design's columns."""
+
+    intercept: bool
+    rounded: Array | None = None  # which are products or powers, rounded unless read extended
+    tolerance: Array | None = None  # any error that the columns come with, as a length
+    has_full_category: bool = False  # whose columns sum to a constant, which rounding could not show
+    giving_way: tuple[int, ...] = ()  # those to drop first, if any are aliased
+    # For products that are formed about a centre: the matrix that gives the coefficients as they are
+    # reported, and how many times its own rounding each column inherits from its inputs.
+    conversion: ExtendedArray | None = None
+    magnified: Array | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,16 +44,21 @@ class Factorisation:
     """
 
     moments: Moments
-    intercept: bool
+    columns: Columns
     residuals: ExtendedArray
     summed: Array  # the same combinations, of the columns as summed
     left: Array  # each residual's sum of squares
+    sizes: Array  # each column's length
     kept: Array  # the columns that have a coefficient
     undecided: Array  # the columns that may or may not be aliased, at this precision
     effects: Array  # the response's length along each whitened column
     spans_constant: bool
     row_precision: int  # what multiplying rows by coefficients takes
     residual_precision: int  # and what subtracting the result from the response takes
+
+    @property
+    def intercept(self) -> bool:
+        return self.columns.intercept
 
     @property
     def rank(self) -> int:
@@ -64,15 +86,18 @@ class Factorisation:
         return columns * as_extended(1 / np.sqrt(self.left[self.kept]))
 
 
-def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> Factorisation:
-    """Factorise in the precision of the summary. `blur` is any error that the columns came with."""
-    sizes = moments.sizes()
-    tolerance = INPUT_ROUNDING * sizes if blur is None else INPUT_ROUNDING * sizes + blur
-    combinations, left, strong, aliased = _orthogonalised(moments, tolerance, intercept)
+def factorise(moments: Moments, columns: Columns) -> Factorisation:
+    """In the precision of the summary, whether or not that is enough."""
+    sizes, intercept = moments.sizes(), columns.intercept
+    tolerance = INPUT_ROUNDING * sizes * (1 if columns.magnified is None else 1 + columns.magnified)
+    tolerance = tolerance if columns.tolerance is None else tolerance + columns.tolerance
+    combinations, left, strong, aliased = _orthogonalised(moments, tolerance, columns)
     kept = (strong & ~aliased)[:-1].nonzero()[0]
     kept = kept if intercept else kept[kept > 0]
     effects = _effects(moments, combinations, left, kept)
     left[-1] = 0.0 if len(kept) >= moments.count else max(left[-1], 0.0)
+    undecided, spans_constant = ~strong & ~aliased, intercept or columns.has_full_category
+    undecided[0] &= not spans_constant
 
     residuals = as_extended(moments.as_given(combinations.high))
     summed_squares = np.square(sizes[:, None] * residuals.high).sum(axis=0)
@@ -82,7 +107,7 @@ def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> F
     response_cancels = cancels or summed_squares[-1] > allowed[-1]
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
-    elif response_cancels:
+    elif response_cancels or columns.conversion is not None:
         needed = slice(0 if cancels else -1, None)
         basis = as_extended(moments.as_given(np.eye(len(sizes))))
         careful = advance(basis, combinations.high[:, needed], sizes, EXTENDED_ROWS)
@@ -90,30 +115,43 @@ def factorise(moments: Moments, intercept: bool, blur: Array | None = None) -> F
         residuals.words[0][:, needed], residuals.words[1][:, needed] = careful.words
     return Factorisation(
         moments,
-        intercept,
+        columns,
         residuals,
         combinations.high,
         left,
+        sizes,
         kept,
-        undecided=~strong & ~aliased,
+        undecided=undecided,
         effects=effects,
-        spans_constant=intercept or bool(aliased[0]),
+        spans_constant=spans_constant or bool(aliased[0]),
         row_precision=EXTENDED_ROWS if cancels else PLAIN,
         residual_precision=EXTENDED_ROWS if response_cancels else PLAIN,
     )
 
 
-def _orthogonalised(moments: Moments, tolerance: Array, intercept: bool) -> Orthogonalised:
+def precision_for(coefficients: Array, moments: Moments, length: float) -> int:
+    """What multiplying rows by coefficients takes, for results of about that `length`."""
+    summed = float(np.linalg.norm(coefficients * moments.sizes()[:-1]))
+    return EXTENDED_ROWS if summed > MOST_CANCELLATION * length else PLAIN
+
+
+def _orthogonalised(moments: Moments, tolerance: Array, columns: Columns) -> Orthogonalised:
+    """Rank is decided from left to right, except that the columns which give way go last."""
     size = len(tolerance)
     orthogonalise = in_float64 if moments.precision == PLAIN else in_extended_precision
-    if intercept:
-        return orthogonalise(moments, tolerance, np.arange(size) == size - 1)
-    # The ones go after the predictors, only to see whether these explain them.
-    order = np.r_[1 : size - 1, 0, size - 1]
+    passive = np.arange(size) >= size - (1 if columns.intercept else 2)
+    if columns.intercept and not columns.giving_way:
+        return orthogonalise(moments, tolerance, passive)
+    # Without an intercept the ones go after the predictors, only to see whether these explain them.
+    lateness = np.zeros(size)
+    lateness[list(columns.giving_way)], lateness[0], lateness[-1] = 1, 0 if columns.intercept else 2, 3
+    order = np.argsort(lateness, kind="stable")
     square, back = np.ix_(order, order), np.argsort(order)
     residualiser = None if moments.residualiser is None else moments.residualiser[square]
-    reordered = replace(moments, gram=moments.gram[square], residualiser=residualiser)
-    found = orthogonalise(reordered, tolerance[order], np.arange(size) >= size - 2)
+    reordered = replace(
+        moments, gram=moments.gram[square], shift=moments.shift[order], residualiser=residualiser
+    )
+    found = orthogonalise(reordered, tolerance[order], passive)
     return Orthogonalised(
         found.combinations[np.ix_(back, back)], found.left[back], found.strong[back], found.aliased[back]
     )

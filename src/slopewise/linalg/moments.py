@@ -93,6 +93,13 @@ class Moments:
         centred[constant], centred[:, constant] = 0.0, 0.0
         return centred
 
+    def variation(self) -> Array:
+        """Each column's sum of squares about its mean."""
+        if self.precision > PLAIN or self.residualiser is not None:
+            return self.scatter().diagonal()
+        gram = self.gram.high
+        return np.where(self.low == self.high, 0.0, gram.diagonal() - gram[0] / gram[0, 0] * gram[0])
+
     def sizes(self) -> Array:
         """The length of each column as given, roughly."""
         gram = self.gram.high

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
-from slopewise.formula.functions import FUNCTIONS, Function
-from slopewise.formula.tree import Call
-from slopewise.model.estimates import critical_value
+from slopewise.formula.transforms.protocol import Transform
+from slopewise.formula.transforms.registry import outermost
+from slopewise.linalg.rows import Rows
+from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, Status, extrapolates, predict_batch
@@ -21,45 +21,42 @@ from slopewise.table.batch import Batch
 _STATUSES = pl.Enum([status.name for status in Status])
 
 
-def logarithm_of_response(model: Model) -> Function | None:
-    response = model.design.formula.response
-    function = FUNCTIONS.get(response.function) if isinstance(response, Call) else None
-    return function if function is not None and function.inverse is not None else None
+def logarithm_of_response(model: Model) -> Transform | None:
+    transform = outermost(model.design.formula.response)
+    return transform if transform is not None and transform.inverse is not None else None
 
 
 def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict[str, Array]:
     """The prediction with its intervals for a new observation and for the mean; NaN where undefined."""
-    values, covariance, line = predicted.values, model.covariance, model.predictor
+    values, covariance = predicted.linear, model.covariance
     bounds = np.empty((4, len(values)))
-    columns = dict(
-        zip(("prediction", "lower", "upper", "mean_lower", "mean_upper"), (values, *bounds), strict=True)
-    )
     # With absorbed effects, the uncertainty of each level's own effect is not known.
-    if covariance is None or line.whitener is None or model.effects:
+    if covariance is None or model.whitening is None or model.effects:
         bounds.fill(np.nan)
     else:
         critical = critical_value(model.options.level, covariance.df)
-        sigma = model.statistics.get("sigma")
-        start = 0
-        noise = np.broadcast_to(
-            np.nan if sigma is None or (weights is None and model.design.weights) else sigma**2, len(values)
-        )
         with np.errstate(all="ignore"):
-            noise = noise if weights is None else noise / np.where(weights > 0, weights, np.nan)
-            for chunk in predicted.rows.chunks():
-                span = slice(start, start := start + chunk.count)
-                of_mean = covariance.deviations(chunk.times(line.whitener, line.precision).high)
-                for at, deviation in ((0, np.sqrt(of_mean * of_mean + noise[span])), (2, of_mean)):
-                    deviation *= critical
-                    np.subtract(values[span], deviation, out=bounds[at, span])
-                    np.add(values[span], deviation, out=bounds[at + 1, span])
-    if model.is_logistic:
-        return {name: expit(column) for name, column in columns.items()}
+            of_mean = covariance.of_rows(predicted.rows, model.whitening)
+            of_row = np.sqrt(of_mean * of_mean + _error_variances(model, predicted.rows, weights))
+            for at, deviation in ((0, of_row), (2, of_mean)):
+                deviation *= critical
+                np.subtract(values, deviation, out=bounds[at])
+                np.add(values, deviation, out=bounds[at + 1])
+    names = ("prediction", "lower", "upper", "mean_lower", "mean_upper")
+    columns = dict(zip(names, map(model.family.link.mean, (values, *bounds)), strict=True))
     if (logarithm := logarithm_of_response(model)) is not None and logarithm.inverse is not None:
         with np.errstate(over="ignore"):
-            names = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
-            columns |= {name: logarithm.inverse(columns[source]) for name, source in names.items()}
+            medians = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
+            columns |= {name: logarithm.inverse(columns[source]) for name, source in medians.items()}
     return columns
+
+
+def _error_variances(model: Model, rows: Rows, weights: Array | None) -> Array | float:
+    sigma = model.statistics.get("sigma")
+    if sigma is None or (weights is None and model.design.weights):
+        return np.nan
+    variances = sigma**2 if model.spread is None else model.spread.of(rows) ** 2
+    return variances if weights is None else variances / np.where(weights > 0, weights, np.nan)
 
 
 def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.DataFrame]:

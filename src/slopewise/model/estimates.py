@@ -3,20 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from slopewise.model.model import Covariance, LinearPredictor, Model
+from slopewise.model.distributions import critical_value, two_sided
+from slopewise.model.model import Model
 from slopewise.support.arrays import Array
-
-
-def critical_value(level: float, df: int | None) -> float:
-    tail = (1 - level) / 2
-    return -float(ndtri(tail) if df is None else stdtrit(df, tail))
-
-
-def two_sided(statistics: Array, df: Array | int | None) -> Array:
-    tails: Array = 2 * (ndtr(-np.abs(statistics)) if df is None else stdtr(df, -np.abs(statistics)))
-    return tails
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,17 +21,18 @@ class Estimates:
     upper: Array
 
 
-def standard_errors(line: LinearPredictor, covariance: Covariance | None) -> Array:
-    errors = np.full(len(line.coefficients.high), np.nan)
-    if covariance is not None and line.whitener is not None:
-        errors[line.kept] = covariance.deviations(line.whitener.high[line.kept])
+def standard_errors(model: Model) -> Array:
+    reported = model.reported
+    errors = np.full(len(reported.coefficients.high), np.nan)
+    if model.covariance is not None and reported.whitener is not None:
+        errors[reported.kept] = model.covariance.deviations(reported.whitener.high[reported.kept])
     return errors
 
 
 def estimates(model: Model) -> Estimates:
-    errors, kept = standard_errors(model.predictor, model.covariance), model.predictor.kept
+    errors, kept = standard_errors(model), model.predictor.kept
     coefficients = np.full(len(errors), np.nan)
-    coefficients[kept] = model.predictor.coefficients.high[kept]
+    coefficients[kept] = model.reported.coefficients.high[kept]
     df = model.covariance.df if model.covariance else None
     statistics = coefficients / np.where(errors > 0, errors, np.nan)
     margin = critical_value(model.options.level, df) * errors
@@ -57,12 +48,12 @@ def estimates(model: Model) -> Estimates:
 
 def covariance_matrix(model: Model) -> Array | None:
     """In term order, with NaN in the row and column of a term that has no standard error."""
-    covariance, whitener = model.covariance, model.predictor.whitener
+    covariance, whitener = model.covariance, model.reported.whitener
     if covariance is None or whitener is None:
         return None
     scaled = covariance.scale * whitener.high
     matrix = scaled @ scaled.T if covariance.middle is None else scaled @ covariance.middle @ scaled.T
-    undefined = np.isnan(standard_errors(model.predictor, model.covariance))
+    undefined = np.isnan(standard_errors(model))
     matrix[undefined], matrix[:, undefined] = np.nan, np.nan
     shown = list(model.terms.values())
     symmetric: Array = ((matrix + matrix.T) / 2)[np.ix_(shown, shown)]

@@ -2,21 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
-from slopewise.model.file_format import Plain, from_plain, to_plain
+from slopewise.model.migrations import MIGRATIONS, Plain
 from slopewise.model.model import Model
 from slopewise.support import limits
+from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.output import PathLike, replacing
 from slopewise.table.sources.stored import StoredFile
 
-FORMAT, VERSION = "slopewise model", 1
-MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {}  # each from its version to the next
+FORMAT, VERSION = "slopewise model", 2
 
 
 def save(model: Model, path: PathLike, inputs: Iterable[Path]) -> None:
+    from slopewise.model.schema import to_plain  # a fit that is not saved need not import msgspec
+
     content = {"format": FORMAT, "version": VERSION, **to_plain(model)}
     content["checksum"] = checksum(content)
     lines = [f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items()]
@@ -31,6 +33,8 @@ def checksum(content: Plain) -> str:
 
 
 def load(path: PathLike) -> Model:
+    from slopewise.model.schema import from_plain
+
     file = StoredFile(Path(path).expanduser())
     damaged = SlopewiseError(
         f"The model file {file.title} is damaged or was edited. Restore it, or fit and save again."
@@ -53,7 +57,9 @@ def load(path: PathLike) -> Model:
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise SlopewiseError(
-            f"{file.title} is not a slopewise model file. Make one with save, or with --save."
+            f"{file.title} is not a slopewise model file. Make one with ",
+            Advice("save", in_python="Fit.save"),
+            ".",
         )
     version = content.get("version")
     if isinstance(version, int) and version > VERSION:
@@ -67,5 +73,13 @@ def load(path: PathLike) -> Model:
         for older in range(content["version"], VERSION):
             content = MIGRATIONS[older](content)
         return from_plain(content)
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        AssertionError,
+        RecursionError,
+    ):
         raise damaged from None

@@ -7,7 +7,7 @@ from slopewise.model.model import Model
 
 def minimum_norm(model: Model) -> dict[str, float]:
     """Move along the null directions until the slopes are shortest. The intercept is free."""
-    line = model.predictor
+    line = model.reported
     coefficients = line.coefficients.high
     if line.null is not None:
         basis, triangle = np.linalg.qr(line.null.high[1:])

@@ -1,61 +1,28 @@
 """A fitted model, as a plain frozen value."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from slopewise.design.design import Design
 from slopewise.design.observations import Observations
-from slopewise.linalg.extended import ExtendedArray
+from slopewise.families.protocol import Family
 from slopewise.linalg.moments import Moments
+from slopewise.linalg.projection import NO_PROJECTION, Projection
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.sources import RowSource
+from slopewise.linalg.whitening import Whitening
+from slopewise.model.covariance import Covariance
+from slopewise.model.predictor import LinearPredictor
+from slopewise.model.spread import Spread
+from slopewise.model.verdict import Check
 from slopewise.options import Options
 from slopewise.solvers.protocol import Path
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level
 from slopewise.support.notes import Note
+from slopewise.table.batch import Batch
 from slopewise.table.sample import Sample
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class LinearPredictor:
-    """The coefficients, laid out for the columns (1, X), with 0 where a column has none."""
-
-    coefficients: ExtendedArray
-    kept: Array  # the columns that have one
-    null: ExtendedArray | None = None  # for each aliased column, a combination that was zero on every row
-    whitener: ExtendedArray | None = None  # makes the kept columns orthonormal
-    precision: int = PLAIN  # what multiplying rows by these takes
-    residual_precision: int = PLAIN
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Covariance:
-    """Of the whitened coefficients: `scale`² times `middle`, or times the identity.
-
-    Rounded to float64 for the columns as given, it would lose all its digits on a hard design.
-    """
-
-    scale: float
-    df: int | None  # of tests and intervals; None for the normal distribution
-    middle: Array | None = None
-    blind: Array | None = None  # directions along which the variance is unknown
-
-    def deviations(self, whitened: Array) -> Array:
-        """The standard deviation of each row's combination of coefficients; NaN where undefined."""
-        squares = np.einsum("ij,ij->i", whitened, whitened)
-        if self.middle is not None:
-            variances = np.einsum("ji,ij->i", self.middle @ whitened.T, whitened)
-            variances[variances < 0] = np.nan
-            if self.blind is not None:
-                variances[np.square(whitened @ self.blind).sum(axis=1) > 1e-16 * squares] = np.nan
-            squares = variances
-        deviations: Array = self.scale * np.sqrt(squares)
-        return deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,25 +40,21 @@ class Effect:
         return {level: code for code, level in enumerate(self.levels)}
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
-    """One verdict on whether to trust a fit."""
-
-    ok: bool
-    statistic: float | None
-    p: float | None
-    message: str
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class TrainingData:
-    """The rows that a model was fitted on. It is never saved."""
+    """The rows that a model was fitted on. They are never saved."""
 
     observations: Observations
     sample: Sample
-    solved_on: RowSource  # the observations, with any absorbed effects swept out
-    sweep: Callable[[Rows], Rows] = lambda rows: rows
-    effect_leverage: Callable[[Rows], Array] | None = None
+    projection: Projection = NO_PROJECTION
+
+    @property
+    def projected(self) -> RowSource:
+        return self.projection.source(self.observations)
+
+    def rows_of(self, batch: Batch) -> Rows:
+        """Some of the sample's rows, after the projection."""
+        return self.projection.rows(self.observations.reader.encoded(batch, True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +65,7 @@ class Model:
     design: Design
     predictor: LinearPredictor
     covariance: Covariance | None
-    moments: Moments  # of the columns as given
+    moments: Moments  # of the columns before any projection
     statistics: Mapping[str, float | None]
     notes: tuple[Note, ...]
     converged: bool = True
@@ -110,7 +73,8 @@ class Model:
     history: Array | None = None
     path: Path | None = None
     effects: tuple[Effect, ...] = ()
-    within: Moments | None = None  # of the columns with the effects swept out
+    within: Moments | None = None  # and after it
+    spread: Spread | None = None  # where the errors are wider in some rows than in others
     checks: Mapping[str, Check] | None = None  # the verdicts, where they were saved
     training: TrainingData | None = field(default=None, repr=False)
 
@@ -131,8 +95,19 @@ class Model:
         return [name for name, at in self.terms.items() if at not in kept]
 
     @property
-    def is_logistic(self) -> bool:
-        return self.design.outcomes is not None
+    def family(self) -> Family:
+        return self.design.family
+
+    @cached_property
+    def whitening(self) -> Whitening | None:
+        whitener = self.predictor.whitener
+        return Whitening.about(self.solved_moments, whitener, self.predictor.precision) if whitener else None
+
+    @cached_property
+    def reported(self) -> LinearPredictor:
+        """The predictor for the terms as they are written, none of them about a centre."""
+        centring = self.design.centring
+        return self.predictor if centring is None else self.predictor.converted(centring.conversion)
 
     @property
     def solved_moments(self) -> Moments:

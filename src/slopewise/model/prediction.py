@@ -7,14 +7,12 @@ from functools import reduce
 from operator import add
 
 import numpy as np
-from scipy.special import expit
 
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
+from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import label
 from slopewise.linalg.blocks import Coded
-from slopewise.linalg.extended import ExtendedArray
-from slopewise.linalg.moments import Moments
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.whitening import residuals
@@ -48,8 +46,9 @@ _REASONS = {
 @dataclass(frozen=True, slots=True, eq=False)
 class Predicted:
     rows: Rows
-    values: Array  # on the model's scale: fitted values or residuals; NaN where there is none
+    linear: Array  # NaN where there is no prediction
     status: Array | None  # None where every row is fine
+    of_effects: Array | float = 0.0  # what absorbed effects add to `linear`
 
     def counts(self) -> Array:
         return (
@@ -59,63 +58,58 @@ class Predicted:
         )
 
 
-def predict_batch(
-    model: Model, batch: Batch, as_residuals: bool = False, with_response: bool = False
-) -> Predicted:
-    line, design = model.predictor, model.design
-    precision = line.residual_precision if as_residuals else line.precision
+def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Predicted:
+    predictor, design = model.predictor, model.design
+    precision = max(predictor.precision, predictor.residual_precision if with_response else PLAIN)
     labels = {category: levels_in(category, batch, design) for category in design.categories}
     rows = encode(
-        design,
-        batch,
-        precision > PLAIN,
-        with_response=as_residuals or with_response,
-        with_weights=False,
-        labels=labels,
+        design, batch, precision > PLAIN, with_response=with_response, with_weights=False, labels=labels
     )
     with np.errstate(all="ignore"):
-        values = (
-            residuals(rows, line.coefficients, precision)
-            if as_residuals
-            else rows.times(line.coefficients, precision).high
-        )
-        is_finite = np.isfinite(values.sum())
-        faults = [
-            (Status.unseen_level, each.recoded(dict.fromkeys(design.levels[category], 0)) < 0)
-            for category, each in labels.items()
-        ]
-        effects = None
-        if model.effects:
-            effects, more = _effects(model, batch)
-            values = values - effects[:, 0] if as_residuals else values + effects[:, 0]
-            faults = faults + more
-        if line.null is not None:
-            faults.append(
-                (
-                    Status.not_estimable,
-                    depends_on_aliasing(
-                        line.null, model.moments, rows, None if effects is None else effects[:, 1:]
-                    ),
+        values = rows.times(predictor.coefficients, predictor.precision).high
+        effects, faults = _effects(model, batch)
+        of_effects = 0.0 if effects is None else effects[:, 0]
+        values = values if effects is None else values + of_effects
+        computed = values + rows.y if with_response else values
+        is_finite = np.isfinite(computed.sum())
+        for category, each in labels.items():
+            if each.codes.min(initial=0) < 0 or not set(each.listed) <= set(design.levels[category]):
+                faults.append(
+                    (Status.unseen_level, each.recoded(dict.fromkeys(design.levels[category], 0)) < 0)
                 )
-            )
+        if predictor.null is not None:
+            faults.append((Status.not_estimable, depends_on_aliasing(model, rows, effects)))
     if is_finite and not any(rows.any() for _, rows in faults):
-        return Predicted(rows, values, None)
-    faults.append((Status.not_estimable, ~np.isfinite(values)))
-    names = roles_to_predict(model) | (design.response_roles if as_residuals else {})
+        return Predicted(rows, values, None, of_effects)
+    faults.append((Status.not_estimable, ~np.isfinite(computed)))
+    names = roles_to_judge(model) if with_response else roles_to_predict(model)
     status = np.zeros(batch.count, np.int8)
     for fault, faulty in sorted(
         [*faults, *[(Status.missing, batch.blanks(name)) for name in names]], key=lambda each: each[0]
     ):
         status[faulty] = fault
     values[status > 0] = np.nan
-    return Predicted(rows, values, status)
+    return Predicted(rows, values, status, of_effects)
+
+
+def residuals_of(model: Model, predicted: Predicted) -> Array:
+    """The response less the prediction, without the rounding of the prediction where that would show."""
+    predictor, link = model.predictor, model.family.link
+    with np.errstate(all="ignore"):
+        if predictor.residual_precision == PLAIN or link is not IDENTITY:
+            errors: Array = predicted.rows.y - link.mean(predicted.linear)
+            return errors
+        errors = residuals(predicted.rows, predictor.coefficients, predictor.residual_precision)
+        return np.where(np.isnan(predicted.linear), np.nan, errors - predicted.of_effects)
 
 
 def effect_codes(model: Model, batch: Batch) -> list[Array]:
     return [batch.labels(effect.name).recoded(effect.codes) for effect in model.effects]
 
 
-def _effects(model: Model, batch: Batch) -> tuple[Array, list[tuple[Status, Array]]]:
+def _effects(model: Model, batch: Batch) -> tuple[Array | None, list[tuple[Status, Array]]]:
+    if not model.effects:
+        return None, []
     pairs = list(zip(model.effects, effect_codes(model, batch), strict=True))
     components = np.array([effect.components[codes] for effect, codes in pairs])
     faults = [(Status.unseen_level, codes < 0) for _, codes in pairs]
@@ -123,22 +117,33 @@ def _effects(model: Model, batch: Batch) -> tuple[Array, list[tuple[Status, Arra
     return np.sum([effect.values[codes] for effect, codes in pairs], axis=0), faults
 
 
-def aliasing_tolerance(null: ExtendedArray, moments: Moments, has_effects: bool) -> Array:
-    """How far from zero rounding can take a null direction, on rows far larger than the usual ones."""
-    typical: Array = moments.sizes()[:-1] / moments.weight**0.5 @ np.abs(null.high)
-    return (1e-7 if has_effects else 1e-10) * typical
+def aliasing_tolerance(model: Model) -> Array:
+    """How far from zero rounding can take each null direction, on rows far larger than the usual ones."""
+    moments, null = model.moments, model.predictor.null
+    assert null is not None
+    sizes = moments.sizes() * (1 + 1e-4 * model.design.centring.magnified if model.design.centring else 1)
+    typical: Array = sizes[:-1] / moments.weight**0.5 @ np.abs(null.high)
+    return (1e-7 if model.effects else 1e-10) * typical
 
 
-def depends_on_aliasing(
-    null: ExtendedArray, moments: Moments, rows: Rows, effects: Array | None = None
-) -> Array:
+def depends_on_aliasing(model: Model, rows: Rows, effects: Array | None = None) -> Array:
     """Whether a row breaks a relation among the columns that held in all the rows of the fit."""
-    left = rows.times(null).high + (0.0 if effects is None else effects)
-    return np.asarray((np.abs(left) > aliasing_tolerance(null, moments, effects is not None)).any(axis=1))
+    assert model.predictor.null is not None
+    left = rows.times(model.predictor.null).high + (0.0 if effects is None else effects[:, 1:])
+    return np.asarray((np.abs(left) > aliasing_tolerance(model)).any(axis=1))
+
+
+def ranges(model: Model) -> tuple[Array, Array]:
+    """Of each column. A centre is within the data, even where no row lay just there."""
+    low, high, centring = model.moments.low.copy(), model.moments.high, model.design.centring
+    for at in centring.formed if centring else ():
+        columns = model.design.blocks[at].columns
+        low[columns] = np.minimum(low[columns], 0.0)
+    return low, high
 
 
 def extrapolates(model: Model, rows: Rows) -> Array:
-    low, high = model.moments.low, model.moments.high
+    low, high = ranges(model)
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
     low, high, outside = low - slack, high + slack, np.zeros(rows.count, dtype=bool)
     columns: Iterator[Array] = (column for part in rows.dense for column in np.atleast_2d(part.high.T))
@@ -187,15 +192,15 @@ def roles_to_judge(model: Model) -> dict[str, Role]:
 
 @rereading
 def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Array, list[Note]]:
-    """One value for every row. For a yes/no response, on the scale of probabilities."""
+    """One value for every row. It is on the scale of the response."""
     roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
     portable = model.without_training
 
     def work(batch: Batch) -> list[tuple[Array, Array, str]]:
-        predicted = predict_batch(portable, batch, as_residuals and not portable.is_logistic, as_residuals)
-        values = predicted.values
-        if portable.is_logistic:
-            values = predicted.rows.y - expit(values) if as_residuals else expit(values)
+        predicted = predict_batch(portable, batch, as_residuals)
+        values = (
+            residuals_of(portable, predicted) if as_residuals else portable.family.link.mean(predicted.linear)
+        )
         counts = predicted.counts()
         return [(values, counts, first_unseen(portable, batch) if counts[Status.unseen_level] else "")]
 

@@ -1,17 +1,14 @@
-"""How well a line fits: R², the F test and the likelihood, defined as in R."""
+"""How well a line fits: R² and the likelihood, defined as in R."""
 
 import math
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
-from slopewise.linalg.factorisation import Factorisation, factorise
+from slopewise.families.protocol import Statistics
+from slopewise.linalg.factorisation import Columns, Factorisation, factorise
 from slopewise.linalg.moments import Moments
-from slopewise.model.model import Covariance
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
-
-Statistics = dict[str, float | None]
 
 
 def total_squares(moments: Moments, centred: bool) -> float:
@@ -63,53 +60,11 @@ def of_least_squares(
     }, []
 
 
-def wald(estimates: Array, directions: Array, covariance: Covariance) -> tuple[float | None, float | None]:
-    """The F test that the whitened `estimates` are zero along some orthonormal `directions`."""
-    count, tested = directions.shape[1], estimates @ directions
-    if covariance.middle is None:
-        return f_test(float(tested @ tested), count, covariance)
-    if not count or (covariance.blind is not None and np.abs(directions.T @ covariance.blind).max() > 1e-8):
-        return None, None
-    values, vectors = np.linalg.eigh(directions.T @ covariance.middle @ directions)
-    if values[0] <= 1e-12 * values[-1]:
-        return None, None
-    return f_test(float(((tested @ vectors) ** 2 / values).sum()), count, covariance)
-
-
-def f_test(squares: float, count: int, covariance: Covariance) -> tuple[float | None, float | None]:
-    if not count or covariance.scale == 0:
-        return None, None
-    f = squares / count / covariance.scale**2
-    return f, float(chdtrc(count, f * count) if covariance.df is None else fdtrc(count, covariance.df, f))
-
-
-def overall_test(
-    factor: Factorisation, covariance: Covariance, explained: float
-) -> tuple[Statistics, list[Note]]:
-    """Whether the terms together explain anything, judged by the chosen covariance."""
-    count = factor.rank - factor.spans_constant
-    if covariance.middle is None:
-        f, p = f_test(explained, count, covariance)
-    else:
-        directions = np.eye(factor.rank)[:, factor.spans_constant :]
-        if factor.spans_constant and not factor.intercept:
-            constant = factor.moments.means().high[:-1] @ factor.whitener.high
-            directions = np.linalg.qr(constant[:, None], "complete")[0][:, 1:]
-        f, p = wald(factor.effects, directions, covariance)
-    notes = []
-    if f is None and factor.rss > 0:
-        why = (
-            "there are no predictors to test"
-            if count == 0
-            else "the robust covariance cannot test all the terms at once"
-        )
-        notes.append(Note("no_f_test", f"F is undefined: {why}."))
-    return {"f": f, "f_p": p, "df_model": count}, notes
-
-
 def best_line(moments: Moments, kept: Array) -> Array:
     """The least-squares coefficients on the `kept` columns, for the columns (1, X)."""
     columns = np.union1d([0], kept)
     line = np.zeros(len(moments.shift) - 1)
-    line[columns] = factorise(moments.take(np.append(columns, len(line))), 0 in kept).coefficients.high
+    line[columns] = factorise(
+        moments.take(np.append(columns, len(line))), Columns(0 in kept)
+    ).coefficients.high
     return line

@@ -1,20 +1,18 @@
 """How well a model predicts some rows."""
 
-import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from slopewise.design.screening import refuse_incomputable, screen
+from slopewise.design.screening import refuse_impossible_response, refuse_incomputable, screen
+from slopewise.families.protocol import Tally
 from slopewise.model.matching import matched
 from slopewise.model.model import Model
-from slopewise.model.prediction import predict_batch, roles_to_judge
-from slopewise.support.arrays import Array
+from slopewise.model.prediction import predict_batch, residuals_of, roles_to_judge
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
-from slopewise.support.phrases import counted, figure, named, quoted
+from slopewise.support.phrases import counted, figure
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch
 
@@ -46,10 +44,9 @@ class Score:
     notes: tuple[Note, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "folds": [fold.to_dict() for fold in self.folds],
-            "notes": [asdict(note) for note in self.notes],
-        }
+        """The score as plain data."""
+        notes = [asdict(note) | {"message": str(note.message)} for note in self.notes]
+        return asdict(self) | {"folds": [fold.to_dict() for fold in self.folds], "notes": notes}
 
     def __str__(self) -> str:
         measures = [
@@ -63,147 +60,56 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Tally:
-    """Sums that make a score, and that merge. For AUC it keeps each row's log odds."""
+class Tallied:
+    """The family's own sums over the rows that could be scored, and a count of the others."""
 
-    count: int = 0
-    left_out: int = 0
-    mean: float = 0.0
-    total_squares: float = 0.0
-    squares: float = 0.0
-    absolutes: float = 0.0
-    log_odds: tuple[tuple[Array, Array], ...] = ()  # of the rows without the event, and with it
+    tally: Tally
+    left_out: int
 
-    def __add__(self, other: "Tally") -> "Tally":
-        count, gap = self.count + other.count, other.mean - self.mean
-        share = other.count / (count or 1)
-        return Tally(
-            count,
-            self.left_out + other.left_out,
-            self.mean + gap * share,
-            self.total_squares + other.total_squares + gap**2 * self.count * share,
-            self.squares + other.squares,
-            self.absolutes + other.absolutes,
-            self.log_odds + other.log_odds,
+    def __add__(self, other: "Tallied") -> "Tallied":
+        return Tallied(self.tally + other.tally, self.left_out + other.left_out)
+
+
+def tally_usable(model: Model, batch: Batch) -> Tallied:
+    """For rows with no blanks."""
+    design, predicted = model.design, predict_batch(model, batch, with_response=True)
+    y, linear = predicted.rows.y, predicted.linear
+    if predicted.status is not None and not np.isfinite(y).all():
+        refuse_incomputable(batch, replace(design, formula=replace(design.formula, terms=())))
+    refuse_impossible_response(batch, y, design)
+    known = slice(None) if predicted.status is None else predicted.status == 0
+    tally = model.family.tally(y[known], linear[known], lambda: residuals_of(model, predicted)[known])
+    return Tallied(tally, batch.count - tally.count)
+
+
+def score_of(tallied: Tallied) -> Score:
+    count, left_out = tallied.tally.count, tallied.left_out
+    measures, notes = tallied.tally.measures() if count else ({}, [])
+    if left_out:
+        message = (
+            f"Left out of the score: {counted(left_out, 'row')} with a blank, or that the fit cannot predict."
         )
+        notes = [Note("not_scored", message), *notes]
+    return Score(count, **measures, left_out=left_out, folds=(), notes=tuple(notes))
 
 
-def tally_errors(actual: Array, errors: Array) -> Tally:
-    """Rows whose error is NaN are counted as left out."""
-    rows = len(errors)
-    if np.isnan(squares := errors @ errors):
-        actual, errors = actual[~np.isnan(errors)], errors[~np.isnan(errors)]
-        squares = errors @ errors
-    if not len(errors):
-        return Tally(0, rows)
-    centred = actual - actual[0]
-    mean = centred.mean()
-    centred -= mean
-    return Tally(
-        len(errors),
-        rows - len(errors),
-        float(actual[0] + mean),
-        float(centred @ centred),
-        float(squares),
-        float(np.abs(errors).sum()),
-    )
-
-
-def tally_batch(model: Model, batch: Batch) -> Tally:
-    design = replace(model.design, weights=None) if model.design.weights else model.design
-    usable = screen(batch, design, (), False)[0]
-    predicted = predict_batch(model, usable, not model.is_logistic, with_response=True)
-    actual, values = predicted.rows.y, predicted.values
-    if not np.isfinite(actual).all():
-        refuse_incomputable(usable, replace(design, formula=replace(design.formula, terms=())))
-    if not model.is_logistic:
-        tally = tally_errors(actual, values)
-        return replace(tally, left_out=batch.count - tally.count)
-    if (neither := (actual != 0) & (actual != 1)).any():
-        raise SlopewiseError(
-            f"{quoted(design.response_name)} must be {named(design.outcomes or (), last='or')}, as in the "
-            "fit, "
-            f"but is something else at {usable.locate(int(usable.places[int(neither.argmax())]))}."
-        )
-    known = ~np.isnan(values)
-    count = int(known.sum())
-    return Tally(
-        count, batch.count - count, log_odds=((values[known & (actual == 0)], values[known & (actual == 1)]),)
-    )
-
-
-def sides_of(tally: Tally) -> tuple[Array, Array]:
-    """The sorted log odds of the rows without the event, and of those with it."""
-    without, with_event = (np.sort(np.concatenate(side)) for side in zip(*tally.log_odds, strict=True))
-    return without, with_event
-
-
-def score_of(tally: Tally) -> Score:
-    n, notes = tally.count, []
-    if tally.left_out:
-        notes.append(
-            Note(
-                "not_scored",
-                "Left out of the score: "
-                f"{counted(tally.left_out, 'row')} with a blank, or that the fit cannot predict.",
-            )
-        )
-    if n == 0:
-        return Score(0, left_out=tally.left_out, notes=tuple(notes))
-    if not tally.log_odds:
-        r2 = 1 - tally.squares / tally.total_squares if tally.total_squares > 0 else None
-        if r2 is None:
-            notes.append(
-                Note("constant_response", "The response never varies in these rows, so R² is undefined.")
-            )
-        return Score(
-            n,
-            r2,
-            tally.squares / n,
-            math.sqrt(tally.squares / n),
-            tally.absolutes / n,
-            left_out=tally.left_out,
-            notes=tuple(notes),
-        )
-    without, with_event = sides_of(tally)
-    pairs = len(without) * len(with_event)
-    if not pairs:
-        notes.append(Note("one_outcome", "These rows have only one of the outcomes, so AUC is undefined."))
-    in_order = (
-        without.searchsorted(with_event, "left").sum() + without.searchsorted(with_event, "right").sum()
-    ) / 2
-    return Score(
-        n,
-        accuracy=int((without <= 0).sum() + (with_event > 0).sum()) / n,
-        auc=float(in_order / pairs) if pairs else None,
-        log_loss=float(np.logaddexp(0, without).sum() + np.logaddexp(0, -with_event).sum()) / n,
-        left_out=tally.left_out,
-        notes=tuple(notes),
-    )
-
-
-@rereading
-def tally_table(model: Model, table: Table, only: Callable[[Array], Array] | None = None) -> Tally:
-    """`only` picks rows by their places."""
-    roles, portable = roles_to_judge(model), model.without_training
-
-    def work(batch: Batch) -> Tally:
-        return tally_batch(
-            portable, batch if only is None else batch.take(np.flatnonzero(only(batch.numbering)))
-        )
-
-    return matched(model, table, roles).fold(roles, work, Tally.__add__)
-
-
-def scored(tally: Tally, table: Table) -> Score:
-    if tally.count == 0:
+def scored(tallied: Tallied, table: Table) -> Score:
+    if tallied.tally.count == 0:
         raise SlopewiseError(
             f"No row of {table.title} can be scored. "
             "Either there are none, or each has a blank or an unseen level, "
             "or the fit had too few rows to estimate all its terms."
         )
-    return score_of(tally)
+    return score_of(tallied)
 
 
+@rereading
 def score(model: Model, table: Table) -> Score:
-    return scored(tally_table(model, table), table)
+    roles, portable = roles_to_judge(model), model.without_training
+    unweighted = replace(model.design, weights=None) if model.design.weights else model.design
+
+    def work(batch: Batch) -> Tallied:
+        tally = tally_usable(portable, screen(batch, unweighted, (), False)[0]).tally
+        return Tallied(tally, batch.count - tally.count)
+
+    return scored(matched(model, table, roles).fold(roles, work, Tallied.__add__), table)

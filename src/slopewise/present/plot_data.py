@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import expit
 
 from slopewise.formula.tree import Category, Column
 from slopewise.model.augmentation import intervals
@@ -44,12 +43,7 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     design = model.design
     predicted = predict_batch(model, batch, with_response=True)
     y = predicted.rows.y
-    fitted = expit(predicted.values) if model.is_logistic else predicted.values
-    y_label = (
-        design.response_name
-        if design.outcomes is None
-        else f"probability that {design.response_name} is {level_label(design.outcomes[1])}"
-    )
+    fitted, y_label = model.family.link.mean(predicted.linear), model.family.mean_name(design.response)
     against_prediction = PlotData(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}

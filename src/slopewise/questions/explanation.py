@@ -5,17 +5,18 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from slopewise.design.encoding import encode
 from slopewise.formula.tree import columns_in
-from slopewise.linalg.extended import as_extended
+from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.slices import balanced_product
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import effect_codes, first_unseen, predict_batch, unpredicted
+from slopewise.model.predictor import times_exactly
+from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.base import Table
 from slopewise.table.batch import concatenate
@@ -39,6 +40,7 @@ class Explanation:
     probability: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """The explanation as plain data."""
         return asdict(self)
 
 
@@ -53,7 +55,7 @@ def explain(model: Model, table: Table) -> Explanation:
     if notes := unpredicted(predicted.counts(), first_unseen(model, batch)):
         raise SlopewiseError(f"Cannot explain this row. {notes[0].message}")
 
-    design, coefficients = model.design, model.predictor.coefficients
+    design = model.design
     columns: dict[str, list[int]] = {}
     for block in design.blocks:
         columns.setdefault(":".join(column.typed for column in columns_in(*block.term)), []).extend(
@@ -63,7 +65,7 @@ def explain(model: Model, table: Table) -> Explanation:
     chosen[:, -1] = 1.0
     for at, each in enumerate(columns.values()):
         chosen[each, at] = 1.0
-    parts = coefficients.each(lambda word: word[:, None] * chosen)
+    parts = _shares(model, chosen)
     means = model.moments.means()[None, :-1]
     usual = balanced_product(means, parts, np.abs(means.high[0]), EXTENDED_ROWS)
     rows = encode(design, batch, True, with_response=False, with_weights=False)
@@ -77,23 +79,34 @@ def explain(model: Model, table: Table) -> Explanation:
         contributions[effect.name] = (
             contributions.get(effect.name, 0.0) + float(effect.values[codes[0], 0]) - effect.mean
         )
-    return _with_other_scales(model, baseline, contributions, float(predicted.values[0]))
+    return _with_other_scales(model, baseline, contributions, float(predicted.linear[0]))
+
+
+def _shares(model: Model, chosen: Array) -> ExtendedArray:
+    """The coefficients of each set of terms as they are written, for the columns as they are formed."""
+    written = parts = model.reported.coefficients.each(lambda word: word[:, None] * chosen)
+    if (centring := model.design.centring) is not None:
+        for _ in centring.formed:  # each round settles one more degree
+            parts = parts + (written - times_exactly(centring.conversion, parts))
+    return parts
 
 
 def _with_other_scales(
     model: Model, baseline: float, contributions: dict[str, float], prediction: float
 ) -> Explanation:
-    name, logarithm = model.design.response_name, logarithm_of_response(model)
+    family, logarithm = model.family, logarithm_of_response(model)
+    name = model.design.response_name
     with np.errstate(over="ignore"):
-        if model.is_logistic:
+        if family.link.ratio:
             factors = {variable: float(np.exp(value)) for variable, value in contributions.items()}
+            mean = {family.mean_noun: float(family.link.mean(np.array(prediction)))}
             return Explanation(
-                f"log odds of {name}",
+                f"log {family.link.ratio} of {name}",
                 baseline,
                 contributions,
                 prediction,
                 factors=factors,
-                probability=float(expit(prediction)),
+                **mean,
             )
         if logarithm is None or (inverse := logarithm.inverse) is None:
             return Explanation(name, baseline, contributions, prediction)

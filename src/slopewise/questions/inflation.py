@@ -2,17 +2,22 @@
 
 import numpy as np
 
-from slopewise.linalg.factorisation import factorise
-from slopewise.linalg.moments import Moments
+from slopewise.linalg.factorisation import Columns, factorise
 from slopewise.model.model import Model
 from slopewise.support.arrays import Array
 
 
 def inflation(model: Model, columns: Array) -> Array:
     """1/(1 − R²) of each column on the others and a constant; NaN where they explain it wholly."""
-    moments: Moments = model.solved_moments.take(np.array([0, *columns, -1]))
-    factor = factorise(moments, True)
-    values: Array = (np.square(factor.whitener.high).sum(axis=1) * moments.scatter().diagonal()[:-1])[1:]
+    taken = np.array([0, *columns])
+    moments = model.solved_moments.take(np.append(taken, -1))
+    factor = factorise(moments, Columns(True))
+    whitener, scatter = factor.whitener.high, moments.scatter()[:-1, :-1]
+    if (centring := model.design.centring) is not None:
+        conversion = centring.conversion.high[np.ix_(taken, taken)]
+        back = np.linalg.inv(conversion)
+        whitener, scatter = conversion @ whitener, back.T @ scatter @ back
+    values: Array = (np.square(whitener).sum(axis=1) * scatter.diagonal())[1:]
     values[np.concatenate([factor.aliased, np.flatnonzero(factor.undecided[:-1])]) - 1] = np.nan
     return values
 

@@ -1,15 +1,16 @@
 """How far each row lies from a least-squares fit, and how hard it pulls on it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 
 import numpy as np
 import polars as pl
 
+from slopewise.linalg.projection import Projection
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.whitening import residuals
-from slopewise.model.model import LinearPredictor, Model, TrainingData
+from slopewise.linalg.whitening import Whitening, residuals
+from slopewise.model.model import Model, TrainingData
+from slopewise.model.predictor import LinearPredictor
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 
@@ -21,42 +22,35 @@ class Influence:
     """What measuring a row takes. It holds no data, so it can be sent to a worker."""
 
     predictor: LinearPredictor
+    whitening: Whitening
     rss: float
     df_resid: int
     parameters: int
-    effect_leverage: Callable[[Rows], Array] | None
+    projection: Projection
     rounding: float  # the length of residuals that are no more than the inputs' rounding
 
     @staticmethod
-    def of(model: Model, effect_leverage: Callable[[Rows], Array] | None) -> "Influence":
-        line = model.predictor
-        count = model.moments.count
-        df_resid = int(model.statistics["df_resid"] or 0)
-        rounding = 1e-14 * float(np.abs(np.append(line.coefficients.high, 1.0)) @ model.moments.sizes())
-        if model.effects:  # swept rows have no constant left in them
-            slopes = line.coefficients.each(lambda word: np.append(0.0, word[1:]))
-            line = LinearPredictor(
-                slopes, line.kept, None, line.whitener, line.precision, line.residual_precision
-            )
-        return Influence(
-            line,
-            (model.statistics["mse"] or 0.0) * count,
-            df_resid,
-            count - df_resid,
-            effect_leverage,
-            rounding,
+    def of(model: Model, projection: Projection) -> "Influence":
+        predictor, count, df_resid = (
+            model.predictor,
+            model.moments.count,
+            int(model.statistics["df_resid"] or 0),
         )
+        rounding = 1e-14 * float(np.abs(np.append(predictor.coefficients.high, 1.0)) @ model.moments.sizes())
+        if not model.has_intercept:  # projected rows have no constant left in them
+            predictor = replace(
+                predictor, coefficients=predictor.coefficients.each(lambda word: np.append(0.0, word[1:]))
+            )
+        assert model.whitening is not None
+        rss = (model.statistics["mse"] or 0.0) * count
+        return Influence(predictor, model.whitening, rss, df_resid, count - df_resid, projection, rounding)
 
     def whitened(self, rows: Rows) -> Array:
-        assert self.predictor.whitener is not None
-        return rows.times(self.predictor.whitener, self.predictor.precision).high
+        return self.whitening.rows(rows)
 
     def measure(self, rows: Rows) -> dict[str, Array]:
         errors = residuals(rows, self.predictor.coefficients, self.predictor.residual_precision)
-        leverage = rows.w * np.concatenate(
-            [np.einsum("ij,ij->i", each, each) for each in map(self.whitened, rows.chunks())]
-        )
-        leverage += 0.0 if self.effect_leverage is None else self.effect_leverage(rows)
+        leverage = rows.w * self.whitening.quadratic_form(None)(rows) + self.projection.leverage(rows)
         free = np.where(leverage > FULL_LEVERAGE, np.nan, 1 - leverage)
         with np.errstate(all="ignore"):
             # Of the residual sum of squares, the share that would go with the row.
@@ -94,13 +88,13 @@ def influence(model: Model, training: TrainingData | None) -> pl.DataFrame:
             "Exact leverages need a dummy for every level. "
             "Absorb one column, and put the others in the formula with C()."
         )
-    diagnostics = Influence.of(model, training.effect_leverage)
+    diagnostics = Influence.of(model, training.projection)
 
     def work(rows: Rows) -> list[tuple[dict[str, Array], float]]:
         measures = diagnostics.measure(rows)
         return [(measures, float(rows.w @ measures["residual"] ** 2))]
 
-    parts = training.solved_on.fold(work, add, True)
+    parts = training.projected.fold(work, add, True)
     frame = pl.concat([pl.DataFrame(measures, nan_to_null=True) for measures, _ in parts])
     if not diagnostics.agrees(frame.height, sum(rss for _, rss in parts)):
         raise SlopewiseError(

@@ -3,11 +3,12 @@
 import numpy as np
 
 from slopewise.model.model import Model
-from slopewise.model.quality import f_test, total_squares, wald
+from slopewise.model.quality import total_squares
+from slopewise.questions.combinations import tests_of_dropping, wald
 
 
 def same_response(a: Model, b: Model) -> bool:
-    return a.design.formula.response == b.design.formula.response and a.is_logistic == b.is_logistic
+    return a.design.formula.response == b.design.formula.response and a.family.name == b.family.name
 
 
 def same_rows(a: Model, b: Model) -> bool:
@@ -32,29 +33,19 @@ def nested_test(a: Model, b: Model) -> tuple[float | None, float | None]:
     if not (a.is_least_squares and b.is_least_squares and same_response(a, b) and same_rows(a, b)):
         return None, None
     large, small = sorted((a, b), key=lambda model: model.statistics["df_resid"] or 0)
-    covariance, whitener = large.covariance, large.predictor.whitener
-    if covariance is None or whitener is None or not _contains(large, small):
+    if large.covariance is None or not _contains(large, small):
         return None, None
-    if covariance.middle is None:
+    if large.covariance.middle is None:
         gained = ((small.statistics["mse"] or 0.0) - (large.statistics["mse"] or 0.0)) * large.moments.count
-        return f_test(
-            max(gained, 0.0),
-            int((small.statistics["df_resid"] or 0) - (large.statistics["df_resid"] or 0)),
-            covariance,
-        )
-    extra = [at for name, at in large.terms.items() if name not in small.terms and name not in large.aliased]
-    if (
-        not extra
-        or small.options.absorb != large.options.absorb
-        or not small.terms.keys() <= large.terms.keys()
-    ):
+        df = int((small.statistics["df_resid"] or 0) - (large.statistics["df_resid"] or 0))
+        test = wald(np.sqrt([max(gained, 0.0)]), None, large.covariance, df)
+    elif small.options.absorb == large.options.absorb and small.terms.keys() <= large.terms.keys():
+        test = tests_of_dropping(
+            large, [[at for name, at in large.terms.items() if name not in small.terms]]
+        )[0]
+    else:
         return None, None
-    directions, triangle = np.linalg.qr(whitener.high[extra].T)
-    return wald(
-        directions @ np.linalg.solve(triangle.T, large.predictor.coefficients.high[extra]),
-        directions,
-        covariance,
-    )
+    return test.f, test.p
 
 
 def _contains(large: Model, small: Model) -> bool:

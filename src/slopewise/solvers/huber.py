@@ -12,6 +12,7 @@ import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.sources import RowSource, gathered
@@ -28,11 +29,11 @@ QUICK_ROWS_PER_TERM = 500
 
 
 def solve(problem: Problem) -> Solution:
-    factor = problem.factorise()
+    factor = problem.least_squares()
     whitening = Whitening.of(factor)
-    count = problem.moments.count
+    count = problem.summary.moments.count
     source = problem.source.cached()
-    line, sizes = factor.coefficients, problem.moments.sizes()[:-1]
+    line, sizes = factor.coefficients, problem.summary.moments.sizes()[:-1]
     last_move, is_quick = math.inf, count > QUICK_ROWS_PER_TERM * factor.rank
     for _ in range(MOST_STEPS):
         errors = gathered(source, partial(_errors, coefficients=line, factor=factor), True)
@@ -43,7 +44,7 @@ def solve(problem: Problem) -> Solution:
             note = Note(
                 "perfect_fit", "Most rows lie exactly on the line, so there are no standard errors.", True
             )
-            return Solution(line, factor, {"scale": 0.0}, notes=(note,))
+            return Solution(Coefficients(line), factor.moments, factor, {"scale": 0.0}, notes=(note,))
         bend = TUNING * scale
         if is_quick:
             # With many rows the curvature is nearly the share of rows inside the bend, in every direction.
@@ -55,20 +56,22 @@ def solve(problem: Problem) -> Solution:
         noise = rounding if factor.residual_precision == PLAIN else 0.0
         if last_move <= math.sqrt(count) * (1e-12 * scale + noise):
             inference = _inference(source, whitening, factor, line, errors, bend)
-            return Solution(line, factor, {"scale": scale}, inference=inference)
+            return Solution(Coefficients(line), factor.moments, factor, {"scale": scale}, inference=inference)
     raise SlopewiseError(f"The Huber fit did not converge in {MOST_STEPS:,} steps. Try loss='quantile'.")
 
 
-def _scores(line: ExtendedArray, factor: Factorisation, bend: float, rows: Rows) -> tuple[Array, Array]:
+def _scores(line: ExtendedArray, factor: Factorisation, bend: float, rows: Rows) -> Rows:
     errors, weights = _errors(rows, line, factor), rows.w
-    return np.sqrt(weights) * np.clip(errors, -bend, bend), weights * (np.abs(errors) <= bend)
+    return rows.reweighted(
+        weights * (np.abs(errors) <= bend), np.sqrt(weights) * np.clip(errors, -bend, bend)
+    )
 
 
 def _total_pull(
     source: RowSource, whitening: Whitening, factor: Factorisation, line: ExtendedArray, bend: float
 ) -> Array:
     pull: Array = source.fold(
-        lambda rows: whitening.project(rows, _scores(line, factor, bend, rows)[0]), add, True
+        lambda rows: whitening.sums(rows, _scores(line, factor, bend, rows).y), add, True
     )
     return pull
 
@@ -86,7 +89,7 @@ def _reweighted_step(
         errors = residuals(rows, line, factor.residual_precision)
         weights = rows.w
         return whitening.products(
-            rows, weights * bend / np.maximum(np.abs(errors) * np.sqrt(weights), bend), errors
+            rows.reweighted(weights * bend / np.maximum(np.abs(errors) * np.sqrt(weights), bend), errors)
         )
 
     products = source.fold(work, add, True)
@@ -111,12 +114,18 @@ def _inference(
     variance = correction**2 * float(clipped @ clipped) / (count - rank) / inside**2
 
     scores = partial(_scores, line, factor, bend)
-    curvature = source.fold(lambda rows: whitening.products(rows, scores(rows)[1], rows.y), add, True)[:, :-1]
+    curvature = source.fold(lambda rows: whitening.products(scores(rows)), add, True)[:, :-1]
     # A level whose rows are all far out has no curvature of its own; it gets the average.
     bread = np.linalg.inv(curvature) if np.linalg.matrix_rank(curvature) == rank else np.eye(rank) / inside
     return Inference(variance * np.eye(rank), scores, bread)
 
 
 SOLVER = Solver(
-    "huber", "Huber regression", solve, {"loss": ("huber",)}, STANDARD_ERRORS | {"level"}, needs_rows=True
+    "huber",
+    "Huber regression",
+    solve,
+    {"loss": ("huber",)},
+    STANDARD_ERRORS,
+    needs_rows=True,
+    is_invariant=True,
 )

@@ -4,16 +4,19 @@ On predictors standardised by their population standard deviation, they minimise
 RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²). Weights are scaled to sum to n.
 """
 
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterator
 
 import numpy as np
 
-from slopewise.linalg.extended import as_extended
-from slopewise.linalg.moments import Moments, merge
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.factorisation import precision_for
+from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.slices import TRIPLE, balanced_product
+from slopewise.linalg.summary import Summary
 from slopewise.options import Options
-from slopewise.solvers import active_set
 from slopewise.solvers.protocol import Path, Problem, Solution, Solver
+from slopewise.solvers.quadratic import Quadratic, residual_combinations, squared_errors
+from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
@@ -22,63 +25,7 @@ from slopewise.support.phrases import figure
 PENALTIES = ("ridge", "lasso", "elastic_net")
 OPTIONS = frozenset({"alpha", "l1_ratio", "seed"})
 FOLDS, ALPHAS = 5, 100
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Quadratic:
-    """Half the mean squared error, as a function of the standardised slopes."""
-
-    gram: Array
-    target: Array
-    centres: Array  # of the predictors and the response; 0 without an intercept
-    scales: Array
-
-    @staticmethod
-    def of(
-        moments: Moments, intercept: bool, scales: Array | None = None, weight: float = 0.0
-    ) -> "Quadratic":
-        scales = spreads(moments) if scales is None else scales
-        means, products = moments.means().high[1:], moments.scatter()[1:, 1:]
-        if not intercept:
-            products, means = products + moments.weight * np.outer(means, means), 0 * means
-        products = products[:-1] / (weight or moments.weight) / scales[:, None]
-        return Quadratic(products[:, :-1] / scales, products[:, -1], means, scales)
-
-    def minimise(self, alpha: float, l1_ratio: float, start: Array) -> Array:
-        if l1_ratio == 0:
-            return np.linalg.solve(self.gram + alpha * np.eye(len(start)), self.target)
-        return active_set.minimise(self.gram, self.target, alpha * l1_ratio, start, alpha * (1 - l1_ratio))
-
-    def path(self, alphas: Array, l1_ratio: float) -> Array:
-        """The slopes for each alpha, each search starting from the last."""
-        if l1_ratio == 0:
-            values, vectors = np.linalg.eigh(self.gram)
-            ridge: Array = (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
-            return ridge
-        slopes = [np.zeros(len(self.target))]
-        for alpha in alphas:
-            slopes.append(self.minimise(alpha, l1_ratio, slopes[-1]))
-        return np.array(slopes[1:])
-
-    def in_units(self, slopes: Array) -> Array:
-        """The intercept and the slopes in the user's units."""
-        slopes = slopes / self.scales + 0.0
-        intercept = self.centres[-1] - slopes @ self.centres[:-1]
-        return np.concatenate([intercept[..., None], slopes], axis=-1)
-
-
-def spreads(moments: Moments) -> Array:
-    """Each predictor's standard deviation; for a constant, any size will do."""
-    deviations = np.sqrt(np.maximum(moments.scatter().diagonal()[1:-1], 0.0) / moments.weight)
-    return np.where(deviations > 0, deviations, 1.0)
-
-
-def squared_errors(moments: Moments, coefficients: Array) -> Array:
-    """The residual sum of squares of any lines on the rows that `moments` summarises."""
-    combination = np.concatenate([-coefficients, np.ones((*coefficients.shape[:-1], 1))], axis=-1)
-    about_mean = np.maximum(np.vecdot(combination @ moments.scatter(), combination), 0.0)
-    total: Array = about_mean + moments.weight * (combination @ moments.means().high) ** 2
-    return total
+MOST_REFINEMENTS = 60
 
 
 def l1_ratio_of(options: Options) -> float:
@@ -94,11 +41,15 @@ def alphas_to_try(target: Array, l1_ratio: float, rows: int, count: int) -> Arra
     return np.geomspace(largest, largest * l1_ratio * (1e-4 if rows > len(target) else 1e-3), count)
 
 
-def usable_folds(problem: Problem) -> list[int]:
-    folds = [index for index, fold in enumerate(problem.folds) if fold.count]
-    if len(folds) < 3:
-        raise SlopewiseError("There are too few rows to choose alpha by cross-validation. Give alpha.")
-    return folds
+def usable_folds(problem: Problem) -> Iterator[tuple[int, Summary, Summary]]:
+    """Each fold that has rows: its number, its summary and that of the rest."""
+    if sum(part.count > 0 for part in problem.parts) < 3:
+        raise SlopewiseError(
+            "There are too few rows to choose alpha by cross-validation. Give ", Advice("alpha"), "."
+        )
+    for fold, (held, rest) in enumerate(problem.folds()):
+        if held.moments.count:
+            yield fold, held.with_spreads(), rest.with_spreads()
 
 
 def path_of(alphas: Array, slopes: Array, totals: Array, weights: Array) -> Path:
@@ -120,35 +71,89 @@ def notes_on(alpha: float, path: Path | None) -> tuple[Note, ...]:
 
 
 def solve(problem: Problem) -> Solution:
-    moments, l1_ratio = problem.moments, l1_ratio_of(problem.options)
-    whole = Quadratic.of(moments, problem.columns.intercept)
+    summary, l1_ratio = problem.summary.with_spreads(), l1_ratio_of(problem.options)
+    whole = Quadratic.of(summary.moments, summary.columns.intercept)
     alpha, path, start = problem.options.alpha, None, np.zeros(len(whole.target))
     if alpha is None:
         path = _cross_validated_path(problem, whole, l1_ratio)
         alpha = float(path.alphas[path.loss.argmin()])
         start = path.coefficients[path.loss.argmin()]
-    coefficients = whole.in_units(whole.minimise(alpha, l1_ratio, start))
+    slopes = whole.minimise(alpha, l1_ratio, start)
+    coefficients = whole.in_units(slopes)
+    rss = float(squared_errors(summary.moments, coefficients[:, None])[0])
+    if _error(summary, whole, slopes, alpha, l1_ratio, rss) > summary.allowed_error:
+        summary = summary.refined()
+        coefficients = _refined(summary, slopes, alpha, l1_ratio)
+        rss = float(squared_errors(summary.moments, coefficients[:, None])[0])
     return Solution(
-        as_extended(coefficients),
+        Coefficients(coefficients),
+        summary.moments,
         measures={"alpha": alpha, "l1_ratio": l1_ratio},
-        rss=float(squared_errors(moments, coefficients)),
+        rss=rss,
         path=path,
         notes=notes_on(alpha, path),
+        precision=precision_for(coefficients.high, summary.moments, rss**0.5),
     )
+
+
+def _error(
+    summary: Summary, bowl: Quadratic, slopes: Array, alpha: float, l1_ratio: float, rss: float
+) -> float:
+    """Of the slopes and of `rss`, relative to their sizes, from the summary's rounding."""
+    active, ridge = np.flatnonzero(slopes), alpha * (1 - l1_ratio)
+    if not len(active):
+        return 0.0
+    lengths = np.sqrt(bowl.gram.diagonal()[active])
+    squares = float(np.square(lengths * slopes[active]).sum()) + rss / summary.moments.weight
+    try:
+        inverse = np.linalg.inv(bowl.gram[np.ix_(active, active)] + ridge * np.eye(len(active)))
+    except np.linalg.LinAlgError:
+        return np.inf
+    spread = np.linalg.norm(inverse * lengths, axis=1) * squares**0.5
+    # As for least squares, a slope of large data is measured against its standard error too.
+    least = (
+        0.0
+        if summary.moments.is_small
+        else np.sqrt(np.abs(inverse.diagonal()) * rss / summary.moments.weight / summary.moments.count)
+    )
+    of_slopes = float((spread / np.maximum(np.abs(slopes[active]), least)).max())
+    return summary.scatter_error() / 4 * max(of_slopes, squares * summary.moments.weight / (rss or 1e-300))
+
+
+def _refined(summary: Summary, slopes: Array, alpha: float, l1_ratio: float) -> ExtendedArray:
+    """Newton's steps on the slopes that are not zero, with the gradient from a precise summary."""
+    moments = summary.moments
+    bowl = Quadratic.of(moments, summary.columns.intercept)
+    slopes, ridge = bowl.minimise(alpha, l1_ratio, slopes), alpha * (1 - l1_ratio)
+    active, lengths = np.flatnonzero(slopes), np.sqrt(moments.gram.high.diagonal())
+    curvature = bowl.gram[np.ix_(active, active)] + ridge * np.eye(len(active))
+    curvature.flat[:: len(active) + 1] *= 1 + 4e-16 * len(active)  # so that a singular one takes short steps
+    b, scales, sizes = as_extended(slopes / bowl.scales + 0.0).padded(2), bowl.scales[active], [np.inf]
+    for _ in range(MOST_REFINEMENTS):
+        residual = residual_combinations(moments, bowl.with_intercept(b)[:, None])
+        products = balanced_product(moments.gram[1 + active], residual, lengths, TRIPLE).high[:, 0]
+        gradient = products / moments.weight / scales - ridge * b.high[active] * scales
+        step = np.zeros(len(slopes))
+        step[active] = (
+            np.linalg.solve(curvature, gradient - alpha * l1_ratio * np.sign(slopes[active])) / scales
+        )
+        sizes.append(float(np.abs(step * bowl.scales).max(initial=0.0)))
+        if sizes[-1] >= sizes[-2]:
+            break
+        b = b + as_extended(step)
+        if (np.abs(step) <= 1e-15 * np.abs(b.high)).all():
+            break
+    return bowl.with_intercept(b)
 
 
 def _cross_validated_path(problem: Problem, whole: Quadratic, l1_ratio: float) -> Path:
-    alphas = alphas_to_try(whole.target, l1_ratio, problem.moments.count, ALPHAS)
-    folds = [problem.folds[index] for index in usable_folds(problem)]
-    totals = []
-    for held in folds:
-        rest = Quadratic.of(
-            reduce(merge, [fold for fold in folds if fold is not held]), problem.columns.intercept
-        )
-        totals.append(squared_errors(held, rest.in_units(rest.path(alphas, l1_ratio))))
-    return path_of(
-        alphas, whole.path(alphas, l1_ratio), np.array(totals), np.array([fold.weight for fold in folds])
-    )
+    alphas = alphas_to_try(whole.target, l1_ratio, problem.summary.moments.count, ALPHAS)
+    totals, weights = [], []
+    for _, held, rest in usable_folds(problem):
+        bowl = Quadratic.of(rest.moments, rest.columns.intercept)
+        totals.append(squared_errors(held.moments, bowl.in_units(bowl.path(alphas, l1_ratio))))
+        weights.append(held.moments.weight)
+    return path_of(alphas, whole.path(alphas, l1_ratio), np.array(totals), np.array(weights))
 
 
 def folds_needed(options: Options) -> int:
@@ -158,14 +163,26 @@ def folds_needed(options: Options) -> int:
 def check(options: Options) -> None:
     if options.l1_ratio is not None and options.penalty != "elastic_net":
         raise SlopewiseError(
-            "l1_ratio applies only with penalty='elastic_net'. Use that, or leave l1_ratio out."
+            Advice("l1_ratio"),
+            " applies only with ",
+            Advice("penalty", "elastic_net"),
+            ". Use that, or leave it out.",
         )
     if options.alpha is not None and "seed" in options.given:
         raise SlopewiseError(
-            "seed does not apply once alpha is given: nothing is random. Leave one of them out."
+            Advice("seed"),
+            " does not apply once ",
+            Advice("alpha"),
+            " is given: nothing is random. Leave one of them out.",
         )
 
 
 SOLVER = Solver(
-    "penalised", "penalised least squares", solve, {"penalty": PENALTIES}, OPTIONS, False, folds_needed, check
+    "penalised",
+    "penalised least squares",
+    solve,
+    {"penalty": PENALTIES},
+    OPTIONS,
+    folds=folds_needed,
+    check=check,
 )

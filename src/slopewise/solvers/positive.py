@@ -2,28 +2,37 @@
 
 import numpy as np
 
-from slopewise.linalg.extended import as_extended
-from slopewise.linalg.factorisation import factorise
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.factorisation import Columns
+from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.summary import Summary
 from slopewise.solvers import active_set
-from slopewise.solvers.penalised import Quadratic
 from slopewise.solvers.protocol import Problem, Solution, Solver
+from slopewise.solvers.quadratic import Quadratic
 from slopewise.support.notes import Note
 
 
 def solve(problem: Problem) -> Solution:
-    moments, intercept = problem.factorise().moments, problem.columns.intercept
-    bowl = Quadratic.of(moments, intercept)
+    summary = problem.summary.with_spreads()
+    bowl = Quadratic.of(summary.moments, summary.columns.intercept)
     slopes = active_set.minimise(bowl.gram, bowl.target, 0.0, np.zeros(len(bowl.target)), positive=True)
     # The slopes that are free are the plain least-squares ones on their own columns.
     free = np.concatenate([[0], 1 + np.flatnonzero(slopes)])
-    factor = factorise(moments.take(np.append(free, len(slopes) + 1)), intercept)
-    coefficients = np.zeros(len(slopes) + 1)
-    coefficients[free] = factor.coefficients.high
-    coefficients[1:] = np.maximum(coefficients[1:], 0.0)
+    taken, rounded = np.append(free, len(slopes) + 1), summary.columns.rounded
+    columns = Columns(summary.columns.intercept, None if rounded is None else rounded[taken])
+    factor = Summary(
+        summary.moments.take(taken), columns, lambda bits: summary.precisely(bits).take(taken)
+    ).factorise()
+    words = np.zeros((len(factor.coefficients.words), len(slopes) + 1))
+    words[:, free] = factor.coefficients.words
+    words[:, 1:] *= words[0, 1:] > 0
     note = Note(
         "constrained", "Slopes were held at zero or above, so they have no standard errors or p-values."
     )
-    return Solution(as_extended(coefficients), rss=factor.rss, notes=(note,))
+    coefficients = Coefficients(ExtendedArray(tuple(words + 0.0)))
+    return Solution(
+        coefficients, summary.moments, rss=factor.rss, notes=(note,), precision=factor.residual_precision
+    )
 
 
 SOLVER = Solver("positive", "non-negative least squares", solve, {"positive": (True,)})

@@ -1,47 +1,62 @@
 """What a solver is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from slopewise.linalg.accuracy import Columns, settle
-from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.moments import Moments
+from slopewise.linalg.projection import NO_PROJECTION, Coefficients, Projection
 from slopewise.linalg.rows import Rows
+from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.sources import RowSource
+from slopewise.linalg.splits import Folds
+from slopewise.linalg.summary import Summary
 from slopewise.options import Options
+from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 
-STANDARD_ERRORS = frozenset({"cov", "lags", "cluster"})
+STANDARD_ERRORS = frozenset({"cov", "lags", "cluster", "level"})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Problem:
-    moments: Moments
-    source: RowSource
-    columns: Columns
+    summary: Summary
     options: Options
-    folds: tuple[Moments, ...] = ()  # parts of `moments`, if the solver asked for them
+    projection: Projection = NO_PROJECTION
+    parts: tuple[Moments, ...] = ()  # of the summary, if the solver asked for folds
     start: Array | None = None  # the user's own starting coefficients
     sample: Callable[[], Rows] | None = None
-    settled: Factorisation | None = None  # the factorisation, where it is known already
 
-    def factorise(self) -> Factorisation:
-        return self.settled or settle(self.moments, self.source, self.columns)
+    @property
+    def source(self) -> RowSource:
+        assert self.summary.source is not None
+        return self.summary.source
+
+    def least_squares(self) -> Factorisation:
+        """Weighted least squares after the projection, to the promised digits."""
+        return self.projection.summary(self.summary).factorise()
+
+    @property
+    def dealing(self) -> Folds:
+        return Folds(len(self.parts), self.options.seed)
+
+    def folds(self) -> Iterator[tuple[Summary, Summary]]:
+        """The summary of each fold, and of the rest."""
+        return self.summary.folds(self.parts, self.dealing)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Inference:
     """How the estimates would vary, in the whitened coordinates of the solution's factor.
 
-    `scores` gives each row's share of the estimating equations, as a multiple of its whitened row,
-    and its weight in their derivative. `bread` is the inverse of that derivative.
+    `scores` gives rows after the projection, with the derivative of the estimating equations by their
+    linear predictor as their weights, and their score as their response. `bread` inverts that derivative.
     """
 
     classical: Array | None  # None for the identity times the variance of the errors
-    scores: Callable[[Rows], tuple[Array, Array]]
+    scores: Callable[[Rows], Rows]
     bread: Array | None = None  # None for the identity
     normal: bool = False  # whether tests use the normal distribution, not Student's
 
@@ -58,7 +73,8 @@ class Path:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Solution:
-    coefficients: ExtendedArray  # one for the ones and each predictor; 0 where there is none
+    coefficients: Coefficients  # 0 for a column that has none
+    moments: Moments  # of the rows after any projection, as far as they were refined
     factor: Factorisation | None = None  # None where the penalty, not the rank, decides
     measures: Mapping[str, float | None] = field(default_factory=dict)
     rss: float | None = None  # given where squared error is what the solver is about
@@ -68,6 +84,8 @@ class Solution:
     history: Array | None = None  # rows of (epoch, loss, coefficients)
     path: Path | None = None
     notes: tuple[Note, ...] = ()
+    precision: int = PLAIN  # what multiplying rows by the coefficients takes, where there is no factor
+    projection: Projection | None = None  # under the solver's last weights, if it has its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,16 +93,19 @@ class Solver:
     kind: str
     title: str
     solve: Callable[[Problem], Solution]
-    chosen_by: Mapping[str, tuple[object, ...]]  # the options that ask for it, with their values
+    chosen_by: Mapping[str, tuple[str | bool, ...]]  # the options that ask for it, with their values
     accepts: frozenset[str] = frozenset()  # further options that it obeys
     needs_rows: bool = False  # whether the summary alone is not enough
+    is_invariant: bool = False  # whether any other columns with the same span would give the same fit
     folds: Callable[[Options], int] = lambda options: 0
     check: Callable[[Options], None] = lambda options: None
 
 
-class ColumnsAtFault(SlopewiseError):
-    """A refusal whose message has a `{columns}` for whoever knows their names."""
+class PartsAtFault(SlopewiseError):
+    """A refusal about some columns and rows, whose names the fit puts between `before` and the rest."""
 
-    def __init__(self, message: str, columns: Array) -> None:
-        super().__init__(message)
-        self.columns = columns
+    def __init__(
+        self, columns: Array, rows: Callable[[Rows], Array], before: str, *after: str | Advice
+    ) -> None:
+        super().__init__(before, "some terms", *after)
+        self.columns, self.rows = columns, rows

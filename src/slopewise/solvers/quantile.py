@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource, gathered
 from slopewise.linalg.whitening import Whitening, residuals
@@ -49,13 +50,13 @@ class _Whitened:
 
     def project(self, values: Array) -> Array:
         total: Array = self.source.fold(
-            lambda rows: self.whitening.project(rows, self.part(values, rows)), add, True
+            lambda rows: self.whitening.sums(rows, self.part(values, rows)), add, True
         )
         return total
 
     def products(self, weights: Array, values: Array) -> tuple[Array, Array]:
         def work(rows: Rows) -> Array:
-            return self.whitening.products(rows, self.part(weights, rows), self.part(values, rows))
+            return self.whitening.products(rows.reweighted(self.part(weights, rows), self.part(values, rows)))
 
         total = self.source.fold(work, add, True)
         return total[:, :-1], total[:, -1]
@@ -67,7 +68,7 @@ class _Whitened:
 
 
 def solve(problem: Problem) -> Solution:
-    factor, level = problem.factorise(), problem.options.quantile or 0.5
+    factor, level = problem.least_squares(), problem.options.quantile or 0.5
     design = _Whitened(problem.source.cached(), factor)
     weights = gathered(design.source, lambda rows: rows.w)
     line = factor.coefficients
@@ -91,7 +92,14 @@ def solve(problem: Problem) -> Solution:
     measures = {"quantile": level, "quantile_loss": _loss(errors, weights, level) / weights.sum()}
     inference = _inference(design, line, errors, weights, level)
     note = Note("no_standard_errors", "Too few rows lie off the line to estimate standard errors.", True)
-    return Solution(line, factor, measures, inference=inference, notes=() if inference else (note,))
+    return Solution(
+        Coefficients(line),
+        factor.moments,
+        factor,
+        measures,
+        inference=inference,
+        notes=() if inference else (note,),
+    )
 
 
 def _size(line: ExtendedArray, factor: Factorisation) -> float:
@@ -203,10 +211,11 @@ def _inference(
     classical = level * (1 - level) * bread @ design.products(weights**2, errors)[0] @ bread
     rounding = 8 * EPSILON * _size(line, design.factor)
 
-    def scores(rows: Rows) -> tuple[Array, Array]:
-        return rows.w * (
-            level - (residuals(rows, line, design.factor.residual_precision) < -rounding)
-        ), rows.w
+    def scores(rows: Rows) -> Rows:
+        return rows.reweighted(
+            rows.weights,
+            rows.w * (level - (residuals(rows, line, design.factor.residual_precision) < -rounding)),
+        )
 
     return Inference(classical, scores, bread)
 
@@ -223,7 +232,8 @@ SOLVER = Solver(
     "quantile regression",
     solve,
     {"loss": ("quantile",)},
-    STANDARD_ERRORS | {"quantile", "level"},
+    STANDARD_ERRORS | {"quantile"},
     needs_rows=True,
+    is_invariant=True,
     check=check,
 )

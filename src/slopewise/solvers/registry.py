@@ -1,33 +1,34 @@
 """Find the one solver that some options ask for."""
 
+from slopewise.families.protocol import Likelihood
+from slopewise.families.registry import FAMILIES
 from slopewise.options import Options
 from slopewise.solvers import (
     huber,
     least_squares,
-    logistic,
     penalised,
-    penalised_logistic,
+    penalised_reweighted,
     positive,
     quantile,
+    reweighted,
 )
 from slopewise.solvers.descent import gradient, step_search, stochastic
 from slopewise.solvers.protocol import Solver
+from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.phrases import listed
 
+_OF_A_LINE = (least_squares, step_search, gradient, stochastic, penalised, positive, huber, quantile)
+_OF_A_FAMILY = (reweighted, penalised_reweighted)
 SOLVERS: dict[str, Solver] = {
-    module.SOLVER.kind: module.SOLVER
-    for module in (
-        least_squares,
-        step_search,
-        gradient,
-        stochastic,
-        penalised,
-        positive,
-        logistic,
-        penalised_logistic,
-        huber,
-        quantile,
+    solver.kind: solver
+    for solver in (
+        *[module.SOLVER for module in _OF_A_LINE],
+        *[
+            module.solver(each)
+            for each in FAMILIES.values()
+            if isinstance(each, Likelihood)
+            for module in _OF_A_FAMILY
+        ],
     )
 }
 CHOOSING = frozenset(name for solver in SOLVERS.values() for name in solver.chosen_by)
@@ -41,21 +42,18 @@ def solver_for(options: Options) -> Solver:
         if solver.chosen_by.keys() == chosen.keys() and all(chosen[k] in solver.chosen_by[k] for k in chosen):
             break
     else:
-        asked = listed([f"{name}={value!r}" for name, value in chosen.items()])
-        raise SlopewiseError(f"{asked} cannot be combined: slopewise has no solver for that. Leave one out.")
+        asked = between(" and ", [Advice(name, value) for name, value in chosen.items()])
+        raise SlopewiseError(asked, " cannot be combined: slopewise has no solver for that. Leave one out.")
     for name in sorted(options.given.keys() - chosen.keys() - solver.accepts - ALWAYS_OBEYED):
         others = [other for other in SOLVERS.values() if name in other.accepts]
-        ways = [other.title + _how_chosen(other) for other in others]
+        ways = between(" or ", map(_how_chosen, others if others[0].chosen_by else others[:1]))
         raise SlopewiseError(
-            f"{name} does not apply to {solver.title}. Leave it out, or use it with "
-            f"{listed(ways if others[0].chosen_by else ways[:1], last='or')}."
+            Advice(name), f" does not apply to {solver.title}. Leave it out, or use it with ", ways, "."
         )
     solver.check(options)
     return solver
 
 
 def _how_chosen(solver: Solver) -> str:
-    ways = [
-        f"{name}={values[0]!r}" if len(values) == 1 else name for name, values in solver.chosen_by.items()
-    ]
-    return f" ({', '.join(ways)})" if ways else ""
+    ways = [Advice(name, None if values[1:] else values[0]) for name, values in solver.chosen_by.items()]
+    return Message(f"{solver.title} (", between(", ", ways), ")") if ways else solver.title

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from slopewise.model.estimates import Estimates, covariance_matrix
-from slopewise.model.model import Check, Model
+from slopewise.model.model import Model
+from slopewise.model.verdict import Check
 from slopewise.present.text.equation import equation
 from slopewise.questions.inflation import vif
 from slopewise.support.arrays import Array
@@ -26,13 +27,10 @@ def by_term(model: Model, values: Array) -> dict[str, float | None]:
 
 def columns_by_term(model: Model, estimates: Estimates) -> dict[str, dict[str, float | None]]:
     columns = {name: getattr(estimates, name) for name in BY_TERM}
-    if model.is_logistic:
+    if ratio := model.family.link.ratio:
+        ends = {"ratio": estimates.coef, "lower": estimates.lower, "upper": estimates.upper}
         with np.errstate(over="ignore"):
-            columns |= {
-                "odds_ratio": np.exp(estimates.coef),
-                "odds_lower": np.exp(estimates.lower),
-                "odds_upper": np.exp(estimates.upper),
-            }
+            columns |= {f"{ratio}_{name}": np.exp(values) for name, values in ends.items()}
     return {name: by_term(model, values) for name, values in columns.items()}
 
 

@@ -2,48 +2,43 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from slopewise.design.design import Block, Design
-from slopewise.formula.tree import Category, Column, Expression, Negation, Number
+from slopewise.formula.transforms.protocol import literal
+from slopewise.formula.tree import Category, Column, Expression
 from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
-from slopewise.present.export.code import Language, written
+from slopewise.present.export.code import written
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 
 
 def to_sql(model: Model) -> str:
-    design, line = model.design, model.predictor
-    language = _language(design)
-    value = _combination(model, line.coefficients.high, language, 0)
-    if model.is_logistic:
-        value = f"1 / (1 + EXP(-({value})))"
-    conditions = _comparable_effects(model, language)
+    line = model.predictor
+    value = _combination(model, line.coefficients.high, 0)
+    value = model.family.link.sql.format(value)
+    conditions = _comparable_effects(model)
     if line.null is not None:
         for at, (null, allowed) in enumerate(
             zip(
                 line.null.high.T,
-                aliasing_tolerance(line.null, model.moments, bool(model.effects)),
+                aliasing_tolerance(model),
                 strict=True,
             )
         ):
             conditions.append(
-                f"ABS({_combination(model, null, language, 1 + at, skip_zeros=True)}) <= {_number(allowed)}"
+                f"ABS({_combination(model, null, 1 + at, skip_zeros=True)}) <= {literal(allowed)}"
             )
     return f"CASE WHEN {_balanced(conditions, ' AND ')} THEN {value} END" if conditions else value
 
 
-def _combination(
-    model: Model, weights: Array, language: Language, direction: int, skip_zeros: bool = False
-) -> str:
+def _combination(model: Model, weights: Array, direction: int, skip_zeros: bool = False) -> str:
     """Terms with no coefficient are still written, so that a blank or unseen level in them gives NULL."""
-    parts = [_number(weights[0])]
+    parts = [literal(weights[0])]
     for block in model.design.blocks:
         own = weights[block.start : block.start + block.width]
         if own.any() or not skip_zeros:
-            numbers = [written(each, model.design, language) for each in block.numbers]
+            numbers = [_written(each, model.design) for each in block.formed]
             parts.append(
                 " * ".join(
                     [
@@ -52,15 +47,13 @@ def _combination(
                             dict(zip(block.cells(), own.tolist(), strict=True)),
                             (),
                             model.design,
-                            language,
                         ),
                         *numbers,
                     ]
                 )
             )
     parts += [
-        _by_level(effect, map(_number, effect.values[:, direction]), model.design, language)
-        for effect in model.effects
+        _by_level(effect, map(literal, effect.values[:, direction]), model.design) for effect in model.effects
     ]
     return _balanced(parts, "\n  + ")
 
@@ -70,40 +63,37 @@ def _lookup(
     weights: dict[tuple[Level, ...], float],
     chosen: tuple[Level, ...],
     design: Design,
-    language: Language,
 ) -> str:
     if len(chosen) == len(block.categories):
-        return _number(weights.get(chosen, 0.0))
+        return literal(weights.get(chosen, 0.0))
     category: Category = block.categories[len(chosen)]
     levels = design.levels[category]
     return _case(
-        _key(category.values, design, language),
+        _key(category.values, design),
         levels,
-        [_lookup(block, weights, (*chosen, level), design, language) for level in levels],
+        [_lookup(block, weights, (*chosen, level), design) for level in levels],
     )
 
 
-def _by_level(effect: Effect, results: Iterable[str], design: Design, language: Language) -> str:
-    return _case(_key(Column(effect.name, effect.name), design, language), effect.levels, list(results))
+def _by_level(effect: Effect, results: Iterable[str], design: Design) -> str:
+    return _case(_key(Column(effect.name, effect.name), design), effect.levels, list(results))
 
 
-def _comparable_effects(model: Model, language: Language) -> list[str]:
+def _comparable_effects(model: Model) -> list[str]:
     if not any(effect.components.any() for effect in model.effects):
         return []
-    first, *others = (
-        _by_level(each, map(str, each.components), model.design, language) for each in model.effects
-    )
+    first, *others = (_by_level(each, map(str, each.components), model.design) for each in model.effects)
     return [f"{first} = {other}" for other in others]
 
 
-def _key(values: Expression, design: Design, language: Language) -> str:
+def _key(values: Expression, design: Design) -> str:
     """What a category's levels are compared with."""
     if (
         not isinstance(values, Column)
         or design.predictor_roles.get(values.name) == "number"
         or design.kinds[values.name] == "flag"
     ):
-        return written(values, design, language)
+        return _written(values, design)
     name = _identifier(values.name)
     if design.kinds[values.name] == "date":
         return f"REPLACE(REPLACE(CAST({name} AS TEXT), 'T', ' '), ' 00:00:00', '')"
@@ -124,27 +114,12 @@ def _balanced(parts: Sequence[str], between: str) -> str:
     )
 
 
-def _language(design: Design) -> Language:
+def _written(expression: Expression, design: Design) -> str:
     def column(name: str) -> str:
-        return (
-            _days(_identifier(name))
-            if design.kinds[name] == "date"
-            else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
-        )
+        is_date = design.kinds[name] == "date"
+        return _days(_identifier(name)) if is_date else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
 
-    return Language(column, _number, lambda function: function.sql, "({0} / NULLIF({1}, 0))", _power)
-
-
-def _power(exponent: Expression) -> str:
-    match exponent:
-        case Number(value) if value.is_integer():
-            return "POWER({0}, {1})"
-        case Negation(Number(value)) if value.is_integer():
-            return "POWER(NULLIF({0}, 0), {1})"
-    return (
-        "POWER(CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = FLOOR({1})) THEN {0} END, "
-        "{1})"
-    )
+    return written(expression, design, "sql", column)
 
 
 def _days(column: str) -> str:
@@ -165,19 +140,13 @@ def _days(column: str) -> str:
     )
 
 
-def _number(value: float) -> str:
-    """With an exponent, which makes it a double and not a decimal."""
-    text = repr(float(value)) if "e" in repr(float(value)) else f"{float(value)!r}e0"
-    return f"({text})" if np.signbit(value) else text
-
-
 def _literal(level: Level) -> str:
     return (
         _quoted(level, "'")
         if isinstance(level, str)
         else str(level)
         if isinstance(level, int)
-        else _number(level)
+        else literal(level)
     )
 
 

@@ -13,14 +13,12 @@ from matplotlib.ticker import LogLocator
 
 from slopewise.model.model import Model, TrainingData
 from slopewise.support.arrays import Array
-from slopewise.support.errors import SlopewiseError
-from slopewise.support.output import PathLike, replacing
-from slopewise.support.phrases import printable, quoted, wrapped
+from slopewise.support.output import PathLike, format_of, replacing
+from slopewise.support.phrases import printable, wrapped
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 POINTS, LINE, FAINT = COLOURS[0], COLOURS[1], "#6b7480"
-FORMATS = (".png", ".svg", ".pdf")
 MOST_POINTS = 5_000
 
 
@@ -104,14 +102,7 @@ def say_if_sampled(picture: Picture, shown: int, total: int) -> None:
         )
 
 
-def check_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in FORMATS:
-        raise SlopewiseError(
-            f"Cannot write {quoted(path)}: a plot is saved as .png, .svg or .pdf, and an animation as .gif."
-        )
-
-
 def save(picture: Picture, path: PathLike, inputs: Iterable[Path]) -> None:
-    check_format(path)
+    suffix = format_of(path, "a plot")
     with replacing(path, inputs) as draft:
-        picture.savefig(draft, format=Path(path).suffix[1:].lower(), dpi=170)
+        picture.savefig(draft, format=suffix[1:], dpi=170)

@@ -23,7 +23,7 @@ MOST_TERMS = 30
 def coefficients(subject: Subject) -> Picture:
     model = subject.model
     found, slopes = estimates(model), model.predictor.kept[model.predictor.kept > 0]
-    effect = np.abs(found.coef[slopes]) * np.sqrt(model.moments.scatter().diagonal()[slopes])
+    effect = np.abs(found.coef[slopes]) * np.sqrt(np.abs(model.moments.variation()[slopes]))
     shown = np.sort(slopes[np.argsort(-effect)[:MOST_TERMS]])
     places = -np.arange(len(shown))
     picture, (axes,) = canvas(size=(7, 1.4 + 0.34 * len(shown)))
@@ -50,7 +50,7 @@ def coefficients(subject: Subject) -> Picture:
     name_axes(
         axes,
         title,
-        f"change in {'log odds' if model.is_logistic else model.design.response_name} for one more unit",
+        f"change in {model.family.linear_name(model.design.response)} for one more unit",
         "",
     )
     return picture
@@ -90,6 +90,6 @@ def penalty(subject: Subject) -> Picture:
         curve,
         f"Cross-validation chose alpha = {figure(alpha)}",
         "alpha",
-        "held-out " + ("log loss" if model.is_logistic else "mean squared error"),
+        "held-out " + model.family.loss_name,
     )
     return picture

@@ -26,10 +26,10 @@ MOST_LABELLED = 3
 
 def diagnostics(subject: Subject) -> Picture:
     training, batch = subject.rows, kept_rows(subject.rows, MOST_POINTS)
-    rows = training.sweep(training.observations.reader.encoded(batch, True))
-    measures = Influence.of(subject.model, training.effect_leverage).measure(rows)
+    rows = training.rows_of(batch)
+    measures = Influence.of(subject.model, training.projection).measure(rows)
     errors = measures["residual"] * np.sqrt(rows.w)
-    fitted = predict_batch(subject.model, batch).values
+    fitted = predict_batch(subject.model, batch).linear
     distance = np.clip(measures["studentized"], -1e6, 1e6)
     ordered = np.sort(distance[np.isfinite(distance)])
     picture, (residuals, quantiles, spread, leverage) = canvas(2, 2, (8.4, 6.4))

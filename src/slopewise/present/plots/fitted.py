@@ -69,7 +69,7 @@ def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_b
             ends,
             color=LINE,
             linewidth=2,
-            label="perfect prediction" if not model.is_logistic else "expected share of events",
+            label="expected share of events" if model.design.outcomes else "perfect prediction",
         )
     if with_distances:
         axes.vlines(x, shown.y, shown.fitted, color=FAINT, linewidth=0.8, zorder=0.9, label="residual")

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from slopewise.families.registry import FAMILIES
 from slopewise.present.plots import coefficients, diagnostics, fitted, learning, roc
 from slopewise.present.plots.canvas import Picture, Subject
+from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import did_you_mean, named, quoted
 
@@ -25,7 +27,10 @@ class Plot:
 ROWS = Need(
     "rows, which a loaded or updated model lacks. Give them with data=", lambda it: it.training is not None
 )
-HISTORY = Need("a fit made with method 'gd', 'sgd' or 'step'", lambda it: it.model.history is not None)
+HISTORY = Need(
+    Message("a fit made with ", between(" or ", [Advice("method", each) for each in ("gd", "sgd", "step")])),
+    lambda it: it.model.history is not None,
+)
 TWO_TERMS = Need("at least two coefficients", lambda it: len(it.model.predictor.kept) > 1)
 SLOPE = Need("a predictor", lambda it: bool(it.model.predictor.kept.any()))
 RESIDUALS = Need(
@@ -33,10 +38,15 @@ RESIDUALS = Need(
     lambda it: it.model.is_least_squares and bool(it.model.statistics.get("sigma")),
 )
 PATH = Need(
-    "a penalty whose alpha was left out, to be chosen by cross-validation",
+    Message("a penalty whose ", Advice("alpha"), " was left out, to be chosen by cross-validation"),
     lambda it: it.model.path is not None,
 )
-YES_OR_NO = Need("family='logistic'", lambda it: it.model.is_logistic)
+
+
+def _family_with(plot: str) -> Need:
+    families = [Advice("family", name) for name, family in FAMILIES.items() if plot in family.plots]
+    return Need(between(" or ", families), lambda it: plot in it.model.family.plots)
+
 
 PLOTS = {
     "fit": Plot(fitted.fit, "The data and the fit.", (ROWS,)),
@@ -50,7 +60,7 @@ PLOTS = {
         coefficients.coefficients, "The size of each coefficient, in its predictor's own units.", (SLOPE,)
     ),
     "penalty": Plot(coefficients.penalty, "How the penalty was chosen.", (PATH, SLOPE)),
-    "roc": Plot(roc.roc, "How well the fit tells the two outcomes apart.", (YES_OR_NO, ROWS)),
+    "roc": Plot(roc.roc, "How well the fit tells the two outcomes apart.", (_family_with("roc"), ROWS)),
 }
 
 
@@ -61,7 +71,7 @@ def suitable(subject: Subject) -> list[str]:
 def require(subject: Subject, what: str, *needs: Need) -> None:
     for need in needs:
         if not need.is_met(subject):
-            raise SlopewiseError(f"{what} needs {need.what}.")
+            raise SlopewiseError(f"{what} needs ", need.what, ".")
 
 
 def plot(subject: Subject, kind: str) -> Picture:

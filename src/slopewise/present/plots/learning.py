@@ -27,7 +27,7 @@ from slopewise.present.plots.canvas import (
     plain_log_scale,
 )
 from slopewise.present.text.equation import equation
-from slopewise.solvers.penalised import squared_errors
+from slopewise.solvers.quadratic import squared_errors
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.output import PathLike, replacing
@@ -87,7 +87,10 @@ def path(subject: Subject) -> Picture:
 
     grid = np.tile(lines[-1], (GRID, GRID, 1))
     grid[..., across], grid[..., up] = np.meshgrid(span(across), span(up))
-    losses = squared_errors(moments, grid) / moments.count
+    losses = (
+        squared_errors(moments, as_extended(grid.reshape(GRID * GRID, -1).T)).reshape(GRID, GRID)
+        / moments.count
+    )
     picture, (axes,) = canvas()
     axes.grid(False)
     levels = losses.min() + np.ptp(losses) * np.geomspace(1e-3, 1, 10)

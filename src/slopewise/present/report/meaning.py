@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from slopewise.design.design import Block
-from slopewise.formula.functions import FUNCTIONS
+from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import Call, Column, Expression, columns_in, label
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.estimates import Estimates
@@ -56,15 +56,13 @@ def _changes(model: Model, block: Block) -> list[tuple[int, str, float]]:
             (at, f"{label(category)} being {level_label(level)} rather than {level_label(base)}", 1.0)
             for at, level in zip(block.columns, block.levels[0], strict=True)
         ]
-    return [(block.start, *_step(model, block.numbers[0], block.start))]
+    return [(block.start, *_step(model, block.numbers[0]))]
 
 
-def _step(model: Model, number: Expression, at: int) -> tuple[str, float]:
+def _step(model: Model, number: Expression) -> tuple[str, float]:
     match number:
-        case Call(function, argument) if function in FUNCTIONS and FUNCTIONS[function].multiplies:
-            return f"10% more {label(argument)}", float(FUNCTIONS[function].compute(np.array(1.1)))
-        case Call("scale", argument):
-            return f"One standard deviation more {label(argument)}", 1.0
+        case Call(function):
+            return TRANSFORMS[function].step(number)
         case Column(name, typed) if model.design.kinds[name] == "date":
             return f"One day later in {typed}", 1.0
         case Column(name, typed) if model.design.kinds[name] == "flag":
@@ -83,11 +81,10 @@ def _sentence(model: Model, estimates: Estimates, at: int, change: str, size: fl
     unit = ""
     subject = label(response)
     inverse: Callable[[Array], Array] | None = None
-    if model.design.outcomes is not None:
-        subject = f"odds of {subject} being {level_label(model.design.outcomes[1])}"
-        inverse = np.exp
+    if model.family.link.ratio:
+        subject, inverse = model.family.ratio_name(model.design.response), np.exp
     elif logarithm is not None and logarithm.multiplies and isinstance(response, Call):
-        subject, inverse = label(response.argument), logarithm.inverse
+        subject, inverse = label(response.arguments[0]), logarithm.inverse
     if value == 0:
         return f"{change} is associated with no change in {subject}."
     if inverse is not None:

@@ -8,14 +8,14 @@ from dataclasses import replace
 import jinja2
 
 from slopewise.model.estimates import Estimates
-from slopewise.model.model import Check, Model, TrainingData
+from slopewise.model.model import Model, TrainingData
 from slopewise.model.scoring import Score
+from slopewise.model.verdict import Check
 from slopewise.present.plots.canvas import Subject
 from slopewise.present.plots.gallery import PLOTS, suitable
 from slopewise.present.report.meaning import meanings
 from slopewise.present.report.what_if import form_for
 from slopewise.present.text.account import CHECK_TITLES, account_of
-from slopewise.present.text.equation import left_side
 from slopewise.present.text.screens import MOST_TERMS
 from slopewise.support.phrases import as_flags, printable
 
@@ -44,9 +44,7 @@ def report_html(
     account = account_of(model, estimates, checks, scores, MOST_REPORTED_TERMS)
     return _TEMPLATES.get_template("report.html").render(
         response=model.design.response_name,
-        predicted=left_side(model).replace("log odds", "Probability", 1)
-        if model.is_logistic
-        else model.design.response_name,
+        predicted=model.family.mean_name(model.design.response),
         formula=model.formula[:300],
         # The template cuts each alarm short, which only plain text allows.
         fit=replace(account, alarms=[(title, str(message)) for title, message in account.alarms]),

@@ -1,17 +1,17 @@
 """What the report's form needs in order to predict in the browser."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from slopewise.formula.tree import Category, Column
+from slopewise.formula.tree import Column, Expression
 from slopewise.model.augmentation import logarithm_of_response
-from slopewise.model.estimates import critical_value
+from slopewise.model.distributions import critical_value
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
-from slopewise.model.prediction import aliasing_tolerance
-from slopewise.present.export.code import Language, written
+from slopewise.model.prediction import aliasing_tolerance, ranges
+from slopewise.present.export.code import written
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import figure
 from slopewise.table.batch import Batch
@@ -51,23 +51,16 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
     ):
         return None
     places = {name: at for at, name in enumerate(roles)}
-    language = Language(
-        lambda name: f"v[{places[name]}]",
-        lambda value: f"({float(value)!r})",
-        lambda function: function.javascript,
-        "({0} / {1})",
-        lambda _: "Math.pow({0}, {1})",
-    )
 
-    def key(category: Category) -> str:
-        return written(category.values, design, language)
+    def code(expression: Expression) -> str:
+        return written(expression, design, "javascript", lambda name: f"v[{places[name]}]")
 
     def safe(levels: tuple[Level, ...]) -> list[Level]:
         return [str(level) if isinstance(level, int) and abs(level) > 2**53 else level for level in levels]
 
     blocks = [
-        f"[{' * '.join(written(each, design, language) for each in block.numbers) or 1}, "
-        f"[{', '.join(map(key, block.categories))}]]"
+        f"[{' * '.join(map(code, block.formed)) or 1}, "
+        f"[{', '.join(code(each.values) for each in block.categories)}]]"
         for block in design.blocks
     ]
     has_intervals = (
@@ -86,7 +79,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
             for block in design.blocks
         ],
         "coefficients": line.coefficients.high.tolist(),
-        "low": model.moments.low.tolist(),
+        "low": ranges(model)[0].tolist(),
         "high": model.moments.high.tolist(),
         "effects": [
             {
@@ -101,11 +94,10 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         else list(
             zip(
                 line.null.high.T.tolist(),
-                aliasing_tolerance(line.null, model.moments, bool(model.effects)).tolist(),
+                aliasing_tolerance(model).tolist(),
                 strict=True,
             )
         ),
-        "logistic": model.is_logistic,
         # A logarithm's inverse is base^x less an offset.
         "unlog": None
         if logarithm is None or logarithm.inverse is None
@@ -117,12 +109,16 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
             "middle": None if covariance.middle is None else covariance.middle.tolist(),
             "blind": [] if covariance.blind is None else covariance.blind.T.tolist(),
             "scale": covariance.scale,
+            "rounding": covariance.rounding,
+            "errors": model.spread
+            and {name: np.transpose(value).tolist() for name, value in asdict(model.spread).items()},
             "critical": critical_value(model.options.level, covariance.df),
             "sigma": None if design.weights else model.statistics.get("sigma"),
             "level": model.options.level_in_percent,
         },
     }
-    return Form(fields, f"(v) => [{', '.join(blocks)}]", data)
+    mean = model.family.link.javascript.format("x")
+    return Form(fields, f"{{ termsOf: (v) => [{', '.join(blocks)}], meanOf: (x) => {mean} }}", data)
 
 
 def _field(model: Model, name: str, levels: tuple[Level, ...] | None, batch: Batch | None) -> Field:

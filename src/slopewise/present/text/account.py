@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from slopewise.model.estimates import Estimates
-from slopewise.model.model import Check, Model
+from slopewise.model.model import Model
 from slopewise.model.scoring import Score
+from slopewise.model.verdict import Check
 from slopewise.present.export.results import columns_by_term
 from slopewise.present.text.equation import equation
 from slopewise.present.text.grid import Grid
 from slopewise.solvers.registry import SOLVERS
+from slopewise.support.advice import Advice, Message
 from slopewise.support.phrases import counted, figure, listed
 
+ALL_ROWS = Advice("output", "FILE", in_python="table()")
 CHECK_TITLES = {
     "curvature": "Curvature",
     "unequal_spread": "Unequal spread",
@@ -104,26 +107,27 @@ def _quality(model: Model) -> list[str]:
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
     columns = columns_by_term(model, estimates)
     level = f"{model.options.level_in_percent} interval"
-    lower, upper = ("odds_lower", "odds_upper") if model.is_logistic else ("lower", "upper")
+    ratio = model.family.link.ratio
+    lower, upper = (f"{ratio}_lower", f"{ratio}_upper") if ratio else ("lower", "upper")
     aliased = set(model.aliased)
     rows = []
-    level = f"its {level}" if model.is_logistic else level
+    level = f"its {level}" if ratio else level
     for term in list(model.terms)[:most_terms]:
         values = {name: column[term] for name, column in columns.items()}
         row = {"term": term, "coefficient": "aliased" if term in aliased else figure(values["coef"])}
         if model.covariance is not None:
             row["std. error"] = figure(values["se"])
-            row |= {} if model.is_logistic else {"t": figure(values["t"], 3)}
+            row |= {} if ratio else {"t": figure(values["t"], 3)}
             row["p"] = p_value(values["p"])
-        if model.is_logistic:
-            row["odds ratio"] = figure(values["odds_ratio"])
+        if ratio:
+            row[f"{ratio} ratio"] = figure(values[f"{ratio}_ratio"])
         if model.covariance is not None:
             row[level] = (
                 "–" if values[lower] is None else f"{figure(values[lower])} to {figure(values[upper])}"
             )
         rows.append(row)
     hidden = len(model.terms) - len(rows)
-    foot = f"… and {counted(hidden, 'more term')}: see table(), or use --output." if hidden else ""
+    foot = Message(f"… and {counted(hidden, 'more term')}: ", ALL_ROWS, " has them all.") if hidden else ""
     return Grid(list(rows[0]) if rows else ["term"], [list(row.values()) for row in rows], foot)
 
 

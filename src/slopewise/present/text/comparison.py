@@ -42,15 +42,19 @@ class Comparison:
         return Grid(self._grid.head, self._grid.rows, " ".join(key))
 
     def to_text(self) -> str:
+        """The table in aligned columns, as `print` shows it."""
         return "\n".join([self._grid.text(), "", *[wrapped(line, rest="    ") for line in self._key()]])
 
     def to_markdown(self) -> str:
+        """The table as Markdown, with its key below."""
         return self._footed().markdown()
 
     def to_html(self) -> str:
+        """The table as HTML, with its key below."""
         return self._footed().html()
 
     def to_latex(self) -> str:
+        """The table as a LaTeX tabular, with its key below."""
         return self._footed().latex()
 
     __repr__ = to_text

@@ -1,45 +1,78 @@
-"""The fitted equation as text."""
+"""The fitted equation as text, with digits enough to give the model's own predictions."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from slopewise.formula.tree import BINDING, label
+from slopewise.design.design import Design
+from slopewise.families.links import IDENTITY
+from slopewise.formula.tree import NEGATION_BINDING
 from slopewise.model.model import Model
-from slopewise.model.quality import total_squares
-from slopewise.support.level import level_label
+from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
 
-
-def digits_needed(model: Model) -> int:
-    """Where large terms cancel, four digits of each would not give the right line."""
-    moments = model.moments
-    largest = float((np.abs(model.predictor.coefficients.high) * moments.sizes()[:-1]).max())
-    spread = math.sqrt(moments.weight if model.is_logistic else total_squares(moments, True))
-    return 4 if not largest > 10 * spread > 0 else min(17, 4 + int(math.log10(largest / spread)))
+FEWEST_DIGITS, MOST_DIGITS = 4, 17
+SHARE_OF_ERROR = 0.25  # that rounding the coefficients may add to a prediction
 
 
 def left_side(model: Model) -> str:
-    design = model.design
-    if design.outcomes is not None:
-        return f"log odds of {design.response_name} being {level_label(design.outcomes[1])}"
-    return design.response_name
+    return model.family.linear_name(model.design.response)
 
 
 def equation(model: Model, most_terms: int | None = None) -> str:
-    digits, coefficients = digits_needed(model), model.predictor.coefficients.high
-    names = list(model.design.names)
-    for block in model.design.blocks:
-        if len(block.term) == 1 and block.numbers:
-            names[block.start] = label(block.term[0], BINDING["^"])
-    shown = [at for at in range(len(names)) if coefficients[at] != 0]
+    names, coefficients, reach = _names(model.design), model.reported.coefficients.high, _reach(model)
+    allowed = SHARE_OF_ERROR * _typical_error(model)
+    if (centring := model.design.centring) is not None:
+        written = reach @ np.abs(np.linalg.inv(centring.conversion.high))
+        if 1e-14 * np.abs(coefficients) @ written <= allowed:
+            reach = written
+        else:  # no number of digits would do for the terms as they are written
+            names, coefficients = _names(model.design, as_formed=True), model.predictor.coefficients.high
+    shown = np.flatnonzero(coefficients).tolist()
     most_terms = None if most_terms is None or len(shown) <= most_terms + 1 else most_terms
     text = ""
     for at in shown[:most_terms]:
         sign = (" - " if coefficients[at] < 0 else " + ") if text else "-" * bool(coefficients[at] < 0)
-        text += sign + figure(abs(coefficients[at]), digits) + (f" × {names[at]}" if at else "")
+        size = _rounded(abs(coefficients[at]), allowed / len(shown) / (reach[at] or 1.0))
+        text += sign + size + (f" × {names[at]}" if at else "")
     if most_terms is not None:
         text += f" + … ({len(shown) - most_terms:,} more)"
     return f"{left_side(model)} = {text or 0}" + "".join(
         f" + effect of {effect.name}" for effect in model.effects
+    )
+
+
+def _names(design: Design, as_formed: bool = False) -> list[str]:
+    names = design.names[:1]
+    for block in design.blocks:
+        if as_formed and block.formed != block.numbers:
+            block = replace(block, term=(*block.formed, *block.categories), numbers=block.formed)
+        names += block.names(NEGATION_BINDING)
+    return names
+
+
+def _reach(model: Model) -> Array:
+    """How far from zero each column goes."""
+    reach: Array = np.maximum(model.moments.high, -model.moments.low)[:-1]
+    return reach
+
+
+def _typical_error(model: Model) -> float:
+    """On the scale of the linear predictor. An exact fit is given twelve digits of its response."""
+    numbers, moments = model.statistics, model.moments
+    if model.family.link is not IDENTITY:
+        return 0.05
+    error = numbers.get("rmse") or numbers.get("scale") or numbers.get("quantile_loss") or 0.0
+    return max(
+        error * math.sqrt(moments.count / moments.weight),
+        1e-12 * (moments.high[-1] - moments.low[-1]),
+        1e-14 * abs(moments.high[-1]),
+    )
+
+
+def _rounded(value: float, allowed: float) -> str:
+    candidates = (figure(value, digits) for digits in range(FEWEST_DIGITS, MOST_DIGITS))
+    return next(
+        (text for text in candidates if abs(float(text) - value) <= allowed), figure(value, MOST_DIGITS)
     )

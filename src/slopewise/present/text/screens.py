@@ -10,17 +10,16 @@ from dataclasses import fields
 import polars as pl
 
 from slopewise.model.model import Model
-from slopewise.present.text.account import Account, p_value
+from slopewise.present.text.account import ALL_ROWS, Account, p_value
 from slopewise.present.text.grid import Grid
 from slopewise.questions import explanation as question
 from slopewise.questions.overview import Overview
-from slopewise.support.advice import Advice, Message
+from slopewise.support.advice import Message
 from slopewise.support.notes import note_lines
 from slopewise.support.phrases import counted, figure, wrapped
 from slopewise.table.values.series import date_level
 
 MOST_TERMS, MOST_CORRELATED = 20, 8
-ALL_ROWS = Advice("output", "FILE", in_python="table()")
 
 
 def _paragraphs(*paragraphs: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.solvers.descent.landscape import (
+    MORE_EPOCHS,
     MOST_EPOCHS,
     OPTIONS,
     History,
@@ -11,6 +12,7 @@ from slopewise.solvers.descent.landscape import (
     finish,
 )
 from slopewise.solvers.protocol import Problem, Solution, Solver
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import EPSILON, Array
 from slopewise.support.progress import progress
 
@@ -20,9 +22,11 @@ def solve(problem: Problem) -> Solution:
     rate, epochs = problem.options.learning_rate, problem.options.epochs
     if rate is None:
         history = untuned(landscape, start, MOST_EPOCHS if epochs is None else epochs)
-        return finish(landscape, history, "Allow more epochs, or use method='exact'.")
+        return finish(landscape, history, Message(MORE_EPOCHS, "use ", Advice("method", "exact"), "."))
     history = textbook(landscape, start, rate, epochs)
-    return finish(landscape, history, "Allow more epochs, or leave learning_rate out to have it chosen.")
+    return finish(
+        landscape, history, Message(MORE_EPOCHS, "leave ", Advice("learning_rate"), " out to have it chosen.")
+    )
 
 
 def textbook(landscape: Landscape, line: Array, rate: float, epochs: int | None) -> History:

@@ -7,16 +7,19 @@ import numpy as np
 
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.projection import Projection
 from slopewise.solvers import least_squares
 from slopewise.solvers.protocol import STANDARD_ERRORS, Problem, Solution
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, figure
 
-OPTIONS = STANDARD_ERRORS | {"learning_rate", "epochs", "seed", "start", "absorb", "level"}
+OPTIONS = STANDARD_ERRORS | {"learning_rate", "epochs", "seed", "start", "absorb"}
 MOST_EPOCHS = 1_000_000
 MOST_RECORDS, MOST_RECORDED_CELLS = 50_000, 2_000_000
+MORE_EPOCHS = Message("Allow more ", Advice("epochs"), ", or ")
 SAME_LINE = 1e-6  # coefficients this near the best ones count as least squares
 
 
@@ -28,17 +31,20 @@ class Landscape:
     """
 
     factor: Factorisation
+    projection: Projection
     means: Array
     covariance: Array  # of the columns, and last the response
     weight: float  # the mean weight: 1 without weights
     best: Array
 
     @staticmethod
-    def of(factor: Factorisation) -> "Landscape":
+    def of(factor: Factorisation, projection: Projection) -> "Landscape":
         moments, used = factor.moments, np.append(factor.kept, -1)
         covariance = moments.scatter()[np.ix_(used, used)] / moments.count
         best = factor.coefficients.high[factor.kept]
-        return Landscape(factor, moments.means().high[used], covariance, moments.weight / moments.count, best)
+        return Landscape(
+            factor, projection, moments.means().high[used], covariance, moments.weight / moments.count, best
+        )
 
     def normal_equations(self) -> tuple[Array, Array]:
         """XᵀX/n and Xᵀy/n. The gradient at b is twice (XᵀX/n)·b − Xᵀy/n."""
@@ -98,24 +104,28 @@ class Standardised:
 
 def begin(problem: Problem) -> tuple[Landscape, Array]:
     """The landscape, and where on it to start."""
-    factor = problem.factorise()
+    factor = problem.least_squares()
     if not factor.rank:
-        raise SlopewiseError("No term varies, so there is nothing to learn. Use method='exact'.")
+        raise SlopewiseError(
+            "No term varies, so there is nothing to learn. Use ", Advice("method", "exact"), "."
+        )
     if problem.start is not None:
         start = problem.start[factor.kept]
     elif problem.options.start == "random":
         start = np.random.default_rng(problem.options.seed).standard_normal(factor.rank)
     else:
         start = np.zeros(factor.rank)
-    return Landscape.of(factor), start
+    return Landscape.of(factor, problem.projection), start
 
 
 def diverges(rate: float, stable: float) -> SlopewiseError:
     unit = 10.0 ** (math.floor(math.log10(stable)) - 3)
     return SlopewiseError(
-        f"A learning_rate of {rate:g} diverges: every step overshoots and the loss grows without end. "
+        "A ",
+        Advice("learning_rate"),
+        f" of {rate:g} diverges: every step overshoots and the loss grows without end. "
         f"The largest stable rate for these data is {math.floor(stable / unit) * unit:.4g}. "
-        "Use a smaller one, or leave learning_rate out to have it chosen."
+        "Use a smaller one, or leave it out to have it chosen.",
     )
 
 
@@ -160,17 +170,21 @@ def finish(landscape: Landscape, history: History, advice: str, stopped_itself: 
     reached = gap <= SAME_LINE
     short = Note(
         "near_best_line" if stopped_itself else "not_converged",
-        f"Stopped after {counted(history.epoch, 'epoch')}, short of the best line: a coefficient is off by "
-        f"{figure(100 * gap, 2) if gap < 1 else 'over 100'}%, and the loss of {figure(loss, 6)} is "
-        f"{figure(float(landscape.excess(lines[-1])), 2)} above the least. "
-        f"So there are no standard errors or p-values. {advice}",
+        Message(
+            f"Stopped after {counted(history.epoch, 'epoch')}, short of the best line: a coefficient is "
+            f"off by {figure(100 * gap, 2) if gap < 1 else 'over 100'}%, and the loss of {figure(loss, 6)} "
+            f"is {figure(float(landscape.excess(lines[-1])), 2)} above the least. "
+            f"So there are no standard errors or p-values. ",
+            advice,
+        ),
         serious=not stopped_itself,
     )
     return Solution(
-        as_extended(table[-1, 2:].copy()),
+        landscape.projection.restored(as_extended(table[-1, 2:].copy())),
+        factor.moments,
         factor,
         rss=loss * factor.moments.count,
-        inference=least_squares.inference(factor) if reached else None,
+        inference=least_squares.inference(factor, landscape.projection) if reached else None,
         least_squares=reached,
         converged=reached or stopped_itself,
         history=table,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.solvers.descent.landscape import (
+    MORE_EPOCHS,
     MOST_EPOCHS,
     OPTIONS,
     History,
@@ -10,6 +11,7 @@ from slopewise.solvers.descent.landscape import (
     finish,
 )
 from slopewise.solvers.protocol import Problem, Solution, Solver
+from slopewise.support.advice import Advice, Message
 from slopewise.support.progress import progress
 
 DEFAULT_RATE = 0.01
@@ -20,7 +22,7 @@ def solve(problem: Problem) -> Solution:
     rate = problem.options.learning_rate or DEFAULT_RATE
     epochs = MOST_EPOCHS if problem.options.epochs is None else problem.options.epochs
     gram, target = landscape.normal_equations()
-    order = np.roll(np.arange(len(line)), -1 if problem.columns.intercept else 0)  # slopes first
+    order = np.roll(np.arange(len(line)), -1 if landscape.factor.intercept else 0)  # slopes first
     history = History(line)
     with progress("Step search", epochs) as advance:
         for epoch in range(epochs):
@@ -28,13 +30,19 @@ def solve(problem: Problem) -> Solution:
             # A nudge of ±rate changes the loss by ±rate·gradient + rate²·(XᵀX/n).
             helps = (np.abs(gradient) > rate * gram.diagonal())[order]
             if not helps.any():
-                advice = f"No step of {rate:g} lowers the loss; a smaller learning_rate gets closer."
+                advice = Message(
+                    f"No step of {rate:g} lowers the loss; a smaller ",
+                    Advice("learning_rate"),
+                    " gets closer.",
+                )
                 return finish(landscape, history, advice, stopped_itself=True)
             first = order[helps.argmax()]
             line[first] += rate if gradient[first] < 0 else -rate
             history.record(line)
             advance(epoch)
-    return finish(landscape, history, "Allow more epochs, or take larger steps with learning_rate.")
+    return finish(
+        landscape, history, Message(MORE_EPOCHS, "take larger steps with ", Advice("learning_rate"), ".")
+    )
 
 
 SOLVER = Solver("step", "step search", solve, {"method": ("step",)}, OPTIONS)

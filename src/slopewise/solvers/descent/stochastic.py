@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.linalg.rows import CHUNK_CELLS, Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.solvers.descent.landscape import (
+    MORE_EPOCHS,
     OPTIONS,
     History,
     Landscape,
@@ -16,6 +17,7 @@ from slopewise.solvers.descent.landscape import (
     finish,
 )
 from slopewise.solvers.protocol import Problem, Solution, Solver
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.progress import progress
 
@@ -28,11 +30,11 @@ Batches = Iterator[tuple[Array, Array]]
 
 def solve(problem: Problem) -> Solution:
     landscape, line = begin(problem)
-    options, count = problem.options, problem.moments.count
+    options, count = problem.options, problem.summary.moments.count
     size = min(count, options.batch_size or min(256, max(8, count // 50)))
     steps = math.ceil(count / size)
     epochs = max(20, MOST_STEPS // steps) if options.epochs is None else options.epochs
-    source, random = problem.source.cached(), np.random.default_rng(options.seed)
+    source, random = problem.projection.source(problem.source).cached(), np.random.default_rng(options.seed)
     learner = (
         _Untuned(landscape, line, size)
         if options.learning_rate is None
@@ -48,7 +50,11 @@ def solve(problem: Problem) -> Solution:
             if options.epochs is None and epoch * steps >= FEWEST_STEPS and landscape.excess(line) <= allowed:
                 break
     close = bool(landscape.excess(line) <= allowed)
-    advice = "Random batches leave that much noise." if close else "Allow more epochs, or use method='gd'."
+    advice = (
+        "Random batches leave that much noise."
+        if close
+        else Message(MORE_EPOCHS, "use ", Advice("method", "gd"), ".")
+    )
     return finish(landscape, history, advice, stopped_itself=close)
 
 

@@ -25,10 +25,23 @@ function rowOf(values) {
 }
 
 function deviationOf(row) {
-  const { whitener, middle, blind, scale } = model.spread;
+  const { whitener, middle, blind, scale, rounding } = model.spread;
   const z = whitener.map((column) => dot(column, row));
   if (blind.some((direction) => dot(direction, z) ** 2 > 1e-16 * dot(z, z))) return NaN;
-  return scale * Math.sqrt(dot(z, middle ? middle.map((line) => dot(line, z)) : z));
+  const variance = dot(z, middle ? middle.map((line) => dot(line, z)) : z);
+  return variance < rounding * dot(z, z) ? NaN : scale * Math.sqrt(variance);
+}
+
+// The standard deviation of a new row's own error.
+function errorOf(row) {
+  const { sigma, errors } = model.spread;
+  if (sigma === null || !errors) return sigma ?? 0;
+  const { directions, bends, floor, knots, ratios } = errors;
+  const [first, ...rest] = directions.map((direction) => dot(direction, row));
+  const index = Math.max(floor, first + dot(bends, rest.map((z) => z * z)));
+  const k = knots.findIndex((knot) => knot > index);
+  if (k <= 0) return index * ratios.at(k);
+  return index * (ratios[k - 1] + (ratios[k] - ratios[k - 1]) * (index - knots[k - 1]) / (knots[k] - knots[k - 1]));
 }
 
 function predict(values) {
@@ -41,10 +54,9 @@ function predict(values) {
   const value = dot(model.coefficients, row) + effects(0);
   const deviation = model.spread ? deviationOf(row) : NaN;
   const isOfMean = !model.spread || model.spread.sigma === null;
-  const margin = model.spread ? model.spread.critical * Math.hypot(deviation, model.spread.sigma ?? 0) : NaN;
-  const link = model.logistic ? (x) => 1 / (1 + Math.exp(-x)) : (x) => x;
+  const margin = model.spread ? model.spread.critical * Math.hypot(deviation, errorOf(row)) : NaN;
   const outside = row.some((x, i) => x < model.low[i] - 1e-14 * Math.abs(x) || x > model.high[i] + 1e-14 * Math.abs(x));
-  return { prediction: link(value), lower: link(value - margin), upper: link(value + margin), isOfMean, outside };
+  return { prediction: meanOf(value), lower: meanOf(value - margin), upper: meanOf(value + margin), isOfMean, outside };
 }
 
 function shown(x) {

@@ -1,0 +1,17 @@
+"""Every transform, by name."""
+
+from slopewise.formula.transforms import cycle, elementary, operators, power, standardise
+from slopewise.formula.transforms.protocol import Transform
+from slopewise.formula.tree import Call, Expression
+
+
+def _by_name(*transforms: Transform) -> dict[str, Transform]:
+    return {transform.name: transform for transform in transforms}
+
+
+FUNCTIONS = _by_name(*elementary.TRANSFORMS, *standardise.TRANSFORMS, *cycle.TRANSFORMS)
+TRANSFORMS = FUNCTIONS | _by_name(*operators.TRANSFORMS, *power.TRANSFORMS)
+
+
+def outermost(expression: Expression) -> Transform | None:
+    return TRANSFORMS[expression.function] if isinstance(expression, Call) else None

@@ -1,0 +1,28 @@
+"""The tails of the normal, t, F and chi-squared distributions. `df` None stands for infinitely many.
+
+SciPy is imported on first need, since that takes longer than most fits.
+"""
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+
+
+def critical_value(level: float, df: int | None) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    tail = (1 - level) / 2
+    return -float(ndtri(tail) if df is None else stdtrit(df, tail))
+
+
+def two_sided(statistics: Array, df: Array | int | None) -> Array:
+    from scipy.special import ndtr, stdtr
+
+    tails: Array = 2 * (ndtr(-np.abs(statistics)) if df is None else stdtr(df, -np.abs(statistics)))
+    return tails
+
+
+def f_tail(f: float, df: int, df_resid: int | None) -> float:
+    from scipy.special import chdtrc, fdtrc
+
+    return float(chdtrc(df, f * df) if df_resid is None else fdtrc(df, df_resid, f))

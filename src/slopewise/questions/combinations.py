@@ -1,0 +1,134 @@
+"""Estimate L·b, and test L·b = c. Every question about coefficients only builds its L.
+
+L has a row for each combination, over the columns (1, X) as the design forms them. The work is done
+in whitened coordinates, where the classical covariance is a multiple of the identity.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.model.covariance import OUT_OF_SIGHT, Covariance
+from slopewise.model.distributions import f_tail
+from slopewise.model.model import Model
+from slopewise.model.predictor import LinearPredictor, times_exactly
+from slopewise.support.arrays import EPSILON, Array
+
+MOST_ROUNDS = 6
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Estimate:
+    """NaN for a combination that is not estimable, and for an error that is not known."""
+
+    value: Array
+    se: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    df: int
+    squares: float  # by how much the hypothesis raises the residual sum of squares
+    f: float | None = None  # chi-squared over `df`, where the covariance has no degrees of freedom
+    p: float | None = None
+
+
+def is_estimable(model: Model, combinations: ExtendedArray) -> Array:
+    """Whether each would be the same, whichever aliased term had been dropped."""
+    null = model.predictor.null
+    if null is None:
+        return np.ones(len(combinations.high), dtype=bool)
+    sizes = np.where((sizes := model.moments.sizes()[:-1]) > 0, sizes, 1.0)
+    reach = np.outer(np.abs(combinations.high / sizes).max(axis=1), sizes @ np.abs(null.high))
+    return np.asarray((np.abs(times_exactly(combinations, null).high) <= 1e-9 * reach).all(axis=1))
+
+
+def estimate(model: Model, combinations: ExtendedArray) -> Estimate:
+    both = times_exactly(combinations, _side_by_side(model.predictor)).high
+    known = np.where(is_estimable(model, combinations), 1.0, np.nan)
+    errors = np.nan if model.covariance is None else model.covariance.deviations(both[:, :-1])
+    return Estimate(both[:, -1] * known, errors * known)
+
+
+def test(model: Model, combinations: ExtendedArray, values: Array | float = 0.0) -> Test:
+    """Wald's test, for combinations that are estimable and of which none repeats the others."""
+    both = times_exactly(combinations, _side_by_side(model.predictor))
+    shift = np.zeros(both.high.shape)
+    shift[:, -1] = values
+    return _in_turn(model, both - as_extended(shift), [len(shift)])[0]
+
+
+def tests_of_dropping(model: Model, groups: Sequence[Sequence[int]]) -> list[Test]:
+    """Each group of columns is dropped from the model that already lacks the groups before it."""
+    columns = np.array([column for group in groups for column in group], np.intp)
+    both, counts = _side_by_side(model.reported)[columns], list(map(len, groups))
+    if model.reported.null is not None:
+        sizes = np.where((sizes := model.moments.sizes()[:-1]) > 0, sizes, 1.0)
+        null = model.reported.null.high * sizes[:, None]
+        combinations, last = _estimable_in_turn(null[columns] / np.abs(null[1:]).max(axis=0))
+        both = times_exactly(as_extended(combinations * sizes[columns]), both) if len(last) else both[:0]
+        counts = np.diff(last.searchsorted([0, *accumulate(counts)])).tolist()
+    return _in_turn(model, both, counts)
+
+
+def wald(
+    effects: Array, directions: Array | None, covariance: Covariance | None, df: int | None = None
+) -> Test:
+    """The test that the `effects` along some orthonormal whitened `directions` are all zero.
+
+    A classical covariance needs no directions, and then one effect may stand for `df` of them.
+    """
+    df, squares = len(effects) if df is None else df, float(effects @ effects)
+    if covariance is None or not df or covariance.scale == 0:
+        return Test(df, squares)
+    statistic = squares
+    if covariance.middle is not None:
+        assert directions is not None
+        if covariance.blind is not None and np.square(directions.T @ covariance.blind).sum() > OUT_OF_SIGHT:
+            return Test(df, squares)
+        variances, axes = np.linalg.eigh(directions.T @ covariance.middle @ directions)
+        if variances[0] <= max(covariance.rounding, 1e-12 * variances[-1]):
+            return Test(df, squares)
+        statistic = float(((effects @ axes) ** 2 / variances).sum())
+    f = statistic / df / covariance.scale**2
+    return Test(df, squares, f, f_tail(f, df, covariance.df))
+
+
+def _side_by_side(predictor: LinearPredictor) -> ExtendedArray:
+    """[W, b]: a combination of its rows is that combination whitened, and then its estimate."""
+    whitener = [] if predictor.whitener is None else [predictor.whitener]
+    return joined([*whitener, predictor.coefficients[:, None]], np.hstack)
+
+
+def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[Test]:
+    """Tests of successive rows, each beyond what the rows before it say."""
+    if not len(both.high):
+        return [Test(0, 0.0) for _ in counts]
+    for _ in range(MOST_ROUNDS):
+        lengths = np.linalg.norm(both.high[:, :-1], axis=1)
+        directions, triangle = np.linalg.qr(both.high[:, :-1].T / lengths)
+        np.fill_diagonal(
+            triangle, np.copysign(np.maximum(np.abs(triangle.diagonal()), EPSILON), triangle.diagonal())
+        )
+        inverse = np.tril(np.linalg.inv(triangle).T)
+        if np.abs(inverse).max() < (30 if model.moments.is_small else 1e4):
+            break
+        both = times_exactly(as_extended(inverse / lengths), both)  # nearly parallel rows: again, less so
+    effects = inverse @ (both.high[:, -1] / lengths)
+    spans = [slice(*ends) for ends in pairwise([0, *accumulate(counts)])]
+    return [wald(effects[span], directions[:, span], model.covariance) for span in spans]
+
+
+def _estimable_in_turn(null: Array) -> tuple[Array, Array]:
+    """Combinations of the rows of `null` that are zero, and the last row in each, by elimination."""
+    left, combinations, is_pivot = null.copy(), np.eye(len(null)), np.zeros(len(null), dtype=bool)
+    while len(real := np.flatnonzero(~is_pivot & (np.abs(left).max(axis=1) > 1e-7))):
+        row, column = real[0], np.abs(left[real[0]]).argmax()
+        shares = left[row + 1 :, column, None] / left[row, column]
+        left[row + 1 :] -= shares * left[row]
+        combinations[row + 1 :] -= shares * combinations[row]
+        is_pivot[row] = True
+    return combinations[~is_pivot], np.flatnonzero(~is_pivot)

@@ -1,0 +1,87 @@
+"""Half the mean squared error, as a function of standardised slopes: what every penalty is added to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.slices import PLAIN, TRIPLE, balanced_product, congruence
+from slopewise.solvers import active_set
+from slopewise.support.arrays import Array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Quadratic:
+    gram: Array
+    target: Array
+    centres: ExtendedArray  # of the predictors and the response; 0 without an intercept
+    scales: Array
+
+    @staticmethod
+    def of(
+        moments: Moments, intercept: bool, scales: Array | None = None, weight: float = 0.0
+    ) -> "Quadratic":
+        means, products = moments.means()[1:], moments.scatter()[1:, 1:]
+        scales = spreads(products.diagonal()[:-1], moments.weight) if scales is None else scales
+        if not intercept:
+            products, means = (
+                products + moments.weight * np.outer(means.high, means.high),
+                means.each(np.zeros_like),
+            )
+        products = products[:-1] / (weight or moments.weight) / scales[:, None]
+        return Quadratic(products[:, :-1] / scales, products[:, -1], means, scales)
+
+    def minimise(self, alpha: float, l1_ratio: float, start: Array) -> Array:
+        if l1_ratio == 0:
+            return np.linalg.solve(self.gram + alpha * np.eye(len(start)), self.target)
+        return active_set.minimise(self.gram, self.target, alpha * l1_ratio, start, alpha * (1 - l1_ratio))
+
+    def path(self, alphas: Array, l1_ratio: float) -> Array:
+        """The slopes for each alpha, each search starting from the last."""
+        if l1_ratio == 0:
+            values, vectors = np.linalg.eigh(self.gram)
+            ridge: Array = (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
+            return ridge
+        slopes = [np.zeros(len(self.target))]
+        for alpha in alphas:
+            slopes.append(self.minimise(alpha, l1_ratio, slopes[-1]))
+        return np.array(slopes[1:])
+
+    def in_units(self, slopes: Array) -> ExtendedArray:
+        """The coefficients of (1, X): a column of them for each row of standardised `slopes`."""
+        return self.with_intercept(as_extended((slopes / self.scales).T + 0.0))
+
+    def with_intercept(self, slopes: ExtendedArray) -> ExtendedArray:
+        response = as_extended(-np.ones((1, *slopes.high.shape[1:])))
+        through = joined([slopes, response], np.concatenate)
+        intercept = -balanced_product(self.centres[None], through, np.abs(self.centres.high), EXTENDED_ROWS)
+        return joined([intercept.each(lambda word: word + 0.0), slopes], np.concatenate)
+
+
+def spreads(variation: Array, weight: float) -> Array:
+    """Standard deviations, from sums of squares about the means. For a constant, any size will do."""
+    deviations = np.sqrt(np.maximum(variation, 0.0) / weight)
+    return np.where(deviations > 0, deviations, 1.0)
+
+
+def residual_combinations(moments: Moments, coefficients: ExtendedArray) -> ExtendedArray:
+    """y − (1, X)·b as a combination of the columns as they were summed, for each column of `coefficients`."""
+    given = joined([-coefficients, as_extended(np.ones((1, coefficients.high.shape[1])))], np.concatenate)
+    shift = np.append(1.0, moments.shift[1:])
+    return joined(
+        [balanced_product(as_extended(shift[None]), given, np.abs(shift), TRIPLE), given[1:]], np.concatenate
+    )
+
+
+def squared_errors(moments: Moments, coefficients: ExtendedArray) -> Array:
+    """The residual sum of squares on some rows, for each column of `coefficients`."""
+    moments = moments.without_residuals()
+    combinations = residual_combinations(moments, coefficients)
+    if moments.precision > PLAIN:
+        blocks = [combinations[:, at : at + 128] for at in range(0, combinations.high.shape[1], 128)]
+        squares = np.concatenate([congruence(moments.gram, each, TRIPLE).high.diagonal() for each in blocks])
+    else:
+        squares = np.einsum("ij,ij->j", moments.gram.high @ combinations.high, combinations.high)
+    return np.asarray(np.maximum(squares, 0.0))

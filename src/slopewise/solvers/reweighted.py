@@ -1,0 +1,199 @@
+"""Maximum likelihood for any family, by iteratively reweighted least squares.
+
+At the linear predictor η, each row has a score u and an information w. Newton's step is the weighted
+least-squares fit of u/w on X with weights w, after any projection (McCullagh and Nelder, 1989).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from slopewise.families.protocol import Likelihood
+from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.moments import centre_of, cross_products, merge
+from slopewise.linalg.projection import Coefficients, Projection
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.sources import ChangedRows, RowsInMemory, RowSource
+from slopewise.linalg.summary import Summary
+from slopewise.linalg.whitening import Whitening
+from slopewise.solvers.protocol import STANDARD_ERRORS, Inference, Problem, Solution, Solver
+from slopewise.solvers.separation import refuse_if_separating
+from slopewise.support.advice import Advice
+from slopewise.support.arrays import EPSILON, Array
+from slopewise.support.errors import SlopewiseError
+
+MOST_STEPS = 400
+STEPS_BEFORE_SUSPICION = 8
+ROWS_WORTH_A_REHEARSAL = 100_000
+WORST_CONDITION_ON_THE_WAY = 1e8
+
+
+def working_rows(family: Likelihood, rows: Rows, linear: Array) -> tuple[Rows, float]:
+    """The rows with weights w and response u/w, and half their deviance."""
+    u, w, losses = family.working_values(rows.y, linear)
+    if rows.weights is None:
+        return rows.reweighted(w, u / w), float(losses.sum())
+    return rows.reweighted(rows.weights * w, u / w), float(rows.weights @ losses)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Point:
+    b: Coefficients
+    projection: Projection  # under its weights
+    loss: float
+    information: Array  # whitened, as is the score
+    score: Array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Iteration:
+    family: Likelihood
+    problem: Problem
+    source: RowSource
+    factor: Factorisation
+    whitening: Whitening
+
+    def working(self, b: Coefficients) -> Callable[[Rows], tuple[Rows, float]]:
+        family, precision = self.family, self.whitening.precision
+        return lambda rows: working_rows(family, rows, b.linear(rows, precision))
+
+    def at(self, b: Coefficients) -> _Point:
+        working, whitening = self.working(b), self.whitening
+        projection = self.problem.projection.under(ChangedRows(self.source, lambda rows: working(rows)[0]))
+
+        def work(rows: Rows) -> Array:
+            rows, loss = working(rows)
+            return np.append(whitening.products(projection.rows(rows)), loss)
+
+        total = self.source.fold(work, add, True)
+        products = total[:-1].reshape(whitening.rank, whitening.rank + 1)
+        return _Point(b, projection, float(total[-1]), products[:, :-1], products[:, -1])
+
+    def whitened_at(self, point: _Point) -> "_Iteration":
+        """Weights can leave the first coordinates ill-conditioned, as when one row is far out and certain."""
+        given, working = self.problem.summary, self.working(point.b)
+        source = ChangedRows(self.source, lambda rows: working(rows)[0])
+        moments = source.fold(lambda rows: cross_products(rows, centre_of(given.moments, rows)), merge)
+        factor = point.projection.summary(Summary.of(moments, given.columns, source)).factorise()
+        if not np.array_equal(factor.kept, self.factor.kept):
+            raise _not_converged(self.family)
+        factor = replace(factor, row_precision=max(factor.row_precision, self.whitening.precision))
+        return replace(self, factor=factor, whitening=Whitening.of(factor))
+
+
+def solve(family: Likelihood, problem: Problem) -> Solution:
+    factor, moments = problem.least_squares(), problem.summary.moments
+    iteration = _Iteration(family, problem, problem.source.cached(), factor, Whitening.of(factor))
+    b = start(family, problem, iteration.whitening.coefficients(np.zeros(factor.rank)))
+    if moments.count >= ROWS_WORTH_A_REHEARSAL and problem.sample is not None and not b.effects:
+        b = _rehearsed(replace(iteration, source=RowsInMemory((problem.sample(),))), b)
+    iteration, best, bread = _newton(iteration, b, problem.summary.allowed_error)
+    working, projection = iteration.working(best.b), best.projection
+
+    def scores(rows: Rows) -> Rows:
+        rows = working(rows)[0]
+        return projection.rows(rows).reweighted(rows.weights, rows.w * rows.y)
+
+    return Solution(
+        best.b,
+        factor.moments,
+        iteration.factor,
+        family.statistics(best.loss, moments, factor.rank + projection.rank),
+        inference=Inference(bread, scores, bread, normal=True),
+        projection=projection,
+    )
+
+
+def start(family: Likelihood, problem: Problem, zeros: ExtendedArray) -> Coefficients:
+    """The fit with a constant alone, if the model has one."""
+    b, summary = problem.projection.restored(zeros, 0.0), problem.summary
+    if summary.columns.intercept:
+        b.values.high[0] = family.link.linear(summary.moments.means().high[-1])
+    return b
+
+
+def _rehearsed(on_sample: _Iteration, b: Coefficients) -> Coefficients:
+    """The fit to the sample, which saves the first few passes over all the rows."""
+    try:
+        return _newton(on_sample, b, 1e-2, STEPS_BEFORE_SUSPICION)[1].b
+    except SlopewiseError:  # a sample can lack a level, or be separated, where the whole is not
+        return b
+
+
+def _newton(
+    iteration: _Iteration, b: Coefficients, tolerance: float, most_steps: int = MOST_STEPS
+) -> tuple[_Iteration, _Point, Array]:
+    """Step until η moves by less than `tolerance`, or by its rounding. Also gives the inverse information."""
+    point, last_move = iteration.at(b), math.inf
+    for count in range(most_steps):
+        inverse, condition = _inverted(point.information)
+        if condition > WORST_CONDITION_ON_THE_WAY:
+            iteration = iteration.whitened_at(point)
+            point = iteration.at(point.b)
+            inverse, condition = _inverted(point.information)
+        whitened = inverse @ point.score
+        step = point.projection.restored(iteration.whitening.coefficients(whitened))
+        move = _move(iteration, step, whitened)
+        is_settled = move <= tolerance or last_move / 2 < move < 1e-9
+        if count >= STEPS_BEFORE_SUSPICION and move > last_move / 4:
+            # Rows that are ever more certain weigh nothing in `move`, though they hold the others back.
+            is_settled &= not refuse_if_separating(
+                iteration.family, iteration.source, iteration.factor, point.b, step
+            )
+        if is_settled and 8 * EPSILON * condition > tolerance:
+            iteration = iteration.whitened_at(point)
+            point, last_move = iteration.at(point.b + step), math.inf
+            continue
+        if is_settled:
+            return iteration, replace(point, b=point.b + step), inverse
+        for _ in range(60):
+            trial = iteration.at(point.b + step)
+            if trial.loss <= point.loss + 1e-12 * abs(point.loss):
+                break
+            step = step.halved()
+        point, last_move = trial, move
+    raise _not_converged(iteration.family)
+
+
+def _move(iteration: _Iteration, step: Coefficients, whitened: Array) -> float:
+    """About how far a step takes η, on the rows that carry information."""
+    slopes = float(np.linalg.norm(whitened)) / math.sqrt(iteration.factor.moments.weight)
+    return max([slopes, *[float(effect.std()) for effect in step.effects]])
+
+
+def _inverted(information: Array) -> tuple[Array, float]:
+    """The inverse, and roughly the condition number."""
+    try:
+        inverse = np.linalg.inv(information)
+    except np.linalg.LinAlgError:
+        return information, math.inf
+    return inverse, float(
+        np.abs(inverse.diagonal()).max(initial=0.0) * information.diagonal().max(initial=0.0)
+    )
+
+
+def _not_converged(family: Likelihood) -> SlopewiseError:
+    return SlopewiseError(
+        f"The {family.name} fit did not converge: the predictors come close to perfect separation of the "
+        "outcomes. Remove a predictor, or add ",
+        Advice("penalty", "ridge"),
+        ".",
+    )
+
+
+def solver(family: Likelihood) -> Solver:
+    title, chosen_by = f"{family.name} regression", {"family": (family.name,)}
+    return Solver(
+        family.name,
+        title,
+        partial(solve, family),
+        chosen_by,
+        STANDARD_ERRORS,
+        needs_rows=True,
+        is_invariant=True,
+    )
