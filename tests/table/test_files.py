@@ -102,6 +102,7 @@ TEXTS = {
 }
 BYTES = {name: text.encode() for name, text in TEXTS.items()}
 BYTES |= {encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")}
+BYTES["JSON Lines with cr"] = CLEAN.write_ndjson().replace("\n", "\r").encode()
 BYTES["gzip"] = gzip.compress(TEXT.encode())
 
 

@@ -185,3 +185,13 @@ def test_two_words_beside_a_gap_stay_in_their_column(saved, at, line):
     rows = sw.fit("y ~ x", CLEAN).augment(saved(aligned(inserted({at: line}))))
     shop, x, y = line.split(",")
     assert rows.select("shop", "x", "y").row(at) == (shop, float(x) if x else None, float(y) if y else None)
+
+
+@pytest.mark.parametrize("cell", ["\none, two, three", "\n\nword\n", ",", ", and", '"'])
+def test_a_quoted_value_may_begin_like_a_ditto_mark(saved, cell):
+    path = saved(CLEAN.select("x", "y", note=pl.lit(cell)).write_csv())
+    same_fit(sw.fit("y ~ x", path), sw.fit("y ~ x", CLEAN))
+
+
+def test_a_ditto_mark_in_the_last_row_opens_no_quote(saved):
+    assert sw.fit("y ~ x", saved(inserted({400: '",3.21,26.5'}))).n == 401

@@ -32,10 +32,10 @@ def is_json(head: bytes) -> bool:
 
 def open_json(file: StoredFile) -> TypedTable:
     path = file.plain_path()
-    with path.open("rb") as stream:
-        lines = filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in stream))
-        first, second = next(lines, b""), next(lines, b"")
-    by_lines = first.startswith(b"{") and first.endswith(b"}") and second.startswith(b"{")
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        lines = filter(None, map(str.strip, stream))
+        first, second = next(lines, ""), next(lines, "")
+    by_lines = first.startswith("{") and first.endswith("}") and second.startswith("{")
     if by_lines and path.stat().st_size > STREAM_FROM_BYTES:
         # Types are inferred from every line: from the first few, a late decimal would be cut.
         return LazyTable(pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None), file)

@@ -32,7 +32,7 @@ class Row:
         return " ".join(filter(None, self.cells))
 
 
-def rows_of(lines: Sequence[str], separator: str, width: int = 0) -> Iterator[Row]:
+def rows_of(lines: Sequence[str], separator: str, width: int = 0, goes_on: bool = False) -> Iterator[Row]:
     """Every record, empty ones too. Quotes count only around a whole value, so 5" is five inches."""
     if separator in ALIGNED:
         for number, line in enumerate(lines, 1):
@@ -40,24 +40,35 @@ def rows_of(lines: Sequence[str], separator: str, width: int = 0) -> Iterator[Ro
         return
     ends, text, at, position, usual = re.escape(separator) + "\n", "\n".join([*lines, ""]), 0, 0, width
     cell = rf"(?> *({QUOTED}) *(?=[{ends}])|([^{ends}]*))"
+    in_a_line = rf'(?: *(?!"[{ends}])({QUOTED}) *|([^{ends}]*))[{ends}]'
+    record = rf'(?:{cell}[^\n])*?(?: *"(?:[^"]++|"")*+\Z(?P<open>)|{cell}\n)'
     while at < len(lines):
         line, is_open = lines[at] + "\n", False
-        if '"' in line:
-            pairs = re.findall(cell.replace("(?> *", f'(?> *(?!"[{ends}])') + f"[{ends}]", line)
-            loose = {bare.strip() for _, bare in pairs if bare.lstrip().startswith('"')}
-            # A lone quote is a ditto mark if that leaves its row whole, and does not cut the next short.
-            following = "".join(lines[at + 1 : at + 2]) if line.endswith('"\n') else ""
-            are_dittos = loose == {'"'} and len(pairs) == usual
-            are_dittos &= not following or following.count(separator) >= usual - 1
-            if loose and not are_dittos and not line.startswith("# "):
-                record = re.compile(rf'(?:{cell}[^\n])*?(?: *"(?:[^"]++|"")*+\Z(?P<open>)|{cell}\n)')
-                if (found := record.match(text, position)) and not (is_open := found["open"] is not None):
-                    pairs = re.findall(f"{cell}[{ends}]", line := found[0])
-            cells = [inner[1:-1].replace('""', '"').strip(" ") or bare.strip() for inner, bare in pairs]
-        else:
+        if '"' not in line:
             cells = [each.strip() for each in line.split(separator)]
+        else:
+            pairs = re.findall(in_a_line, line)
+            loose = {bare.strip() for _, bare in pairs if bare.lstrip().startswith('"')}
+            if loose and line[:2] != "# " and (found := re.compile(record).match(text, position)):
+                is_open = found["open"] is not None
+                spanned = line if is_open else found[0]
+                whole = re.findall(f"{cell}[{ends}]", spanned)
+                # A lone quote is a ditto mark if its line is a whole row, and so is the one it would join.
+                start = at + spanned.count("\n") - 1 + is_open
+                joined = next(filter(None, lines[start : start + 9]), None)
+                is_row = _is_row(re.findall(in_a_line, joined + "\n"), usual) if joined else not goes_on
+                if loose == {'"'} and len(pairs) == usual and (is_row or len(whole) != usual):
+                    is_open = False
+                else:
+                    line, pairs = spanned, whole
+            cells = [inner[1:-1].replace('""', '"').strip(" ") or bare.strip() for inner, bare in pairs]
         yield Row(at + 1, at := at + line.count("\n"), cells, is_open)
         position, usual = position + len(line), width or (len(cells) if cells[1:] else usual)
+
+
+def _is_row(pairs: Sequence[tuple[str, str]], width: int) -> bool:
+    cells = [bare.strip() for _, bare in pairs]
+    return len(cells) == width and any(cell == '"' or is_value(cell) for cell in cells)
 
 
 def is_value(cell: str) -> bool:

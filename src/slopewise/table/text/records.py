@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import charset_normalizer
 import numpy as np
@@ -92,11 +92,11 @@ def whole_records(
 ) -> Iterator[bytes]:
     """Cut outside quotes, with loose quoting (5" nails, ditto marks, spaces around quotes) made strict."""
     pending, count = b"", 0
-    for chunk in lines():
-        chunk, pending, count = pending + chunk, b"", count + 1
+    for block in chain(lines(), [b""]):
+        chunk, pending, count = pending + block, b"", count + 1
         if b'"' in chunk and not _is_strict(chunk, separator):
             text, out = chunk.decode().split("\n")[:-1], io.StringIO()
-            rows = list(takewhile(lambda row: not row.is_open, rows_of(text, separator, width)))
+            rows = list(takewhile(lambda row: not row.is_open, rows_of(text, separator, width, bool(block))))
             csv.writer(out, delimiter=separator, lineterminator="\n").writerows(row.cells for row in rows)
             chunk, pending = out.getvalue().encode(), chunk.split(b"\n", rows[-1].end if rows else 0)[-1]
         if len(pending) > limits.LINE_BYTES:
