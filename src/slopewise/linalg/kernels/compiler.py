@@ -15,6 +15,9 @@ from slopewise.linalg.kernels.loops.declaring import LOOPS, OPTIONS
 
 SCALARS = {"None": numba.void, "int": numba.int64, "float": numba.float64}
 NEEDS_PYTHON = re.compile("numba|NRT_|_?Py")
+REFERENCE_COUNTING = re.compile(
+    r"(?m)^.*call void @NRT_(in|de)cref\(.*"
+)  # idle, since no array owns its memory
 
 
 def compile_loops() -> Compiled:
@@ -40,7 +43,7 @@ def _signature(function: Any) -> list[str]:
 def _module(name: str, kinds: list[str], machine: Any) -> Any:
     result, *arguments = [SCALARS.get(kind) or numba.types.CPointer(getattr(numba, kind)) for kind in kinds]
     callback = numba.cfunc(result(*arguments), **OPTIONS)(LOOPS[name])
-    module = binding.parse_assembly(callback.inspect_llvm())
+    module = binding.parse_assembly(REFERENCE_COUNTING.sub("", callback.inspect_llvm()))
     # With all else private, LLVM sees that nothing raises, and drops the code that would tell Python.
     for value in (*module.functions, *module.global_variables):
         if value.name == callback.native_name:

@@ -12,7 +12,7 @@ Doubles: TypeAlias = Annotated[Any, "float64"]
 Integers: TypeAlias = Annotated[Any, "int64"]
 Integers32: TypeAlias = Annotated[Any, "int32"]
 
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy"}
 LOOPS: dict[str, Callable[..., Any]] = {}
 
 
