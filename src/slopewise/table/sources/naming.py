@@ -41,8 +41,8 @@ def raw(wanted: Wanted) -> dict[str, Role]:
 class _Numerals:
     """A column of numbers. Its levels are numbers, unless that would lose a label; then all are text."""
 
-    def __init__(self) -> None:
-        self.are_codes = False
+    def __init__(self, are_codes: bool = False) -> None:
+        self.are_codes = are_codes
         self.codes: set[str] = set()
         self._has_given_numbers = False
         self._fractions: dict[float, str] = {}
@@ -159,6 +159,20 @@ class Naming:
                 unknown[name].settle(total)
         return partial(with_levels, namers)
 
+    def for_workers(self, table: Table, wanted: Wanted, written: Iterable[str]) -> Callable[[Batch], Batch]:
+        """As `for_pass`, where batches cannot share what they learn: `written` columns are read first."""
+        for name in written:
+            if wanted[name] == "level" and name not in self._numerals:
+                found = table.fold(raw({name: "level"}), partial(_present, name), lambda a, b: a | b)
+                self._numerals.setdefault(name, _Numerals())(Labels(np.arange(len(found)), list(found)))
+        namers: dict[str, Callable[[Labels], Labels]] = {}
+        for name, role in wanted.items():
+            if role == "text":
+                namers[name] = as_text
+            elif role == "level" and name in self._numerals:
+                namers[name] = _Numerals(self._numerals[name].are_codes)
+        return partial(with_levels, namers)
+
     def order(self, name: str, own: Iterable[str]) -> list[str]:
         """A column's own order under the levels' names. Codes keep the order of their values."""
         if name in self._numerals and (codes := self._numerals[name].codes):
@@ -171,6 +185,10 @@ class Naming:
 
     def notes(self, names: Sequence[str]) -> list[Note]:
         return [note for name in names for note in notes_on_respelling(name, self._respelled(name))]
+
+
+def _present(name: str, batch: Batch) -> set[Level]:
+    return set(batch.labels(name).present())
 
 
 def notes_on_respelling(name: str, respelled: Mapping[str, str]) -> list[Note]:

@@ -2,7 +2,7 @@
 
 import datetime
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -89,5 +89,16 @@ def text_labels(values: pl.Series, blanks: Iterable[str]) -> Labels:
 
 def series_of(name: str, column: Array | Labels) -> pl.Series:
     if isinstance(column, Labels):
-        return pl.Series(name, [*column.listed, None], strict=False).gather(column.codes)
+        return series_of_levels(name, column.listed).extend_constant(None, 1).gather(column.codes)
     return pl.Series(name, column)
+
+
+def series_of_levels(name: str, levels: Sequence[Level]) -> pl.Series:
+    """As numbers where one type holds them all exactly, and otherwise as text."""
+    sorts = set(map(type, levels))
+    largest = max((abs(level) for level in levels if isinstance(level, int)), default=0)
+    if sorts == {int} and largest < 2**127:
+        return pl.Series(name, levels, pl.Int64 if largest < 2**63 else pl.Int128)
+    if str not in sorts and largest < 2**53:
+        return pl.Series(name, levels, pl.Float64)
+    return pl.Series(name, list(map(level_label, levels)), pl.String)
