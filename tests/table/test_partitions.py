@@ -65,6 +65,22 @@ def test_or_is_refused_as_a_whole(columns, words):
 
 
 @pytest.mark.parametrize(
+    "columns",
+    [
+        (["7", "8"] * 2, ["007", "8"] * 2),
+        (["007", "8"] * 2, ["7", "8"] * 2),
+        (["250.1", "300"] * 2, ["250.10", "300"] * 2),
+    ],
+)
+def test_codes_in_different_partitions_stay_apart(columns):
+    parts, whole = column_in_parts(*columns)
+    fit = sw.fit("y ~ C(x)", parts)
+    assert len(fit.coef) == 3
+    same_fit(fit, sw.fit("y ~ C(x)", whole), 10)
+    close(fit.predict(parts), fit.predict(whole))
+
+
+@pytest.mark.parametrize(
     "orders, levels",
     [
         ([["b", "c"], ["a", "c"]], "abc"),

@@ -93,7 +93,7 @@ class MemoryTable(TypedTable):
 
     def loader(self, wanted: Wanted) -> Callable[[range], Batch]:
         in_matrix = self._matrix_columns
-        column_of = self.series if self.conventions.blanks else self.column
+        column_of = self.series if self.conventions.in_file else self.column
         loose = {name: column_of(name) for name in self._outside_matrix(wanted)}
         arrays = {name: column for name, column in loose.items() if isinstance(column, np.ndarray)}
         series = {name: column for name, column in loose.items() if isinstance(column, pl.Series)}

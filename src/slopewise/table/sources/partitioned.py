@@ -15,6 +15,7 @@ from slopewise.table.sources import partition
 from slopewise.table.sources.checksums import Checksums
 from slopewise.table.sources.graphs import Partitions, compute, delayed
 from slopewise.table.sources.memory import MemoryTable
+from slopewise.table.sources.naming import raw
 from slopewise.table.sources.partition import Agreement, Outcome
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 
@@ -65,8 +66,12 @@ class PartitionedTable(TypedTable):
 
     def _tasks(self, wanted: Wanted, work: Callable[[Batch], Any], at: slice) -> list[Any]:
         spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+        written = [name for name in wanted if self.dtype(name) in (pl.String, pl.Decimal)]
+        named = self.naming.for_workers(self, wanted, written)
         agreed = Agreement(spellings, dict(self._surveyed), frozenset(self._kinds_told))
-        task = delayed(partial(partition.worked, self._as_table, agreed, dict(wanted), work))
+        task = delayed(
+            partial(partition.worked, self._as_table, agreed, raw(wanted), lambda batch: work(named(batch)))
+        )
         return [task(*each) for each in self._placed[at]]
 
     def _folded(
