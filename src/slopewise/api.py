@@ -33,6 +33,7 @@ from slopewise.questions.overview import overview
 from slopewise.result import Fit
 from slopewise.support.declarations import COLUMN, taking
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.forks import require_polars
 from slopewise.support.notes import warn_of
 from slopewise.support.output import PathLike
 from slopewise.support.phrases import as_flags, unused_name
@@ -106,6 +107,7 @@ def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[F
 @taking(FIT_OPTIONS)
 def fit_groups(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitOptions]) -> GroupFits:
     """As `fit_by`, but the table comes with its notes, and prints for reading."""
+    require_polars()
     from slopewise.fitting import groups
 
     chosen, table = read_options(options), _table_for(formula, data)
@@ -179,6 +181,7 @@ def cross_validate(
 
 def compare(*fits: Fit) -> Comparison:
     """Models side by side, each tested against the one before where they nest."""
+    require_polars()
     if len(fits) < 2 or not all(isinstance(each, Fit) for each in fits):
         raise SlopewiseError("compare takes two or more fits, as in compare(small, large).")
     comparison = comparison_of([each._model for each in fits])
@@ -188,6 +191,7 @@ def compare(*fits: Fit) -> Comparison:
 
 def describe(data: Any) -> Description:
     """Each column's type, blanks and range, and the correlations of the numbers."""
+    require_polars()
     table = as_table(data)
     return Description(overview(table), table.paths)
 
@@ -202,6 +206,7 @@ def read(path: Any, **options: Unpack[ReadOptions]) -> Source:
     >>> fit("y ~ x", read({"x": ["0,5", "1,5", "2,5"], "y": [2, 4, 6]}, decimal=",")).equation
     'y = 1 + 2 × x'
     """
+    require_polars()
     overrides = Overrides(**checked(options, READ_OPTIONS))
     if is_paths(path):
         return open_files(path, overrides)

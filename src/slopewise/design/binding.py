@@ -7,7 +7,6 @@ from slopewise.design.design import Design
 from slopewise.families.protocol import Family
 from slopewise.families.registry import FAMILIES
 from slopewise.formula.tree import Category, Column, Factor, Formula, columns_in, label
-from slopewise.support import limits
 from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
@@ -24,10 +23,6 @@ def bind(
     from_arrays: bool,
 ) -> Design:
     """`groups` are columns of levels that the fit needs beside the formula's."""
-    if len(formula.terms) > limits.DESIGN_COLUMNS:
-        raise SlopewiseError(
-            f"There are {len(formula.terms):,} predictors, and the limit is {limits.DESIGN_COLUMNS:,}."
-        )
     if not formula.terms and not formula.intercept:
         raise SlopewiseError("The formula has no terms at all. Add a predictor, or keep the intercept.")
     kinds = tuple(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from slopewise.design.learning import distinct
 from slopewise.design.observations import Observations, Reader
 from slopewise.formula.tree import Category, Column
 from slopewise.linalg.kernels import choice
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments, merge, provisional_centre, summarise, summarise_parts
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.splits import Folds
@@ -32,21 +34,29 @@ from slopewise.table.sample import Sample, merge_samples, room_for, sample_of
 from slopewise.table.vocabulary import Vocabulary
 
 Levels = Mapping[Category, Sequence[Level]]
+# More to gather in the same reading: from each batch's own design, usable rows and encoding; and its merge.
+Beside = tuple[Callable[[Design, Batch, Rows], Any], Callable[[Any, Any], Any]]
+MANY_LEVELS = 500  # in the first rows alone
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FirstPass:
     observations: Observations
-    moments: Moments
+    whole: tuple[Moments, ...]  # the summary, unless the rows are too wide for one
     folds: tuple[Moments, ...]
     sample: Sample
     notes: list[Note]
     rows_read: int
     thinned: frozenset[tuple[Level, ...]]  # the groups of `by` that lost some rows
+    beside: Any = None
 
     @property
     def design(self) -> Design:
         return self.observations.reader.design
+
+    @property
+    def moments(self) -> Moments:
+        return self.whole[0]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,8 +68,10 @@ class _Part:
     dropped: Counter[tuple[str, str]]
     sample: Sample
     groups: tuple[Vocabulary, ...]
+    count: int
     rows_read: int
     thinned: frozenset[tuple[Level, ...]]
+    beside: Any
 
 
 def first_pass(
@@ -68,12 +80,20 @@ def first_pass(
     folds: Folds | None = None,
     known: Levels | None = None,
     centre: Array | None = None,
+    beside: Beside | None = None,
 ) -> FirstPass:
     """`known` levels are kept, in their order, even if no row has them. `centre` is the one to sum about."""
     if table.in_memory and table.size:
         choice.expect(table.size, len(reader.roles) + 1)
-    part = table.fold_from_first(reader.roles, partial(_plan, reader, table, folds, known, centre), _merged)
-    count = sum([fold.count for fold in part.folds])
+
+    def plan(first: Batch) -> Callable[[Batch], _Part]:
+        for category in reader.design.categories if known is None else ():
+            _refuse_too_many_levels(category, reader, table, first)
+        about, hopeful = (None, False) if reader.is_wide else _centre_and_hope(reader, table, centre, first)
+        return partial(_part_of, reader, folds, about, table.size, beside and beside[0], hopeful)
+
+    part = table.fold_from_first(reader.roles, plan, partial(_merged, beside and beside[1]))
+    count = part.count
     notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions, count)]
     if count == 0:
         reasons = between(" ", [note.message for note in on_dropped_rows(notes)])
@@ -82,8 +102,9 @@ def first_pass(
         )
     design = _final_design(part.design, table, count, known)
     by_fold = tuple([levels.carried(fold, part.design, design) for fold in part.folds])
-    moments = reduce(merge, by_fold)
-    _check_magnitudes(moments, design)
+    whole = (reduce(merge, by_fold),) if by_fold else ()
+    for moments in whole:
+        check_magnitudes(moments, design)
     vocabularies = dict(zip(dict.fromkeys(reader.groups), part.groups, strict=True))
     final = replace(
         reader, design=design, vocabularies=vocabularies, has_no_blanks=not part.dropped[screening.BLANK, ""]
@@ -93,26 +114,25 @@ def first_pass(
     # So many rows may have been dropped that the rest all fit in the sample.
     if sample.depth and count <= room_for(len(reader.roles)):
         sample = table.fold(reader.roles, lambda batch: sample_of(final.usable(batch), count), merge_samples)
+    observations = Observations(table, final, count)
     return FirstPass(
-        Observations(table, final, count),
-        moments,
+        observations,
+        whole,
         by_fold if folds else (),
         sample,
         notes,
         part.rows_read,
         part.thinned,
+        part.beside,
     )
 
 
-def _plan(
-    reader: Reader, table: Table, folds: Folds | None, known: Levels | None, given: Array | None, first: Batch
-) -> Callable[[Batch], _Part]:
-    """Choose from the first rows the centre that all batches will be summed about."""
+def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: Batch) -> tuple[Array, bool]:
+    """From the first rows: the centre to sum all batches about, and whether to expect no blanks."""
     design = reader.design
     step = first.count // 64 if first.count > 2_000 or design.categories else 0
     glimpse = first.take(np.arange(0, first.count, step)) if step > 1 else first
-    rows = _local_rows(design, glimpse)[1]
-    centre = provisional_centre(rows)
+    centre = provisional_centre(_local_rows(design, glimpse)[1])
     expects_blanks = not np.isfinite(centre.sum()) or (
         table.size != first.count and bool(screening.not_all_finite(first))
     )
@@ -122,19 +142,20 @@ def _plan(
         centre = given
     elif not np.isfinite(centre.sum()):
         centre = provisional_centre(_local_rows(design, reader.usable(first))[1])
-    for category in design.categories if known is None else ():
-        _refuse_identifier(category, reader, table, first)
     centre = np.where(np.isfinite(centre), centre, 0.0) if expects_blanks else centre
-    return partial(_part_of, reader, folds, centre, table.size, not (expects_blanks or design.has_transforms))
+    return centre, not (expects_blanks or design.has_transforms)
 
 
-def _refuse_identifier(category: Category, reader: Reader, table: Table, first: Batch) -> None:
-    """Before the memory for a column per row is spent."""
-    seen = 0 if category.asked else len(levels_in(category, first, reader.design).present())
-    if levels.looks_like_identifier(category, seen, first.count):
+def _refuse_too_many_levels(category: Category, reader: Reader, table: Table, first: Batch) -> None:
+    """Before the memory for a column for each is spent."""
+    with np.errstate(all="ignore"):
+        seen = len(levels_in(category, first, reader.design).present())
+    if seen > MANY_LEVELS or levels.looks_like_identifier(category, seen, first.count):
         found, rows = distinct(category, reader, table, 100 * limits.DESIGN_COLUMNS)
         if levels.looks_like_identifier(category, len(found), min(rows, 100 * limits.DESIGN_COLUMNS)):
             raise levels.identifier_refusal(category)
+        if len(found) + len(reader.design.formula.terms) - 2 > limits.DESIGN_COLUMNS:
+            raise levels.too_wide(category, len(found))
 
 
 def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
@@ -149,31 +170,42 @@ def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
 
 
 def _part_of(
-    reader: Reader, folds: Folds | None, centre: Array, total: int | None, hopeful: bool, batch: Batch
+    reader: Reader,
+    folds: Folds | None,
+    centre: Array | None,
+    total: int | None,
+    beside: Callable[[Design, Batch, Rows], Any] | None,
+    hopeful: bool,
+    batch: Batch,
 ) -> _Part:
     """A `hopeful` pass looks for blanks and infinities only once its sums have shown some."""
     usable, dropped = screening.screen(batch, reader.design, reader.omissions, hopeful)
     design, rows = _local_rows(reader.design, usable)
+    summaries: Sequence[Moments] = ()
     with np.errstate(all="ignore"):
-        if folds is None:
-            summaries: tuple[Moments, ...] = (summarise(rows, centre),)
-        else:
-            summaries = tuple(summarise_parts(rows, centre, folds.positions(rows.places)))
+        if centre is not None:
+            summaries = (
+                summarise_parts(rows, centre, folds.positions(rows.places))
+                if folds
+                else [summarise(rows, centre)]
+            )
         is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
     if hopeful and not is_finite:
-        return _part_of(reader, folds, centre, total, False, batch)
-    if not is_finite or any(not isinstance(category.values, Column) for category in design.categories):
+        return _part_of(reader, folds, centre, total, beside, False, batch)
+    is_unchecked = centre is None or any(not isinstance(each.values, Column) for each in design.categories)
+    if not is_finite or (is_unchecked and design.has_transforms):
         screening.refuse_incomputable(usable, design)
     screening.refuse_impossible_response(usable, rows.y, design)
-    groups = tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)])
     return _Part(
         design,
-        summaries,
+        tuple(summaries),
         dropped,
         sample_of(usable, total),
-        groups,
+        tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)]),
+        usable.count,
         batch.count,
         _thinned(reader, batch, usable),
+        beside and beside(design, usable, rows),
     )
 
 
@@ -191,7 +223,7 @@ def _thinned(reader: Reader, batch: Batch, usable: Batch) -> frozenset[tuple[Lev
     )
 
 
-def _merged(a: _Part, b: _Part) -> _Part:
+def _merged(beside: Callable[[Any, Any], Any] | None, a: _Part, b: _Part) -> _Part:
     design = a.design
     if a.design.levels != b.design.levels:
         union = {
@@ -215,8 +247,10 @@ def _merged(a: _Part, b: _Part) -> _Part:
         a.dropped + b.dropped,
         merge_samples(a.sample, b.sample),
         groups,
+        a.count + b.count,
         a.rows_read + b.rows_read,
         a.thinned | b.thinned,
+        beside and beside(a.beside, b.beside),
     )
 
 
@@ -237,7 +271,7 @@ def _final_design(design: Design, table: Table, count: int, earlier: Levels | No
     return with_centres(final, design.centring.centres) if design.centring and ordered else final
 
 
-def _check_magnitudes(moments: Moments, design: Design) -> None:
+def check_magnitudes(moments: Moments | Marginals, design: Design) -> None:
     with np.errstate(all="ignore"):
         sizes = np.maximum(moments.high, -moments.low) * np.sqrt(moments.weight / moments.count)
     if sizes.max() <= limits.LARGEST_MAGNITUDE and sizes.min() >= limits.SMALLEST_MAGNITUDE:

@@ -28,16 +28,20 @@ def with_levels(design: Design, levels: Mapping[Category, Iterable[Level]], ever
         return design
     ordered = {category: tuple(each) for category, each in levels.items()}
     result = replace(design, levels=ordered, every_cell=every_cell)
-    if result.width - 2 > limits.DESIGN_COLUMNS * (1.2 if every_cell else 1):
+    numbers = len(design.formula.terms) * (len(design.formula.terms) > limits.DESIGN_COLUMNS)  # of wide rows
+    if result.width - 2 - numbers > limits.DESIGN_COLUMNS * (1.2 if every_cell else 1):
         most = max(ordered, key=lambda category: len(ordered[category]))
-        raise SlopewiseError(
-            f"The formula makes more than {limits.DESIGN_COLUMNS:,} columns, which is the limit: "
-            f"{quoted(label(most))} "
-            f"has at least {len(ordered[most]):,} levels. Leave it out, or sweep it out with ",
-            Advice("absorb", label(most)),
-            ".",
-        )
+        raise too_wide(most, len(ordered[most]))
     return result
+
+
+def too_wide(category: Category, levels: int) -> SlopewiseError:
+    return SlopewiseError(
+        f"The formula makes more than {limits.DESIGN_COLUMNS:,} columns, which is the limit: "
+        f"{quoted(label(category))} has at least {levels:,} levels. Leave it out, or sweep it out with ",
+        Advice("absorb", label(category)),
+        ".",
+    )
 
 
 def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Level]) -> list[Level]:

@@ -28,6 +28,7 @@ class Reader:
     vocabularies: Mapping[str, Vocabulary] = field(default_factory=dict)
     has_no_blanks: bool = False
     by: tuple[str, ...] = ()  # those of `groups` that each get a fit of their own
+    is_wide: bool = False  # with more columns than rows, so that the rows are kept and not summarised
 
     @property
     def roles(self) -> dict[str, Role]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from slopewise.families import logistic
 from slopewise.families.links import IDENTITY
 from slopewise.families.protocol import Family, Response, Statistics
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
@@ -60,8 +61,8 @@ class Gaussian(Family):
             float(abs(errors).sum()),
         )
 
-    def notes(self, response: Response, moments: Moments) -> list[Note]:
-        if moments.count < 5 or moments.residualiser is not None:
+    def notes(self, response: Response, moments: Moments | Marginals) -> list[Note]:
+        if moments.count < 5 or isinstance(moments, Marginals) or moments.residualiser is not None:
             return []
         # The mean of (y − least)·(greatest − y) is zero only if y takes no value between them.
         gram, shift = moments.gram.high, float(moments.shift[-1])

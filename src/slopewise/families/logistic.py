@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.families.links import LOGIT
 from slopewise.families.protocol import Likelihood, Response, Statistics
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -59,7 +60,7 @@ class Logistic(Likelihood):
             return "a response with two values (0 and 1, true and false, or two words)"
         return f"a response of {named(response.outcomes, last='or')}"
 
-    def lack_in(self, response: Response, moments: Moments) -> str:
+    def lack_in(self, response: Response, moments: Moments | Marginals) -> str:
         if moments.low[-1] < moments.high[-1]:
             return ""
         return (
@@ -77,7 +78,7 @@ class Logistic(Likelihood):
     def free_directions(self, y: Array) -> Array:
         return np.asarray(2 * y - 1)
 
-    def statistics(self, loss: float, moments: Moments, parameters: int | None) -> Statistics:
+    def statistics(self, loss: float, moments: Moments | Marginals, parameters: int | None) -> Statistics:
         share = float(moments.means().high[-1])
         null_loss = -moments.weight * (share * math.log(share) + (1 - share) * math.log1p(-share))
         statistics: Statistics = {"pseudo_r2": 1 - loss / null_loss, "log_loss": loss / moments.weight}
@@ -89,7 +90,7 @@ class Logistic(Likelihood):
     def tally(self, y: Array, linear: Array, residuals: Callable[[], Array]) -> Ranking:
         return Ranking(((linear[y == 0], linear[y == 1]),))
 
-    def notes(self, response: Response, moments: Moments) -> list[Note]:
+    def notes(self, response: Response, moments: Moments | Marginals) -> list[Note]:
         other, event = map(quoted, response.outcomes)
         message = (
             f"The model gives the probability that {quoted(response.name)} is {event}, as against {other}."

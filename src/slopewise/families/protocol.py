@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 from slopewise.families.links import Link
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
@@ -58,11 +59,11 @@ class Family(ABC):
     def needs(self, response: Response) -> str:
         return "a response of numbers"
 
-    def lack_in(self, response: Response, moments: Moments) -> str:
+    def lack_in(self, response: Response, moments: Moments | Marginals) -> str:
         """Why no fit can be made to a response with this summary, if none can."""
         return ""
 
-    def notes(self, response: Response, moments: Moments) -> list[Note]:
+    def notes(self, response: Response, moments: Moments | Marginals) -> list[Note]:
         return []
 
     @abstractmethod
@@ -94,5 +95,5 @@ class Likelihood(Family):
         """The sign of an infinite linear predictor that would fit each row perfectly, or 0 if none would."""
 
     @abstractmethod
-    def statistics(self, loss: float, moments: Moments, parameters: int | None) -> Statistics:
+    def statistics(self, loss: float, moments: Moments | Marginals, parameters: int | None) -> Statistics:
         """`loss` is half the deviance of all the rows. A penalised fit has no count of `parameters`."""

@@ -14,8 +14,9 @@ from slopewise.fitting.remarks import notes_on_options, notes_on_terms
 from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import RESPONSE_ROUNDING
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
-from slopewise.linalg.projection import Coefficients, Projection
+from slopewise.linalg.projection import NO_PROJECTION, Coefficients, Projection
 from slopewise.linalg.whitening import Whitening
 from slopewise.model import quality
 from slopewise.model.covariance import Covariance
@@ -38,10 +39,27 @@ def model_from(
         solution = request.solver.solve(problem)
     except PartsAtFault as error:
         raise with_names(error, design, training) from None
-    factor, projection = solution.factor, solution.projection or problem.projection
-    moments, within = (
-        (problem.summary.moments, solution.moments) if projection.rank else (solution.moments, None)
+    return assembled(request, design, problem, solution, notes, training)
+
+
+def assembled(
+    request: Request,
+    design: Design,
+    problem: Problem | None,
+    solution: Solution,
+    notes: Sequence[Note],
+    training: TrainingData | None,
+) -> Model:
+    """There is no `problem` for rows that were not summarised."""
+    given = problem.projection if problem else NO_PROJECTION
+    factor, projection, moments, within = (
+        solution.factor,
+        solution.projection or given,
+        solution.moments,
+        None,
     )
+    if problem and factor and projection.rank:
+        moments, within = problem.summary.moments, factor.moments
     df_resid = 0 if factor is None else max(0, moments.count - factor.rank - projection.rank)
     rss = _residual_squares(solution, moments, df_resid, projection)
     covariance, on_covariance = _covariance(problem, solution, rss, df_resid, training)
@@ -70,7 +88,7 @@ def model_from(
         solution.least_squares,
         solution.history,
         solution.path,
-        _effects(request, solution.coefficients, null, problem.projection, training),
+        _effects(request, solution.coefficients, null, given, training),
         within,
         training=training and replace(training, projection=projection),
     )
@@ -116,7 +134,7 @@ def _effects(
 
 
 def _residual_squares(
-    solution: Solution, moments: Moments, df_resid: int, projection: Projection
+    solution: Solution, moments: Moments | Marginals, df_resid: int, projection: Projection
 ) -> float | None:
     """Zero where the residuals are only the response's own rounding, which is no evidence of error."""
     if solution.factor is None or not solution.least_squares:
@@ -128,11 +146,16 @@ def _residual_squares(
 
 
 def _covariance(
-    problem: Problem, solution: Solution, rss: float | None, df_resid: int, training: TrainingData | None
+    problem: Problem | None,
+    solution: Solution,
+    rss: float | None,
+    df_resid: int,
+    training: TrainingData | None,
 ) -> tuple[Covariance | None, list[Note]]:
-    options, factor, inference = problem.options, solution.factor, solution.inference
-    if factor is None or inference is None or df_resid == 0:
+    factor, inference = solution.factor, solution.inference
+    if problem is None or factor is None or inference is None or df_resid == 0:
         return None, []
+    options = problem.options
     if inference.classical is None:
         classical = Covariance(math.sqrt((rss or 0.0) / df_resid), df_resid)
     else:
@@ -162,7 +185,7 @@ def _covariance(
 
 def _quality(
     design: Design,
-    moments: Moments,
+    moments: Moments | Marginals,
     solution: Solution,
     covariance: Covariance | None,
     rss: float | None,
@@ -180,7 +203,7 @@ def _quality(
     explained = (quality.total_squares(moments, True) - rss if projection.rank else within) if varies else 0.0
     parts = [
         quality.of_any_line(moments.count, rss, explained, varies),
-        quality.of_least_squares(moments, rss, explained, df_resid, centred),
+        quality.of_least_squares(factor.moments, rss, explained, df_resid, centred),
     ]
     if covariance is not None:
         parts.append(overall_test(factor, covariance, within))

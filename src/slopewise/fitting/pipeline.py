@@ -9,13 +9,14 @@ import numpy as np
 from slopewise.design.binding import bind
 from slopewise.design.centring import centres_for, with_centres
 from slopewise.design.design import Design
-from slopewise.design.first_pass import FirstPass, first_pass
+from slopewise.design.first_pass import Beside, FirstPass, first_pass
 from slopewise.design.learning import with_learned_states, with_outcomes
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
 from slopewise.families.registry import FAMILIES
 from slopewise.fitting.assembly import model_from
 from slopewise.fitting.request import Request
+from slopewise.fitting.wide import solved_on_rows
 from slopewise.formula.tree import Category
 from slopewise.linalg.projection import NO_PROJECTION, Projection
 from slopewise.linalg.sources import RowSource
@@ -26,6 +27,7 @@ from slopewise.model.model import Model, TrainingData
 from slopewise.model.spread import spread_of
 from slopewise.options import Options
 from slopewise.solvers.protocol import Problem
+from slopewise.support import limits
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -34,10 +36,13 @@ from slopewise.support.notes import Note, on_dropped_rows
 from slopewise.support.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import Table, rereading
 
+FEWEST_WIDE_COLUMNS = (500, 60)
+
 
 @rereading
 def fit_model(request: Request, table: Table, omissions: tuple[Omission, ...] = ()) -> Model:
-    return _with_spread(solved(request, read_through(request, reader_for(request, table, omissions), table)))
+    found = read_through(request, reader_for(request, table, omissions), table)
+    return with_spread(solved(request, found))
 
 
 def omissions_for(options: Options) -> tuple[Omission, ...]:
@@ -57,8 +62,25 @@ def reader_for(
         )
     groups = (*options.absorb, *options.cluster, *by)
     design = bind(formula, table, options.weights, groups, FAMILIES[options.family], request.from_arrays)
-    reader = Reader(design, omissions_for(options) + omissions, groups, by=by)
+    reader = Reader(
+        design, omissions_for(options) + omissions, groups, by=by, is_wide=_is_wide(request, table) and not by
+    )
     return with_outcomes(with_learned_states(reader, table), table)
+
+
+def _is_wide(request: Request, table: Table) -> bool:
+    """The route, from the shape. A fit that could be updated keeps its summary while that is cheap."""
+    terms, solver = len(request.formula.terms), request.solver
+    least = FEWEST_WIDE_COLUMNS[bool(solver.needs_rows or solver.folds(request.options))]
+    is_wide = solver.solve_wide is not None and terms > least and terms > table.count_rows()
+    if terms > (most := limits.WIDE_COLUMNS if is_wide else limits.DESIGN_COLUMNS):
+        more = Message(
+            " With ", Advice("penalty"), f" and fewer rows than that, it is {limits.WIDE_COLUMNS:,}."
+        )
+        raise SlopewiseError(
+            f"There are {terms:,} predictors, and the limit is {most:,}.", "" if is_wide else more
+        )
+    return is_wide
 
 
 def read_through(
@@ -67,12 +89,13 @@ def read_through(
     table: Table,
     folds: Folds | None = None,
     levels: Mapping[Category, Sequence[Level]] | None = None,
+    beside: Beside | None = None,
 ) -> FirstPass:
     """The first pass, made again if it shows that some products should be formed about a centre."""
     options = request.options
     if folds is None and (count := request.solver.folds(options)):
         folds = Folds(count, options.seed)
-    found = first_pass(reader, table, folds, levels)
+    found = first_pass(reader, table, folds, levels, beside=beside)
     if (
         request.solver.is_invariant
         and not reader.by
@@ -89,7 +112,7 @@ def read_through(
             f" names row {beyond[0]:,}, but there are only {counted(found.rows_read, 'row')}, "
             "counted from 0.",
         )
-    if lack := found.design.family.lack_in(found.design.response, found.moments):
+    if lack := found.whole and found.design.family.lack_in(found.design.response, found.moments):
         raise SlopewiseError(between(" ", [lack, *[note.message for note in on_dropped_rows(found.notes)]]))
     return found
 
@@ -105,6 +128,8 @@ def projection_for(options: Options, found: FirstPass, source: RowSource) -> Pro
 
 def solved(request: Request, found: FirstPass) -> Model:
     options, design, observations = request.options, found.design, found.observations
+    if observations.reader.is_wide:
+        return solved_on_rows(request, found)
     source = observations.cached() if options.absorb or request.solver.needs_rows else observations
     projection, notes = projection_for(options, found, source), found.notes
     if not projection.rank_is_exact:
@@ -124,7 +149,7 @@ def solved(request: Request, found: FirstPass) -> Model:
     return model_from(request, design, problem, notes, TrainingData(observations, found.sample))
 
 
-def _with_spread(model: Model) -> Model:
+def with_spread(model: Model) -> Model:
     """Robust errors allow for an unequal spread, and so must the interval for a new row."""
     covariance, training, predictor = model.covariance, model.training, model.predictor
     if (

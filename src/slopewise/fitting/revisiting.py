@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NoReturn
 
+import numpy as np
+
 from slopewise.design import levels
 from slopewise.design.first_pass import FirstPass, first_pass
 from slopewise.design.observations import Reader
@@ -10,12 +12,14 @@ from slopewise.fitting.assembly import model_from
 from slopewise.fitting.pipeline import omissions_for, projection_for, start_of
 from slopewise.fitting.request import Request
 from slopewise.formula.tree import label
+from slopewise.linalg.moments import Moments
 from slopewise.linalg.summary import Summary
 from slopewise.model.matching import matched
 from slopewise.model.model import Model, TrainingData
 from slopewise.options import read_options
 from slopewise.solvers.protocol import Problem
 from slopewise.solvers.registry import SOLVERS
+from slopewise.support import limits
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note, on_dropped_rows
 from slopewise.support.phrases import counted, listed, unused_name
@@ -24,7 +28,8 @@ from slopewise.table.base import Table, rereading
 
 def _first_pass_as(model: Model, reader: Reader, table: Table) -> FirstPass:
     design = model.design
-    centre = model.moments.shift[[*[block.start for block in design.blocks if not block.categories], -1]]
+    dense = [*[block.start for block in design.blocks if not block.categories], -1]
+    centre = model.moments.shift[dense] if isinstance(model.moments, Moments) else None
     return first_pass(reader, matched(model, table, reader.roles), None, design.levels, centre)
 
 
@@ -33,7 +38,14 @@ def training_in(model: Model, table: Table) -> TrainingData:
     """Some rows, read as the model read its own."""
     options = model.options
     found = _first_pass_as(
-        model, Reader(model.design, omissions_for(options), (*options.absorb, *options.cluster)), table
+        model,
+        Reader(
+            model.design,
+            omissions_for(options),
+            (*options.absorb, *options.cluster),
+            is_wide=not isinstance(model.moments, Moments),
+        ),
+        table,
     )
     if found.design.levels != model.design.levels:
         raise SlopewiseError(
@@ -57,6 +69,20 @@ def _refuse(why: str) -> NoReturn:
     )
 
 
+def _old_summary(model: Model) -> Moments:
+    """A fit with more columns than rows has kept none, but may still be able to read its rows."""
+    if isinstance(model.moments, Moments):
+        return model.moments
+    if model.training is not None and model.design.width - 2 <= limits.DESIGN_COLUMNS:
+        observations = model.training.observations
+        moments = first_pass(replace(observations.reader, is_wide=False), observations.table).moments
+        if moments.count == model.moments.count and np.allclose(
+            moments.sizes(), model.moments.sizes(), 1e-10, 0
+        ):
+            return moments
+    _refuse("a fit with more columns than rows keeps no summary of them")
+
+
 @rereading
 def update(model: Model, table: Table) -> Model:
     options, solver, design = model.options, SOLVERS[model.kind], model.design
@@ -66,9 +92,9 @@ def update(model: Model, table: Table) -> Model:
         _refuse("choosing alpha by cross-validation needs them")
     if options.absorb or options.cluster or options.cov != "classical":
         _refuse("absorbed effects and robust errors need them")
-    found = _first_pass_as(model, Reader(design), table)
+    old, found = _old_summary(model), _first_pass_as(model, Reader(design), table)
     summary = Summary.of(found.moments, found.design.columns, found.observations)
-    summary = summary.after(levels.carried(model.moments, design, found.design))
+    summary = summary.after(levels.carried(old, design, found.design))
     message = (
         f"Updated with {counted(found.moments.count, 'more row')}. "
         "The old rows are gone, so the residuals were not checked."

@@ -56,12 +56,16 @@ def cross_validate(request: Request, table: Table, count: int, seed: int) -> Sco
     # Whatever is learned from the rows, even which levels there are, is learned within each fold.
     learns = reader.design.learned or (reader.design.categories and not solver.is_invariant)
     from_summaries = not (
-        learns or solver.needs_rows or solver.folds(request.options) or request.options.absorb
+        learns
+        or reader.is_wide
+        or solver.needs_rows
+        or solver.folds(request.options)
+        or request.options.absorb
     )
     found = read_through(request, reader, table, folds if from_summaries else Folds(1, seed))
-    if found.moments.count < count:
+    if found.observations.count < count:
         raise SlopewiseError(
-            f"{found.moments.count:,} rows cannot fill {count:,} folds. Ask for fewer folds."
+            f"{found.observations.count:,} rows cannot fill {count:,} folds. Ask for fewer folds."
         )
     if from_summaries:
         summary = Summary.of(found.moments, found.design.columns, found.observations)

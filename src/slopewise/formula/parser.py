@@ -79,7 +79,7 @@ class _Parser:
                 self.intercept = adding == (number.text == "1")
             elif adding:
                 terms.update(self.product(depth))
-                self.check_count(len(terms))
+                self.check_count(len(terms) - len(self.others))
             else:
                 for term in self.product(depth):
                     terms.pop(term, None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.orthogonal import Orthogonalised, advance, in_extended_precision, in_float64
 from slopewise.linalg.slices import PLAIN, balanced_product
@@ -129,7 +130,7 @@ def factorise(moments: Moments, columns: Columns) -> Factorisation:
     )
 
 
-def precision_for(coefficients: Array, moments: Moments, length: float) -> int:
+def precision_for(coefficients: Array, moments: Moments | Marginals, length: float) -> int:
     """What multiplying rows by coefficients takes, for results of about that `length`."""
     summed = float(np.linalg.norm(coefficients * moments.sizes()[:-1]))
     return EXTENDED_ROWS if summed > MOST_CANCELLATION * length else PLAIN

@@ -39,6 +39,7 @@ def _from_1(old: Plain) -> Plain:
         "design": design | {"outcomes": design["outcomes"] or [], "learned": learned, "centres": []},
         "predictor": predictor,
         "spread": None,
+        "marginals": None,
         "summary": summary(old["summary"]),
         "within": summary(old["within"]),
     }

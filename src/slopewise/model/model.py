@@ -7,6 +7,7 @@ from functools import cached_property
 from slopewise.design.design import Design
 from slopewise.design.observations import Observations
 from slopewise.families.protocol import Family
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import NO_PROJECTION, Projection
 from slopewise.linalg.rows import Rows
@@ -19,6 +20,7 @@ from slopewise.model.verdict import Check
 from slopewise.options import Options
 from slopewise.solvers.protocol import Path
 from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 from slopewise.support.notes import Note
 from slopewise.table.batch import Batch
@@ -65,7 +67,7 @@ class Model:
     design: Design
     predictor: LinearPredictor
     covariance: Covariance | None
-    moments: Moments  # of the columns before any projection
+    moments: Moments | Marginals  # of the columns before any projection
     statistics: Mapping[str, float | None]
     notes: tuple[Note, ...]
     converged: bool = True
@@ -111,6 +113,12 @@ class Model:
 
     @property
     def solved_moments(self) -> Moments:
+        """The cross-products, after any projection."""
+        if isinstance(self.moments, Marginals):
+            raise SlopewiseError(
+                "That takes the products of every pair of columns, which a fit with more columns than rows "
+                "does not keep. Fit fewer columns."
+            )
         return self.within or self.moments
 
     @cached_property

@@ -6,16 +6,17 @@ import numpy as np
 
 from slopewise.families.protocol import Statistics
 from slopewise.linalg.factorisation import Columns, Factorisation, factorise
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
+from slopewise.linalg.slices import PLAIN
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 
-def total_squares(moments: Moments, centred: bool) -> float:
-    needed = (
-        moments if moments.residualiser is not None else moments.take(np.array([0, len(moments.shift) - 1]))
-    )
-    about_mean = float(needed.scatter()[-1, -1])
+def total_squares(moments: Moments | Marginals, centred: bool) -> float:
+    if isinstance(moments, Moments) and moments.precision > PLAIN:  # the other columns would only cost time
+        moments = moments.take(np.array([0, len(moments.shift) - 1]))
+    about_mean = float(moments.variation()[-1])
     return about_mean if centred else about_mean + moments.weight * float(moments.means().high[-1]) ** 2
 
 

@@ -18,6 +18,7 @@ from slopewise.formula.transforms.protocol import State
 from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import Call, Category, Column, Factor, Formula, Number, Setting
 from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import PLAIN
 from slopewise.model.covariance import Covariance
@@ -82,7 +83,8 @@ class SavedModel(Struct):
     predictor: LinearPredictor
     covariance: Covariance | None
     spread: Spread | None
-    summary: Moments
+    summary: Moments | None
+    marginals: Marginals | None  # in its place, with more columns than rows
     within: Moments | None
     effects: tuple[Effect, ...]
     path: Path | None
@@ -122,7 +124,8 @@ def to_plain(model: Model) -> Plain:
         model.predictor,
         model.covariance,
         model.spread,
-        model.moments,
+        model.moments if isinstance(model.moments, Moments) else None,
+        model.moments if isinstance(model.moments, Marginals) else None,
         model.within,
         model.effects,
         model.path,
@@ -135,7 +138,9 @@ def to_plain(model: Model) -> Plain:
 def from_plain(plain: Plain) -> Model:
     """Raises one of the usual built-in errors on anything that is not a whole, consistent model."""
     saved = msgspec.convert(plain, SavedModel, dec_hook=lambda _, values: _array(values))
-    options = read_options(saved.options)
+    options, moments = read_options(saved.options), saved.summary or saved.marginals
+    if moments is None:
+        raise ValueError
     model = Model(
         SOLVERS[saved.kind].kind,
         saved.formula,
@@ -143,7 +148,7 @@ def from_plain(plain: Plain) -> Model:
         _design(saved.design, options.family),
         saved.predictor,
         saved.covariance,
-        saved.summary,
+        moments,
         saved.statistics,
         tuple(Note(note.code, Message(*note.message), note.serious) for note in saved.notes),
         saved.converged,
@@ -250,12 +255,15 @@ def _is_consistent(model: Model) -> bool:
         shapes += [(spread.knots, len(spread.ratios) or 1), (spread.ratios, None)]
     if path is not None:
         shapes += [
-            (path.coefficients, len(path.alphas), width - 2),
+            (path.coefficients, len(path.alphas), width - 2 if path.slopes is None else len(path.slopes)),
+            (path.slopes, None),
             *[(each, len(path.alphas)) for each in (path.loss, path.loss_error)],
         ]
     for effect in model.effects:
         shapes += [(effect.values, len(effect.levels), directions), (effect.components, len(effect.levels))]
-    summaries = [model.moments, model.solved_moments]
+    summaries = [each for each in (model.moments, model.within) if isinstance(each, Moments)]
+    if isinstance(wide := model.moments, Marginals):
+        shapes += [(each, width) for each in (wide.centres, wide.squares, wide.low, wide.high)]
     for each in summaries:
         shapes += [
             (each.gram, width, width),
@@ -266,6 +274,8 @@ def _is_consistent(model: Model) -> bool:
         ]
     numbers = [
         model.statistics["n"],
+        model.moments.count,
+        model.moments.weight,
         *[each.count for each in summaries],
         *[each.weight for each in summaries],
     ]

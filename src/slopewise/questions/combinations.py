@@ -114,7 +114,7 @@ def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[T
             triangle, np.copysign(np.maximum(np.abs(triangle.diagonal()), EPSILON), triangle.diagonal())
         )
         inverse = np.tril(np.linalg.inv(triangle).T)
-        if np.abs(inverse).max() < (30 if model.moments.is_small else 1e4):
+        if np.abs(inverse).max() < (30 if model.solved_moments.is_small else 1e4):
             break
         both = times_exactly(as_extended(inverse / lengths), both)  # nearly parallel rows: again, less so
     effects = inverse @ (both.high[:, -1] / lengths)

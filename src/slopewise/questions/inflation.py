@@ -25,6 +25,8 @@ def inflation(model: Model, columns: Array) -> Array:
 def vif(model: Model) -> dict[str, float | None]:
     terms = {name: column for name, column in model.terms.items() if column}
     kept = model.predictor.kept[model.predictor.kept > 0]
+    if len(kept) >= model.moments.count:  # then the others explain every column
+        return dict.fromkeys(terms)
     values = dict(zip(kept.tolist(), inflation(model, kept).tolist(), strict=True))
     return {
         name: None if np.isnan(values.get(column, np.nan)) else values[column]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import NO_PROJECTION, Coefficients, Projection
 from slopewise.linalg.rows import Rows
@@ -11,6 +12,7 @@ from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.splits import Folds
 from slopewise.linalg.summary import Summary
+from slopewise.linalg.wide import WideRows
 from slopewise.options import Options
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
@@ -48,6 +50,14 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class WideProblem:
+    rows: WideRows
+    marginals: Marginals
+    intercept: bool
+    options: Options
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Inference:
     """How the estimates would vary, in the whitened coordinates of the solution's factor.
 
@@ -69,12 +79,13 @@ class Path:
     coefficients: Array  # standardised
     loss: Array
     loss_error: Array
+    slopes: Array | None = None  # which of them `coefficients` has, where only the strongest are kept
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Solution:
     coefficients: Coefficients  # 0 for a column that has none
-    moments: Moments  # of the rows after any projection, as far as they were refined
+    moments: Moments | Marginals  # of the rows after any projection, as far as they were refined
     factor: Factorisation | None = None  # None where the penalty, not the rank, decides
     measures: Mapping[str, float | None] = field(default_factory=dict)
     rss: float | None = None  # given where squared error is what the solver is about
@@ -99,6 +110,7 @@ class Solver:
     is_invariant: bool = False  # whether any other columns with the same span would give the same fit
     folds: Callable[[Options], int] = lambda options: 0
     check: Callable[[Options], None] = lambda options: None
+    solve_wide: Callable[[WideProblem], Solution] | None = None  # if it can do with more columns than rows
 
 
 class PartsAtFault(SlopewiseError):

@@ -3,21 +3,15 @@
 from slopewise.families.protocol import Likelihood
 from slopewise.families.registry import FAMILIES
 from slopewise.options import Options
-from slopewise.solvers import (
-    huber,
-    least_squares,
-    penalised,
-    penalised_reweighted,
-    positive,
-    quantile,
-    reweighted,
-)
+from slopewise.solvers import huber, least_squares, quantile, reweighted
 from slopewise.solvers.descent import gradient, step_search, stochastic
+from slopewise.solvers.penalised import positive, summarised
+from slopewise.solvers.penalised import reweighted as penalised_reweighted
 from slopewise.solvers.protocol import Solver
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
 
-_OF_A_LINE = (least_squares, step_search, gradient, stochastic, penalised, positive, huber, quantile)
+_OF_A_LINE = (least_squares, step_search, gradient, stochastic, summarised, positive, huber, quantile)
 _OF_A_FAMILY = (reweighted, penalised_reweighted)
 SOLVERS: dict[str, Solver] = {
     solver.kind: solver

@@ -15,7 +15,8 @@ import numpy as np
 from slopewise.families.protocol import Likelihood
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation
-from slopewise.linalg.moments import centre_of, cross_products, merge
+from slopewise.linalg.marginals import Marginals
+from slopewise.linalg.moments import Moments, centre_of, cross_products, merge
 from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowsInMemory, RowSource
@@ -89,7 +90,8 @@ class _Iteration:
 def solve(family: Likelihood, problem: Problem) -> Solution:
     factor, moments = problem.least_squares(), problem.summary.moments
     iteration = _Iteration(family, problem, problem.source.cached(), factor, Whitening.of(factor))
-    b = start(family, problem, iteration.whitening.coefficients(np.zeros(factor.rank)))
+    b = problem.projection.restored(iteration.whitening.coefficients(np.zeros(factor.rank)), 0.0)
+    b = replace(b, values=start(family, moments, problem.summary.columns.intercept, b.values))
     if moments.count >= ROWS_WORTH_A_REHEARSAL and problem.sample is not None and not b.effects:
         b = _rehearsed(replace(iteration, source=RowsInMemory((problem.sample(),))), b)
     iteration, best, bread = _newton(iteration, b, problem.summary.allowed_error)
@@ -109,12 +111,12 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
     )
 
 
-def start(family: Likelihood, problem: Problem, zeros: ExtendedArray) -> Coefficients:
+def start(
+    family: Likelihood, moments: Moments | Marginals, intercept: bool, zeros: ExtendedArray
+) -> ExtendedArray:
     """The fit with a constant alone, if the model has one."""
-    b, summary = problem.projection.restored(zeros, 0.0), problem.summary
-    if summary.columns.intercept:
-        b.values.high[0] = family.link.linear(summary.moments.means().high[-1])
-    return b
+    zeros.high[0] = family.link.linear(moments.means().high[-1]) if intercept else 0.0
+    return zeros
 
 
 def _rehearsed(on_sample: _Iteration, b: Coefficients) -> Coefficients:

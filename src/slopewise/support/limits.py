@@ -1,6 +1,7 @@
 """Sizes past which input is refused, before the memory is spent."""
 
 DESIGN_COLUMNS = 10_000
+WIDE_COLUMNS = 1_000_000  # of a penalised fit with more columns than rows
 GROUP_LEVELS = 20_000_000
 FORMULA_LENGTH = 200_000
 FORMULA_NESTING = 100

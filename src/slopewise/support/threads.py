@@ -26,6 +26,14 @@ def fold(
         return reduce(combine, in_order(work, chain((first.pop(0) for _ in range(2)), items)))
 
 
+def each(work: Callable[[Item], Result], items: Iterable[Item], is_heavy: bool = True) -> list[Result]:
+    """Every result, on threads unless the work is so light that they would only wait on Python."""
+    if not is_heavy:
+        return list(map(work, items))
+    with borrowed():
+        return list(in_order(work, items))
+
+
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Map lazily on threads, with only a few items in memory at a time."""
     items = iter(items)

@@ -68,7 +68,7 @@ def penalty(subject: Subject) -> Picture:
             path.coefficients[:, at],
             color=colour,
             linewidth=1.6,
-            label=literal(model.design.names[1 + at], 24),
+            label=literal(model.design.names[1 + (at if path.slopes is None else path.slopes[at])], 24),
         )
     slopes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     curve.fill_between(

@@ -27,7 +27,7 @@ from slopewise.present.plots.canvas import (
     plain_log_scale,
 )
 from slopewise.present.text.equation import equation
-from slopewise.solvers.quadratic import squared_errors
+from slopewise.solvers.penalised.quadratic import squared_errors
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.output import PathLike, replacing

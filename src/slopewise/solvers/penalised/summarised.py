@@ -1,10 +1,4 @@
-"""Ridge, lasso and elastic net, from the summary alone.
-
-On predictors standardised by their population standard deviation, they minimise
-RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²). Weights are scaled to sum to n.
-"""
-
-from collections.abc import Iterator
+"""Penalised least squares from the summary alone: it minimises RSS/(2n) plus the penalty."""
 
 import numpy as np
 
@@ -13,61 +7,25 @@ from slopewise.linalg.factorisation import precision_for
 from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.slices import TRIPLE, balanced_product
 from slopewise.linalg.summary import Summary
-from slopewise.options import Options
+from slopewise.solvers.penalised import wide
+from slopewise.solvers.penalised.penalty import (
+    ALPHAS,
+    OPTIONS,
+    PENALTIES,
+    alphas_to_try,
+    check,
+    folds_needed,
+    l1_ratio_of,
+    notes_on,
+    path_of,
+    usable_folds,
+)
+from slopewise.solvers.penalised.quadratic import Quadratic, residual_combinations, squared_errors
 from slopewise.solvers.protocol import Path, Problem, Solution, Solver
-from slopewise.solvers.quadratic import Quadratic, residual_combinations, squared_errors
-from slopewise.support.advice import Advice
+from slopewise.support import threads
 from slopewise.support.arrays import Array
-from slopewise.support.errors import SlopewiseError
-from slopewise.support.notes import Note
-from slopewise.support.phrases import figure
 
-PENALTIES = ("ridge", "lasso", "elastic_net")
-OPTIONS = frozenset({"alpha", "l1_ratio", "seed"})
-FOLDS, ALPHAS = 5, 100
 MOST_REFINEMENTS = 60
-
-
-def l1_ratio_of(options: Options) -> float:
-    mixed = 0.5 if options.l1_ratio is None else options.l1_ratio
-    return {"ridge": 0.0, "lasso": 1.0}.get(str(options.penalty), mixed)
-
-
-def alphas_to_try(target: Array, l1_ratio: float, rows: int, count: int) -> Array:
-    """From the penalty that leaves (nearly) no slope down to one that (nearly) does nothing."""
-    if l1_ratio == 0:
-        return np.geomspace(1e3, 1e-6, count)
-    largest = (np.abs(target).max(initial=0.0) or 1.0) / l1_ratio
-    return np.geomspace(largest, largest * l1_ratio * (1e-4 if rows > len(target) else 1e-3), count)
-
-
-def usable_folds(problem: Problem) -> Iterator[tuple[int, Summary, Summary]]:
-    """Each fold that has rows: its number, its summary and that of the rest."""
-    if sum(part.count > 0 for part in problem.parts) < 3:
-        raise SlopewiseError(
-            "There are too few rows to choose alpha by cross-validation. Give ", Advice("alpha"), "."
-        )
-    for fold, (held, rest) in enumerate(problem.folds()):
-        if held.moments.count:
-            yield fold, held.with_spreads(), rest.with_spreads()
-
-
-def path_of(alphas: Array, slopes: Array, totals: Array, weights: Array) -> Path:
-    """`totals` has each fold's summed loss for each alpha, and `weights` each fold's weight."""
-    errors = (totals / weights[:, None]).std(axis=0, ddof=1) / np.sqrt(len(weights))
-    return Path(alphas, slopes, totals.sum(axis=0) / weights.sum(), errors)
-
-
-def notes_on(alpha: float, path: Path | None) -> tuple[Note, ...]:
-    biased = Note(
-        "penalised",
-        "A penalty shrinks the coefficients on purpose, so they have no standard errors or p-values.",
-    )
-    if path is None:
-        return (biased,)
-    return Note(
-        "alpha_chosen", f"alpha = {figure(alpha)} was chosen by {FOLDS}-fold cross-validation."
-    ), biased
 
 
 def solve(problem: Problem) -> Solution:
@@ -148,33 +106,16 @@ def _refined(summary: Summary, slopes: Array, alpha: float, l1_ratio: float) -> 
 
 def _cross_validated_path(problem: Problem, whole: Quadratic, l1_ratio: float) -> Path:
     alphas = alphas_to_try(whole.target, l1_ratio, problem.summary.moments.count, ALPHAS)
-    totals, weights = [], []
-    for _, held, rest in usable_folds(problem):
-        bowl = Quadratic.of(rest.moments, rest.columns.intercept)
-        totals.append(squared_errors(held.moments, bowl.in_units(bowl.path(alphas, l1_ratio))))
-        weights.append(held.moments.weight)
-    return path_of(alphas, whole.path(alphas, l1_ratio), np.array(totals), np.array(weights))
-
-
-def folds_needed(options: Options) -> int:
-    return FOLDS if options.alpha is None else 0
-
-
-def check(options: Options) -> None:
-    if options.l1_ratio is not None and options.penalty != "elastic_net":
-        raise SlopewiseError(
-            Advice("l1_ratio"),
-            " applies only with ",
-            Advice("penalty", "elastic_net"),
-            ". Use that, or leave it out.",
-        )
-    if options.alpha is not None and "seed" in options.given:
-        raise SlopewiseError(
-            Advice("seed"),
-            " does not apply once ",
-            Advice("alpha"),
-            " is given: nothing is random. Leave one of them out.",
-        )
+    folds = [
+        (held.moments, Quadratic.of(rest.moments, rest.columns.intercept))
+        for _, held, rest in usable_folds(problem)
+    ]
+    bowls, is_heavy = [whole, *[bowl for _, bowl in folds]], len(whole.target) > 100
+    slopes, *paths = threads.each(lambda bowl: np.array([*bowl.path(alphas, l1_ratio)]), bowls, is_heavy)
+    totals = [
+        squared_errors(held, bowl.in_units(path)) for (held, bowl), path in zip(folds, paths, strict=True)
+    ]
+    return path_of(alphas, slopes, np.array(totals), np.array([held.weight for held, _ in folds]))
 
 
 SOLVER = Solver(
@@ -185,4 +126,5 @@ SOLVER = Solver(
     OPTIONS,
     folds=folds_needed,
     check=check,
+    solve_wide=wide.least_squares,
 )

@@ -1,6 +1,8 @@
 """Half the mean squared error, as a function of standardised slopes: what every penalty is added to."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,16 +10,46 @@ from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import PLAIN, TRIPLE, balanced_product, congruence
-from slopewise.solvers import active_set
+from slopewise.solvers.penalised import active_set
+from slopewise.solvers.penalised.active_set import ALONG_A_PATH, EXACT, Gram
 from slopewise.support.arrays import Array
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Quadratic:
-    gram: Array
-    target: Array
+@dataclass(frozen=True, eq=False)
+class Bowl(ABC):
     centres: ExtendedArray  # of the predictors and the response; 0 without an intercept
     scales: Array
+    target: Array  # the slope of the bowl where every coefficient is zero
+
+    @abstractmethod
+    def minimise(self, alpha: float, l1_ratio: float, start: Array, accuracy: float = EXACT) -> Array:
+        """The standardised slopes."""
+
+    @abstractmethod
+    def moved_to(self, slopes: Array) -> "Bowl":
+        """For a response that is the residual of `slopes`: the bowl of the whole response."""
+
+    def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
+        """The slopes for each alpha, each search starting from the last."""
+        slopes = np.zeros(len(self.target))
+        return (slopes := self.minimise(alpha, l1_ratio, slopes, ALONG_A_PATH) for alpha in alphas)
+
+    def in_units(self, slopes: Array) -> ExtendedArray:
+        """The coefficients of (1, X): a column of them for each row of standardised `slopes`."""
+        return self.with_intercept(as_extended((slopes / self.scales).T + 0.0))
+
+    def with_intercept(self, slopes: ExtendedArray) -> ExtendedArray:
+        response = as_extended(-np.ones((1, *slopes.high.shape[1:])))
+        through = joined([slopes, response], np.concatenate)
+        intercept = -balanced_product(self.centres[None], through, np.abs(self.centres.high), EXTENDED_ROWS)
+        return joined([intercept.each(lambda word: word + 0.0), slopes], np.concatenate)
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic(Bowl):
+    """From a summary."""
+
+    gram: Array
 
     @staticmethod
     def of(
@@ -31,33 +63,24 @@ class Quadratic:
                 means.each(np.zeros_like),
             )
         products = products[:-1] / (weight or moments.weight) / scales[:, None]
-        return Quadratic(products[:, :-1] / scales, products[:, -1], means, scales)
+        return Quadratic(means, scales, products[:, -1], products[:, :-1] / scales)
 
-    def minimise(self, alpha: float, l1_ratio: float, start: Array) -> Array:
+    def minimise(self, alpha: float, l1_ratio: float, start: Array, accuracy: float = EXACT) -> Array:
         if l1_ratio == 0:
             return np.linalg.solve(self.gram + alpha * np.eye(len(start)), self.target)
-        return active_set.minimise(self.gram, self.target, alpha * l1_ratio, start, alpha * (1 - l1_ratio))
+        ridge = alpha * (1 - l1_ratio)
+        return active_set.minimise(
+            Gram(self.gram), self.target, alpha * l1_ratio, start, ridge, accuracy=accuracy
+        )
 
-    def path(self, alphas: Array, l1_ratio: float) -> Array:
-        """The slopes for each alpha, each search starting from the last."""
-        if l1_ratio == 0:
-            values, vectors = np.linalg.eigh(self.gram)
-            ridge: Array = (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
-            return ridge
-        slopes = [np.zeros(len(self.target))]
-        for alpha in alphas:
-            slopes.append(self.minimise(alpha, l1_ratio, slopes[-1]))
-        return np.array(slopes[1:])
+    def moved_to(self, slopes: Array) -> "Quadratic":
+        return replace(self, target=self.target + self.gram @ slopes)
 
-    def in_units(self, slopes: Array) -> ExtendedArray:
-        """The coefficients of (1, X): a column of them for each row of standardised `slopes`."""
-        return self.with_intercept(as_extended((slopes / self.scales).T + 0.0))
-
-    def with_intercept(self, slopes: ExtendedArray) -> ExtendedArray:
-        response = as_extended(-np.ones((1, *slopes.high.shape[1:])))
-        through = joined([slopes, response], np.concatenate)
-        intercept = -balanced_product(self.centres[None], through, np.abs(self.centres.high), EXTENDED_ROWS)
-        return joined([intercept.each(lambda word: word + 0.0), slopes], np.concatenate)
+    def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
+        if l1_ratio > 0:
+            return super().path(alphas, l1_ratio)
+        values, vectors = np.linalg.eigh(self.gram)
+        return (each for each in (self.target @ vectors / (values + alphas[:, None])) @ vectors.T)
 
 
 def spreads(variation: Array, weight: float) -> Array:

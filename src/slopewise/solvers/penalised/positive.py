@@ -6,16 +6,18 @@ from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Columns
 from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.summary import Summary
-from slopewise.solvers import active_set
+from slopewise.solvers.penalised import active_set
+from slopewise.solvers.penalised.quadratic import Quadratic
 from slopewise.solvers.protocol import Problem, Solution, Solver
-from slopewise.solvers.quadratic import Quadratic
 from slopewise.support.notes import Note
 
 
 def solve(problem: Problem) -> Solution:
     summary = problem.summary.with_spreads()
     bowl = Quadratic.of(summary.moments, summary.columns.intercept)
-    slopes = active_set.minimise(bowl.gram, bowl.target, 0.0, np.zeros(len(bowl.target)), positive=True)
+    slopes = active_set.minimise(
+        active_set.Gram(bowl.gram), bowl.target, 0.0, np.zeros(len(bowl.target)), positive=True
+    )
     # The slopes that are free are the plain least-squares ones on their own columns.
     free = np.concatenate([[0], 1 + np.flatnonzero(slopes)])
     taken, rounded = np.append(free, len(slopes) + 1), summary.columns.rounded

@@ -1,0 +1,96 @@
+"""Rows with more columns than there are of them, kept whole, and worked on a stretch of columns at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.marginals import Marginals
+from slopewise.linalg.rows import Rows
+from slopewise.support.arrays import Array
+
+STRETCH_CELLS = 2**18
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WideRows:
+    places: Array
+    matrix: Any  # the predictors less `shift`: an array, or SciPy's CSC array with no shift
+    shift: Array
+    y: Array
+    weights: Array
+
+    @staticmethod
+    def of(batches: Sequence[Rows]) -> "WideRows":
+        places, y, weights = (
+            np.concatenate(each)
+            for each in zip(*[(rows.numbers, rows.y, rows.w) for rows in batches], strict=True)
+        )
+        width = batches[0].width - 2
+        if batches[0].sparse:
+            from scipy import sparse
+
+            return WideRows(
+                places,
+                sparse.vstack([rows.sparse[0].matrix for rows in batches], "csc"),
+                np.zeros(width),
+                y,
+                weights,
+            )
+        matrix, shift, start = np.empty((len(y), width)), batches[0].take(slice(1)).matrix()[0, 1:], 0
+        for rows in batches:
+            lines, at = matrix[start : (start := start + rows.count)], 0
+            for block in rows.blocks:
+                span = slice(at, at := at + block.width)
+                np.subtract(block.filled_in().high.reshape(rows.count, -1), shift[span], out=lines[:, span])
+        return WideRows(places, matrix, shift, y, weights)
+
+    def columns(self, which: slice | Array) -> Array:
+        taken: Any = self.matrix[:, which]
+        return np.asarray(taken if isinstance(taken, np.ndarray) else taken.toarray())
+
+    def stretches(self) -> Iterator[slice]:
+        size = max(256, STRETCH_CELLS // len(self.y))
+        return (slice(at, at + size) for at in range(0, len(self.shift), size))
+
+    def moments(self, weights: Array) -> tuple[Array, Array]:
+        """The mean and variance of each column of `matrix`, for each row of `weights`."""
+        shares = weights / weights.sum(axis=-1, keepdims=True)
+        means = shares @ self.matrix
+        if isinstance(self.matrix, np.ndarray):
+            squares = np.concatenate(
+                [shares @ np.square(self.matrix[:, each]) for each in self.stretches()], axis=-1
+            )
+        else:
+            squares = shares @ self.matrix.power(2)
+        variances = squares - means**2
+        return means, np.where(variances > 1e-13 * squares, variances, 0.0)
+
+    def marginals(self) -> Marginals:
+        (means, variances), weight = self.moments(self.weights), float(self.weights.sum())
+        low, high = (
+            np.ravel(end.toarray() if hasattr(end, "toarray") else end) + self.shift
+            for end in (self.matrix.min(axis=0), self.matrix.max(axis=0))
+        )
+        centre, errors = self.response_about_mean(self.weights)
+        centres = joined(
+            [as_extended(np.ones(1)), as_extended(self.shift).padded(2) + as_extended(means), centre],
+            np.concatenate,
+        )
+        squares = np.r_[0.0, weight * variances, self.weights @ errors**2]
+        return Marginals(
+            len(self.y),
+            weight,
+            centres,
+            squares,
+            np.r_[1.0, low, self.y.min()],
+            np.r_[1.0, high, self.y.max()],
+        )
+
+    def response_about_mean(self, weights: Array, y: Array | None = None) -> tuple[ExtendedArray, Array]:
+        y = self.y if y is None else y
+        first = np.array([weights @ y / weights.sum()])
+        second = np.array([weights @ (y - first) / weights.sum()])
+        return as_extended(first).padded(2) + as_extended(second), y - first - second

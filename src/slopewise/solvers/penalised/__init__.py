@@ -1,0 +1,1 @@
+"""Ridge, lasso, elastic net and non-negative slopes."""

@@ -1,0 +1,60 @@
+"""Newton's method for a family with a penalty: each step is a penalised least-squares fit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.solvers.penalised.quadratic import Bowl
+from slopewise.solvers.reweighted import MOST_STEPS
+from slopewise.support.advice import Advice
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Objective:
+    """Half the mean deviance, plus the penalty."""
+
+    approximate: Callable[
+        [ExtendedArray], tuple[Bowl, float]
+    ]  # the bowl of the step from b, and the first part
+    l1_ratio: float
+
+    def _penalty(self, b: ExtendedArray, bowl: Bowl) -> float:
+        slopes = b.high[1:] * bowl.scales
+        return float(self.l1_ratio * np.abs(slopes).sum() + (1 - self.l1_ratio) / 2 * slopes @ slopes)
+
+    def minima(
+        self, alphas: Array, b: ExtendedArray, tolerance: float
+    ) -> Iterator[tuple[ExtendedArray, float]]:
+        """The coefficients and their loss for each alpha, each search starting from the last."""
+        bowl, loss = self.approximate(b)
+        for alpha in alphas:
+            last_move = np.inf
+            for _ in range(MOST_STEPS):
+                slopes = b.high[1:] * bowl.scales
+                best = bowl.moved_to(slopes).minimise(alpha, self.l1_ratio, slopes)
+                step = bowl.with_intercept(as_extended(best / bowl.scales + 0.0).padded(2) - b[1:])
+                move = max(np.abs(best - slopes).max(initial=0.0), abs(bowl.centres.high[-1]))
+                if move <= tolerance or last_move / 2 < move < 1e-9:
+                    yield b + step, loss
+                    break
+                before = loss + alpha * self._penalty(b, bowl)
+                for _ in range(50):
+                    bowl, loss = self.approximate(b + step)
+                    if loss + alpha * self._penalty(b + step, bowl) <= before + 1e-12 * abs(before):
+                        break
+                    step = step.each(lambda word: word / 2)
+                b, last_move = b + step, move
+            else:
+                raise SlopewiseError(
+                    "The penalised fit did not converge. Give a larger ", Advice("alpha"), "."
+                )
+
+    def path(self, alphas: Array, b: ExtendedArray) -> Iterator[ExtendedArray]:
+        return (each for each, _ in self.minima(alphas, b, 1e-2))
+
+    def minimum(self, alpha: float, b: ExtendedArray) -> tuple[ExtendedArray, float]:
+        return next(self.minima(np.array([alpha]), b, 1e-9))

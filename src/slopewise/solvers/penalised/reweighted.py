@@ -1,0 +1,108 @@
+"""Any family with a penalty. Each of Newton's steps takes one weighted summary of the rows."""
+
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from slopewise.families.protocol import Likelihood
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.factorisation import precision_for
+from slopewise.linalg.moments import Moments, cross_products, merge
+from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.rows import Rows
+from slopewise.linalg.sources import ChangedRows, RowSource
+from slopewise.linalg.summary import Summary
+from slopewise.solvers.penalised import penalty, wide
+from slopewise.solvers.penalised.newton import Objective
+from slopewise.solvers.penalised.quadratic import Quadratic, spreads
+from slopewise.solvers.protocol import Path, Problem, Solution, Solver
+from slopewise.solvers.reweighted import start, working_rows
+from slopewise.support.arrays import Array
+
+
+def _precision(b: ExtendedArray, moments: Moments) -> int:
+    return precision_for(b.high, moments, moments.weight**0.5)
+
+
+def _objective(family: Likelihood, summary: Summary, source: RowSource, l1_ratio: float) -> Objective:
+    moments, source = summary.moments, source.cached()
+    means, scales = moments.means().high, spreads(moments.variation()[1:-1], moments.weight)
+
+    def approximate(b: ExtendedArray) -> tuple[Quadratic, float]:
+        precision = _precision(b, moments)
+
+        def work(rows: Rows) -> tuple[Moments, float]:
+            working, loss = working_rows(family, rows, rows.times(b, precision).high)
+            return cross_products(working, np.append(means[rows.dense_columns[1:]], 0.0)), loss
+
+        working, loss = source.fold(work, lambda x, y: (merge(x[0], y[0]), x[1] + y[1]), True)
+        return Quadratic.of(working, summary.columns.intercept, scales, moments.weight), loss / moments.weight
+
+    return Objective(approximate, l1_ratio)
+
+
+def solve(family: Likelihood, problem: Problem) -> Solution:
+    summary, l1_ratio = problem.summary.with_spreads(), penalty.l1_ratio_of(problem.options)
+    moments, whole = summary.moments, _objective(family, summary, problem.source, l1_ratio)
+    alpha, path = problem.options.alpha, None
+    b = start(
+        family, moments, summary.columns.intercept, as_extended(np.zeros(len(moments.low) - 1)).padded(2)
+    )
+    if alpha is None:
+        path = _cross_validated_path(family, problem, summary, whole, b)
+        alpha = float(path.alphas[path.loss.argmin()])
+    b, loss = whole.minimum(alpha, b)
+    return Solution(
+        Coefficients(b),
+        moments,
+        measures=family.statistics(loss * moments.weight, moments, None)
+        | {"alpha": alpha, "l1_ratio": l1_ratio},
+        path=path,
+        notes=penalty.notes_on(alpha, path),
+        precision=_precision(b, moments),
+    )
+
+
+def _cross_validated_path(
+    family: Likelihood, problem: Problem, summary: Summary, whole: Objective, b: ExtendedArray
+) -> Path:
+    moments, dealing, source = summary.moments, problem.dealing, problem.source
+    bowl = Quadratic.of(moments, summary.columns.intercept)
+    alphas = penalty.alphas_to_try(bowl.target, whole.l1_ratio, moments.count, penalty.ALPHAS_OF_A_FAMILY)
+
+    def held_out_losses(fold: int, rest: Summary) -> Array:
+        others = ChangedRows(source, lambda rows: rows.take(np.flatnonzero(dealing.of(rows.places) != fold)))
+        path = joined([*_objective(family, rest, others, whole.l1_ratio).path(alphas, b)], np.column_stack)
+        precision = _precision(path[:, -1], moments)
+
+        def losses(rows: Rows) -> Array:
+            held = rows.take(np.flatnonzero(dealing.of(rows.places) == fold))
+            return np.array(
+                [working_rows(family, held, linear)[1] for linear in held.times(path, precision).high.T]
+            )
+
+        totals: Array = source.fold(losses, add, True)
+        return totals
+
+    folds = [
+        (held_out_losses(fold, rest), held.moments.weight)
+        for fold, held, rest in penalty.usable_folds(problem)
+    ]
+    totals, weights = map(np.array, zip(*folds, strict=True))
+    slopes = np.array([each.high[1:] for each in whole.path(alphas, b)]) * bowl.scales
+    return penalty.path_of(alphas, slopes, totals, weights)
+
+
+def solver(family: Likelihood) -> Solver:
+    return Solver(
+        f"penalised_{family.name}",
+        f"penalised {family.name} regression",
+        partial(solve, family),
+        {"family": (family.name,), "penalty": penalty.PENALTIES},
+        penalty.OPTIONS,
+        needs_rows=True,
+        folds=penalty.folds_needed,
+        check=penalty.check,
+        solve_wide=partial(wide.likelihood, family),
+    )

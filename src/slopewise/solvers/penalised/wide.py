@@ -1,0 +1,165 @@
+"""Penalised fits with more columns than rows.
+
+Ridge works on the n × n products of the rows, and the others on a working set of columns.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.families.protocol import Likelihood
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.factorisation import EXTENDED_ROWS, precision_for
+from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.splits import Folds
+from slopewise.solvers.penalised import penalty
+from slopewise.solvers.penalised.newton import Objective
+from slopewise.solvers.penalised.wide_quadratic import WideQuadratic
+from slopewise.solvers.protocol import Path, Solution, WideProblem
+from slopewise.solvers.reweighted import start
+from slopewise.support import threads
+from slopewise.support.arrays import Array
+
+MOST_SLOPES_KEPT = 200  # of the path, which is only for its plot
+PATIENCE = 0.15  # the share of the alphas to go on for, past the best, once the fits near interpolation
+
+
+def least_squares(problem: WideProblem) -> Solution:
+    rows, l1_ratio = problem.rows, penalty.l1_ratio_of(problem.options)
+    whole = WideQuadratic.of(rows, rows.weights, problem.intercept)
+    alpha, path = problem.options.alpha, None
+    if alpha is not None:
+        slopes = whole.minimise(alpha, l1_ratio, np.zeros(len(whole.target)))
+    else:
+        path, slopes = (_sparse_path if l1_ratio else _ridge_path)(problem, whole, l1_ratio)
+        alpha = float(path.alphas[path.loss.argmin()])
+    errors = whole.response - whole.roots * whole.fitted(slopes)
+    b, rss = whole.in_units(slopes), float(errors @ errors) * problem.marginals.weight
+    return Solution(
+        Coefficients(b),
+        problem.marginals,
+        measures={"alpha": alpha, "l1_ratio": l1_ratio},
+        rss=rss,
+        path=path,
+        notes=penalty.notes_on(alpha, path),
+        precision=precision_for(b.high, problem.marginals, problem.marginals.squares[-1] ** 0.5),
+    )
+
+
+def _held_out(problem: WideProblem) -> list[Array]:
+    """Each fold's own weights, which are zero on the other rows."""
+    dealt = Folds(penalty.FOLDS, problem.options.seed).of(problem.rows.places)
+    penalty.require_folds(np.bincount(dealt).tolist())
+    return [problem.rows.weights * (dealt == fold) for fold in np.unique(dealt)]
+
+
+def _without(problem: WideProblem, held: Array) -> tuple[WideQuadratic, Array]:
+    """The bowl of the other rows, and every row's response about their centre."""
+    bowl = WideQuadratic.of(problem.rows, problem.rows.weights - held, problem.intercept)
+    return bowl, (as_extended(problem.rows.y) - bowl.centres[-1:]).high
+
+
+def _strongest(slopes: Array) -> Array:
+    return np.sort(np.argsort(-np.abs(slopes), kind="stable")[:MOST_SLOPES_KEPT])
+
+
+def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
+    alphas, folds = (
+        penalty.alphas_to_try(whole.target, 0.0, len(whole.used), penalty.ALPHAS),
+        _held_out(problem),
+    )
+
+    def work(held: Array | None) -> tuple[Array, Array]:
+        if held is None:
+            return (kernel := whole.kernel()), whole.ridge_duals(kernel, alphas)
+        bowl, y = _without(problem, held)
+        kernel, own = bowl.kernel(), held.nonzero()[0]
+        fitted = kernel[np.ix_(own, bowl.used)] * bowl.roots @ bowl.ridge_duals(kernel, alphas)
+        return held[own] @ (y[own, None] - fitted) ** 2, held.sum()
+
+    (kernel, duals), *tallies = threads.each(work, [None, *folds])
+    path = penalty.path_of(alphas, duals, *map(np.array, zip(*tallies, strict=True)))
+    slopes = whole.ridge(kernel, alphas[path.loss.argmin()])
+    return replace(path, coefficients=duals.T @ whole.z(kept := _strongest(slopes)), slopes=kept), slopes
+
+
+def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
+    alphas = penalty.alphas_to_try(whole.target, l1_ratio, len(whole.used), penalty.ALPHAS)
+
+    def losses(held: Array) -> Iterator[tuple[float, int]]:
+        bowl, y = _without(problem, held)
+        return ((held @ (y - bowl.fitted(b)) ** 2, len(b.nonzero()[0])) for b in bowl.path(alphas, l1_ratio))
+
+    path, slopes = _chosen(problem, alphas, losses, lambda tried: whole.path(tried, l1_ratio))
+    return path, whole.minimise(path.alphas[path.loss.argmin()], l1_ratio, slopes)
+
+
+def _chosen(
+    problem: WideProblem,
+    alphas: Array,
+    losses: Callable[[Array], Iterator[tuple[float, int]]],
+    slopes_along: Callable[[Array], Iterator[Array]],
+) -> tuple[Path, Array]:
+    """`losses` gives a fold's loss and its number of slopes for each alpha. Also gives the best slopes."""
+    folds, totals = _held_out(problem), list[Sequence[float]]()
+    for step in zip(*map(losses, folds), strict=True):
+        total, sizes = zip(*step, strict=True)
+        totals.append(total)
+        is_past_best = len(totals) - np.sum(totals, axis=1).argmin() > PATIENCE * len(alphas)
+        if is_past_best and min(sizes) > problem.marginals.count / 3 and problem.options.penalty != "ridge":
+            break
+    tried, best = alphas[: len(totals)], int(np.sum(totals, axis=1).argmin())
+    along = slopes_along(tried)
+    earlier = [(each.nonzero()[0], each[each != 0]) for _, each in zip(range(best), along, strict=False)]
+    kept = _strongest(slopes := next(along))
+    table = [np.bincount(places, values, len(slopes))[kept] for places, values in earlier]
+    table += [slopes[kept], *[each[kept] for each in along]]
+    path = penalty.path_of(tried, np.array(table), np.transpose(totals), np.sum(folds, axis=1))
+    return replace(path, slopes=kept), slopes
+
+
+def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
+    rows, marginals, l1_ratio = problem.rows, problem.marginals, penalty.l1_ratio_of(problem.options)
+    whole = WideQuadratic.of(rows, rows.weights, problem.intercept)
+    zero = start(family, marginals, problem.intercept, as_extended(np.zeros(len(whole.target) + 1)).padded(2))
+
+    def linear(b: ExtendedArray) -> Array:
+        at_shift = b[:1] + balanced_product(
+            as_extended(rows.shift[None]), b[1:], np.abs(rows.shift), EXTENDED_ROWS
+        )
+        return np.asarray(rows.matrix @ b.high[1:] + at_shift.high)
+
+    def objective(weights: Array, scales: Array) -> Objective:
+        def approximate(b: ExtendedArray) -> tuple[WideQuadratic, float]:
+            u, w, each = family.working_values(rows.y, linear(b))
+            bowl = WideQuadratic.of(rows, weights * w, problem.intercept, u / w, scales, weights.sum())
+            return bowl, weights @ each / weights.sum()
+
+        return Objective(approximate, l1_ratio)
+
+    def losses(held: Array) -> Iterator[tuple[float, int]]:
+        path = objective(rows.weights - held, _without(problem, held)[0].scales).path(alphas, zero)
+        return (
+            (float(held @ family.working_values(rows.y, linear(b))[2]), len(b.high.nonzero()[0]))
+            for b in path
+        )
+
+    fit, alpha, path = objective(rows.weights, whole.scales), problem.options.alpha, None
+    if alpha is None:
+        alphas = penalty.alphas_to_try(whole.target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)
+        path = _chosen(
+            problem, alphas, losses, lambda tried: (b.high[1:] * whole.scales for b in fit.path(tried, zero))
+        )[0]
+        alpha = float(path.alphas[path.loss.argmin()])
+    b, loss = fit.minimum(alpha, zero)
+    return Solution(
+        Coefficients(b),
+        marginals,
+        measures=family.statistics(loss * marginals.weight, marginals, None)
+        | {"alpha": alpha, "l1_ratio": l1_ratio},
+        path=path,
+        notes=penalty.notes_on(alpha, path),
+        precision=precision_for(b.high, marginals, marginals.weight**0.5),
+    )

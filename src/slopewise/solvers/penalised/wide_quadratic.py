@@ -1,0 +1,168 @@
+"""The same bowl for more columns than rows. It works on the rows, and forms no p × p matrix."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from slopewise.linalg.extended import as_extended, joined
+from slopewise.linalg.wide import WideRows
+from slopewise.solvers.penalised import active_set
+from slopewise.solvers.penalised.active_set import EXACT, damped_solution
+from slopewise.solvers.penalised.quadratic import Bowl, spreads
+from slopewise.support.arrays import Array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _WorkingSet:
+    """The curvature among a few columns, held as the rows of `z`."""
+
+    z: Array
+
+    @property
+    def largest(self) -> float:
+        return float(np.vecdot(self.z, self.z).max(initial=0.0))
+
+    def times(self, b: Array) -> Array:
+        product: Array = self.z @ (b @ self.z)
+        return product
+
+    def solved(self, active: Array, ridge: float, values: Array) -> Array:
+        z = self.z.take(active, axis=0)
+        if len(z) <= z.shape[1] or not ridge:
+            return damped_solution(z @ z.T, ridge, values)
+        by_woodbury: Array = (values - z @ damped_solution(z.T @ z, ridge, values @ z)) / ridge
+        return by_woodbury
+
+
+@dataclass(frozen=True, eq=False)
+class WideQuadratic(Bowl):
+    """Its standardised, weighted columns are Z = roots·(matrix − offsets)/scales, on the rows `used`."""
+
+    rows: WideRows
+    used: Array
+    roots: Array
+    offsets: Array
+    response: Array
+    varies: Array  # which columns of Z are not zero
+
+    @staticmethod
+    def of(
+        rows: WideRows,
+        weights: Array,
+        intercept: bool,
+        y: Array | None = None,
+        scales: Array | None = None,
+        weight: float = 0.0,
+    ) -> "WideQuadratic":
+        """Rows of weight zero are left out."""
+        (means, variances), used = rows.moments(weights), weights.nonzero()[0]
+        roots, scales = (
+            np.sqrt(weights[used] / (weight or weights.sum())),
+            spreads(variances, 1.0) if scales is None else scales,
+        )
+        centre, errors = rows.response_about_mean(weights, y)
+        centres = joined([as_extended(rows.shift).padded(2) + as_extended(means), centre], np.concatenate)
+        if not intercept:
+            centres, means, errors = centres.each(np.zeros_like), -rows.shift, rows.y if y is None else y
+        bowl = WideQuadratic(
+            centres,
+            scales,
+            scales,
+            rows,
+            used,
+            roots,
+            means,
+            roots * errors[used],
+            (variances > 0) | (not intercept),
+        )
+        return replace(bowl, target=bowl.slope(bowl.response))
+
+    def standardised(self, which: slice | Array) -> Array:
+        """Some columns, unweighted and on every row."""
+        columns = self.rows.columns(which) - self.offsets[which]
+        columns *= self.varies[which] / self.scales[which]
+        return columns
+
+    def z(self, which: slice | Array) -> Array:
+        weighted: Array = self.standardised(which)[self.used] * self.roots[:, None]
+        return weighted
+
+    def slope(self, residuals: Array) -> Array:
+        """Zᵀ·residuals."""
+        spread = np.zeros(len(self.rows.y))
+        spread[self.used] = self.roots * residuals
+        slope: Array = (spread @ self.rows.matrix - spread.sum() * self.offsets) * (self.varies / self.scales)
+        return slope
+
+    def fitted(self, slopes: Array) -> Array:
+        """On every row, less the response's centre."""
+        active = slopes.nonzero()[0]
+        b = slopes * self.varies / self.scales
+        is_few = 8 * len(active) < len(slopes)
+        fitted: Array = (
+            self.rows.columns(active) @ b[active] if is_few else self.rows.matrix @ b
+        ) - self.offsets @ b
+        return fitted
+
+    def kernel(self) -> Array:
+        """The products of every pair of standardised rows."""
+        return reduce(add, (each @ each.T for each in map(self.standardised, self.rows.stretches())))
+
+    def moved_to(self, slopes: Array) -> "WideQuadratic":
+        response = self.response + self.roots * self.fitted(slopes)[self.used]
+        return replace(self, response=response, target=self.slope(response))
+
+    def ridge_duals(self, kernel: Array, alphas: Array) -> Array:
+        """For each alpha a column a, such that the slopes are Zᵀa. One eigendecomposition serves all."""
+        values, vectors = np.linalg.eigh(self._weighted(kernel))
+        duals: Array = vectors @ (
+            (self.response @ vectors)[:, None] / (np.maximum(values, 0.0)[:, None] + alphas)
+        )
+        return duals
+
+    def _weighted(self, kernel: Array) -> Array:
+        weighted: Array = kernel[np.ix_(self.used, self.used)] * np.outer(self.roots, self.roots)
+        return weighted
+
+    def ridge(self, kernel: Array, alpha: float) -> Array:
+        system = self._weighted(kernel) + alpha * np.eye(len(self.used))
+        dual = np.linalg.solve(system, self.response)
+        left = self.response - self.roots * self.fitted(self.slope(dual))[self.used] - alpha * dual
+        return self.slope(
+            dual + np.linalg.solve(system, left)
+        )  # refined, since the kernel squares the condition
+
+    def minimise(self, alpha: float, l1_ratio: float, start: Array, accuracy: float = EXACT) -> Array:
+        if l1_ratio == 0:
+            return self.ridge(self.kernel(), alpha)
+        slope = self.slope(self.response - self.roots * self.fitted(start)[self.used])
+        return self._sparse_minimum(alpha, l1_ratio, start, slope, accuracy)[0]
+
+    def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
+        slopes, slope = np.zeros(len(self.target)), self.target
+        for alpha in alphas:
+            slopes, slope = self._sparse_minimum(alpha, l1_ratio, slopes, slope, active_set.ALONG_A_PATH)
+            yield slopes
+
+    def _sparse_minimum(
+        self, alpha: float, l1_ratio: float, b: Array, slope: Array, accuracy: float
+    ) -> tuple[Array, Array]:
+        """Solve among the likeliest columns, until no other has a slope above the threshold."""
+        threshold, ridge, working = alpha * l1_ratio, alpha * (1 - l1_ratio), b != 0
+        while True:
+            near = ((np.abs(slope) > 0.9 * threshold) & ~working).nonzero()[0]
+            if len(near) > (room := 30 + np.count_nonzero(working)):
+                near = near[np.argpartition(-np.abs(slope[near]), room)[:room]]
+            working[near] = True
+            chosen = working.nonzero()[0]
+            z = np.ascontiguousarray(self.z(chosen).T)
+            found = active_set.minimise(
+                _WorkingSet(z), z @ self.response, threshold, b[chosen], ridge, accuracy=accuracy
+            )
+            b, slope = np.zeros(len(b)), self.slope(self.response - found @ z)
+            b[chosen] = found
+            if not ((np.abs(slope) > threshold) & ~working).any():
+                return b, slope
