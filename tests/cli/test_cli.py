@@ -50,7 +50,9 @@ def test_json_is_to_dict_with_the_scores(cli, houses, houses_csv):
     )
     fit = sw.fit("price ~ area", houses, cluster=["street", "year"], exclude=[3, 4])
     assert out.pop("test") == fit.score(houses[:50]).to_dict()
-    assert out.pop("cv") == sw.cross_validate("price ~ area", houses, 4, 2, exclude=[3, 4]).to_dict()
+    cv = sw.cross_validate("price ~ area", houses, 4, 2, exclude=[3, 4]).to_dict()
+    cv["notes"][0]["message"] = "Left out 2 rows as asked by --exclude."
+    assert out.pop("cv") == cv
     assert out == fit.to_dict()
 
 

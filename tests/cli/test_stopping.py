@@ -95,6 +95,7 @@ def interrupt(event, arguments):
         time.sleep(20)
 
 sys.addaudithook(interrupt)
+sys.argv[0] = "slopewise"
 from slopewise.cli.main import main
 main()
 """

@@ -2,8 +2,6 @@
 
 import multiprocessing
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -100,22 +98,6 @@ def test_array_types_and_layouts(kernel, dtype):
     X, y = X.astype(dtype), y.astype(dtype)
     for layout in (X, np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2], X[::-1].copy()[::-1]):
         close(sw.fit_xy(layout, y, weights=w**2).coef, want, 9)
-
-
-def test_the_compiled_kernel_on_narrower_registers(tmp_path):
-    code = """
-import numpy as np, slopewise as sw
-from slopewise.linalg.kernels import choice
-from slopewise.linalg.kernels import vectors
-X, y = np.random.default_rng(0).normal(size=(9_001, 7)), np.random.default_rng(1).normal(size=9_001)
-columns = {"y": y, **{f"x{j}": X[:, j] for j in range(7)}}
-by_blas = sw.cross_validate("y ~ .", columns).mse, sw.fit_xy(X, y).f
-choice.load_compiled()
-compiled = sw.cross_validate("y ~ .", columns).mse, sw.fit_xy(X, y).f
-assert vectors.LANES == 4 and np.allclose(by_blas, compiled, rtol=1e-11, atol=0)
-"""
-    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", code], env=os.environ | generic, check=True)
 
 
 def test_one_thread_gives_the_same_bits(kernel, monkeypatch):

@@ -18,6 +18,7 @@ from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
 from slopewise.support.phrases import did_you_mean, listed, named, quoted
 from slopewise.table.base import folded
+from slopewise.table.values.labels import KnownLevels
 from slopewise.table.values.numbers import is_blank_word
 
 NEARLY_EVERY_ROW, FEWEST_ROWS_TO_JUDGE = 0.9, 5
@@ -51,7 +52,8 @@ def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Le
     if category.base is None:
         return ordered
     names = [level_label(level) for level in ordered]
-    if (base := level_label(category.base)) not in names:
+    meant = KnownLevels(ordered, words=False).meant_by(category.base)  # base=2 is the code 02
+    if (base := level_label(category.base if meant is None else meant)) not in names:
         raise SlopewiseError(
             f"{quoted(base)} is not a level of {quoted(label(category))} in the rows used."
             f"{did_you_mean(base, names)} The levels are {named(names)}."

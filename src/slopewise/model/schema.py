@@ -4,6 +4,7 @@ The fields of the classes named here are the file's keys. A change to them that 
 would misread needs a new version, and a step in `migrations.py`.
 """
 
+from dataclasses import replace
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
@@ -32,7 +33,7 @@ from slopewise.solvers.protocol import Path
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
-from slopewise.support.level import Level
+from slopewise.support.level import Level, loaded_levels, saved_levels
 from slopewise.support.notes import Note
 from slopewise.table.batch import Batch, ColumnType, Labels
 
@@ -115,7 +116,7 @@ def to_plain(model: Model) -> Plain:
             design.weights,
             design.outcomes,
             design.from_arrays,
-            [(_tree(category), levels) for category, levels in design.levels.items()],
+            [(_tree(category), saved_levels(levels)) for category, levels in design.levels.items()],
             [(_tree(call), state) for call, state in design.learned.items()],
             [(_tree(each), centre) for each, centre in design.centring.centres.items()]
             if design.centring
@@ -127,7 +128,7 @@ def to_plain(model: Model) -> Plain:
         model.moments if isinstance(model.moments, Moments) else None,
         model.moments if isinstance(model.moments, Marginals) else None,
         model.within,
-        model.effects,
+        tuple(replace(each, levels=saved_levels(each.levels)) for each in model.effects),
         model.path,
         model.history,
     )
@@ -155,7 +156,7 @@ def from_plain(plain: Plain) -> Model:
         saved.least_squares,
         saved.history,
         saved.path,
-        saved.effects,
+        tuple(replace(each, levels=loaded_levels(each.levels)) for each in saved.effects),
         saved.within,
         saved.spread,
         {
@@ -227,7 +228,7 @@ def _design(saved: SavedDesign, family: str) -> Design:
         from_arrays=saved.from_arrays,
     )
     design = with_levels(
-        design, {_factor(category, True): levels for category, levels in saved.levels}, False
+        design, {_factor(category, True): loaded_levels(levels) for category, levels in saved.levels}, False
     )
     return (
         with_centres(design, {_factor(each): centre for each, centre in saved.centres})

@@ -136,7 +136,7 @@ class Table(ABC):
     def resolve(self, typed: str) -> str:
         if (name := self.find(typed)) is None:
             raise SlopewiseError(
-                f"There is no column {quoted(typed)} in {self.title}.{self.advice_on(typed)}"
+                f"There is no column {quoted(typed)} in {self.title}.", self.advice_on(typed)
             )
         return name
 

@@ -8,6 +8,7 @@ from typing import Any
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import as_flags, quoted
 from slopewise.table.base import Table
+from slopewise.table.sources.categories import declared_in
 from slopewise.table.sources.delimited import DelimitedTable
 from slopewise.table.sources.jsons import is_json, open_json
 from slopewise.table.sources.lazy import scanned
@@ -59,6 +60,7 @@ def _open_file(file: StoredFile, overrides: Overrides) -> Table:
     table: TypedTable
     if is_binary and head.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         table = scanned(file, head)
+        table.declared = declared_in(table, file.plain_path(), head)
     elif is_json(head):
         table = open_json(file)
     else:
