@@ -1,19 +1,17 @@
 """Fixed effects, taken out of every column so that no dummy is ever formed.
 
 By the Frisch-Waugh-Lovell theorem, the slopes are those of the demeaned columns. The effects come from
-each column's sums by level: the largest factor is eliminated exactly, and the rest are found by
-conjugate gradients. Memory is one code for each row and factor, and one number for each level and column.
+each column's sums by level. Memory is one number for each level and column and, with several factors,
+one code for each row and factor.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import combinations, product
-from typing import Any
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from slopewise.linalg.blocks import Dense
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
@@ -25,12 +23,8 @@ from slopewise.linalg.slices import balanced_product
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
 from slopewise.support.arrays import Array
-from slopewise.support.errors import SlopewiseError
 
-TOLERANCE = 1e-14
 LEFT_BEHIND = 1e-10  # the share of a column's spread that demeaning may fail to remove
-MOST_STEPS = 20_000
-MOST_LEVELS_FOR_EXACT_RANK = 3_000
 
 
 @dataclass(eq=False)
@@ -123,140 +117,49 @@ def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None
 
 def demeaning_of(source: RowSource, sizes: Sequence[int], centre: Array) -> Demeaning:
     """The first `len(sizes)` groups of the rows are the factors, with that many levels each."""
-    factors = range(len(sizes))
-
-    def sums_by_level(rows: Rows) -> tuple[list[Array], list[tuple[Array, ...]]]:
-        columns = rows.filled_in().high
-        columns -= centre[:, None]
-        values = [rows.weights, *(columns if rows.weights is None else columns * rows.weights)]
-        keys = [rows.groups[at].astype(np.intp) for at in factors]
-        sums = [
-            np.array([np.bincount(keys[at], each, sizes[at]) for each in values], dtype=float)
-            for at in factors
-        ]
-        sums.append(np.vecdot(columns, np.array(values[1:]) if rows.weights is not None else columns))
-        return sums, [(rows.w, *rows.groups[: len(sizes)])] if len(sizes) > 1 else []
-
-    sums, by_row = source.fold(
-        sums_by_level, lambda a, b: ([x + y for x, y in zip(a[0], b[0], strict=True)], a[1] + b[1])
-    )
-    spread = np.sqrt(sums.pop())
-    weights, totals = tuple(each[0] for each in sums), [each[1:].T for each in sums]
+    found = source.fold(partial(_sums_by_level, sizes, centre, len(sizes) > 1), _added)
+    weights, sums = tuple(each[0] for each in found.sums), [each[1:] for each in found.sums]
     if len(sizes) == 1:
         return Demeaning(
-            centre, (sums[0][1:] / weights[0],), weights, (np.zeros(sizes[0], np.int32),), sizes[0], True
+            centre, (sums[0] / weights[0],), weights, (np.zeros(sizes[0], np.int32),), sizes[0], True
         )
+    from slopewise.linalg.effects import NormalEquations  # SciPy's sparse matrices are slow to import
 
-    row_weights, *codes = (np.concatenate(each) for each in zip(*by_row, strict=True))
-    largest = int(np.argmax(sizes))
-    rest = [at for at in factors if at != largest]
-    tables = {
-        pair: sparse.coo_array(
-            (row_weights, (codes[pair[0]], codes[pair[1]])), (sizes[pair[0]], sizes[pair[1]])
-        )
-        for pair in combinations([largest, *rest], 2)
-    }
-    across = reduce(lambda a, b: sparse.hstack([a, b], "coo"), [tables[largest, at] for at in rest])
-    among = sparse.block_array(
-        [
-            [
-                sparse.diags_array(weights[a])
-                if a == b
-                else tables[a, b]
-                if (a, b) in tables
-                else tables[b, a].T
-                for b in rest
-            ]
-            for a in rest
-        ],
-        format="csr",
+    codes = [np.concatenate(each) for each in zip(*found.codes, strict=True)]
+    equations = NormalEquations(codes, np.concatenate(found.weights) if found.weights else None, weights)
+    effects = equations.solve(sums, np.sqrt(found.squares))
+    demeaning = Demeaning(
+        centre, effects, weights, equations.components, equations.rank, equations.rank_is_exact
     )
-    means = totals[largest] / weights[largest][:, None]
-    found = _conjugate_gradients(
-        among,
-        across,
-        weights[largest],
-        np.concatenate([totals[at] for at in rest]) - across.T @ means,
-        spread,
+    if not equations.loses_digits:
+        return demeaning
+    # Thin links magnify the rounding of the sums. Those of what is left in the rows have far less.
+    left = demeaning.source(source).fold(partial(_sums_by_level, sizes, 0 * centre, False), _added)
+    more = equations.solve([each[1:] for each in left.sums], np.sqrt(left.squares), is_refining=True)
+    return replace(demeaning, effects=tuple(map(np.add, effects, more)))
+
+
+class _LevelSums(NamedTuple):
+    sums: list[Array]  # for each factor, of the weights and then of each column
+    squares: Array
+    codes: list[tuple[Array, ...]]  # of each batch, as are the weights
+    weights: list[Array]
+
+
+def _sums_by_level(sizes: Sequence[int], centre: Array, keeps_codes: bool, rows: Rows) -> _LevelSums:
+    columns = rows.filled_in().high
+    columns -= centre[:, None]
+    weighted = columns if rows.weights is None else columns * rows.weights
+    codes = rows.groups[: len(sizes)]
+    sums = [
+        np.array([np.bincount(keys, each, size) for each in (rows.weights, *weighted)], dtype=float)
+        for keys, size in zip((each.astype(np.intp) for each in codes), sizes, strict=True)
+    ]
+    weights = [rows.weights] if keeps_codes and rows.weights is not None else []
+    return _LevelSums(sums, np.vecdot(columns, weighted), [codes] if keeps_codes else [], weights)
+
+
+def _added(a: _LevelSums, b: _LevelSums) -> _LevelSums:
+    return _LevelSums(
+        list(map(np.add, a.sums, b.sums)), a.squares + b.squares, a.codes + b.codes, a.weights + b.weights
     )
-    effects = dict(zip(rest, np.split(found, np.cumsum([sizes[at] for at in rest])[:-1]), strict=True))
-    effects[largest] = means - (across @ found) / weights[largest][:, None]
-
-    count, of_largest, of_rest = _components(across)
-    components = dict(
-        zip(rest, np.split(of_rest, np.cumsum([sizes[at] for at in rest])[:-1]), strict=True)
-    ) | {largest: of_largest}
-    rank = sum(sizes) - count
-    is_exact = len(sizes) == 2 or len(found) <= MOST_LEVELS_FOR_EXACT_RANK
-    if len(sizes) > 2:
-        rank = (
-            sizes[largest] + _reduced_rank(among, across, weights[largest])
-            if is_exact
-            else sum(sizes)
-            - sum(
-                max(_components(table)[0] for pair, table in tables.items() if pair[1] == at) for at in rest
-            )
-        )
-    return Demeaning(
-        centre,
-        tuple(effects[at].T.copy() for at in factors),
-        weights,
-        tuple(components[at] for at in factors),
-        rank,
-        is_exact,
-    )
-
-
-def _conjugate_gradients(among: Any, across: Any, eliminated: Array, target: Array, spread: Array) -> Array:
-    """Solve (among − acrossᵀ·across / eliminated)·x = target, for all columns at once."""
-    diagonal, transposed = among.diagonal()[:, None], across.T
-    solution, left = np.zeros_like(target), target.copy()
-    direction = left / diagonal
-    size = _dots(left, direction)
-    for _ in range(MOST_STEPS):
-        active = size > (TOLERANCE * spread) ** 2 * (spread > 0) + (spread == 0) * size
-        if not active.any():
-            return solution
-        pushed = among @ direction - transposed @ ((across @ direction) / eliminated[:, None])
-        curvature = _dots(direction, pushed)
-        # The system is singular, so once only rounding is left, a direction may have no curvature.
-        active &= curvature > 1e-13 * _dots(direction, direction * diagonal)
-        step = np.divide(size, curvature, out=np.zeros_like(size), where=active)
-        solution += step * direction
-        left -= step * pushed
-        size, before = _dots(left, left / diagonal) * active, size
-        direction = (
-            left / diagonal + np.divide(size, before, out=np.zeros_like(size), where=active) * direction
-        )
-    raise SlopewiseError(
-        "The absorbed effects did not converge: their levels are too thinly linked. Absorb fewer columns."
-    )
-
-
-def _dots(a: Array, b: Array) -> Array:
-    dots: Array = np.einsum("ij,ij->j", a, b)
-    return dots
-
-
-def _components(table: Any) -> tuple[int, Array, Array]:
-    """The groups of levels that rows link. Each level of the first factor links its rows' other levels."""
-    first, second = table.coords
-    anchor = np.zeros(table.shape[0], second.dtype)
-    anchor[first] = second
-    size = table.shape[1]
-    ends: tuple[Array, ...] = anchor[first], second
-    if size**2 <= 4 * len(first):  # a dense table of links is far quicker to fill than a sparse one
-        links = np.zeros((size, size), dtype=bool)
-        links[ends] = True
-        ends = links.nonzero()
-    count, labels = connected_components(
-        sparse.coo_array((np.ones(len(ends[0])), ends), (size, size)), directed=False
-    )
-    return count, labels[anchor], labels
-
-
-def _reduced_rank(among: Any, across: Any, eliminated: Array) -> int:
-    across = across.tocsr()
-    reduced = (among - across.T @ sparse.diags_array(1 / eliminated) @ across).toarray()
-    roots = np.sqrt(among.diagonal())
-    return int((np.linalg.eigvalsh(reduced / roots / roots[:, None]) > 1e-10).sum())
