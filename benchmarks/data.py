@@ -50,3 +50,21 @@ def saved(rows, suffix, columns=9, levels=5):
         whole.sink_csv(draft) if suffix == "csv" else whole.sink_parquet(draft)
         draft.rename(path)
     return path
+
+
+def sparse_arrays(rows, columns, share=0.005):
+    from scipy import sparse
+
+    random = np.random.default_rng(0)
+    X = sparse.random_array((rows, columns), density=share, rng=random, format="csr")
+    return X, X @ random.uniform(-2, 2, columns) + random.standard_normal(rows)
+
+
+def with_categories(rows, columns, levels):
+    """`levels` has the number for each category, by name."""
+    random, table = np.random.default_rng(1), frame(rows, columns)
+    for name, count in levels.items():
+        codes = random.integers(0, count, rows)
+        words = pl.Series(name, [f"{name}{at}" for at in range(count)]).gather(codes)
+        table = table.with_columns(words, y=pl.col("y") + random.normal(size=count)[codes] / 2)
+    return table

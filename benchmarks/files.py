@@ -23,12 +23,11 @@ print("x1", frame.select(polars_ds.lin_reg(*frame.columns[1:], target="y", add_b
 import sys, polars as pl
 print(sum(batch.height for batch in pl.scan_csv(sys.argv[1]).collect_batches()))
 """,
-    "Polars + scikit-learn": """
-import sys, polars as pl, sklearn.linear_model as lm
-frame = pl.read_csv(sys.argv[1])
-X = frame.select("^x.*$").to_numpy()
-model = lm.LinearRegression().fit(X[:99], frame["y"][:99])
-frame.with_columns(prediction=model.predict(X)).write_csv(sys.argv[2])
+    "Polars writing the same columns": """
+import sys, polars as pl
+results = {name: pl.col("x1") * 1.1 + pl.col("x2") / (at + 3) for at, name in enumerate("abcde")}
+rows = pl.scan_csv(sys.argv[1]).with_columns(**results, status=pl.lit("ok"))
+(rows.sink_csv if sys.argv[2].endswith("csv") else rows.sink_parquet)(sys.argv[2])
 """,
 }
 
@@ -57,12 +56,21 @@ def many_levels():
     return Race(ours("fit", path, formula + " + g"), ours("fit", path, formula), 2, judge=first_slope)
 
 
-def predicting():
-    path, model, out = data.saved(5_000_000, "csv"), data.SCRATCH / "model.json", data.SCRATCH / "out.csv"
+def beside_the_plain_fit(*flags):
+    path, formula = data.saved(5_000_000, "csv"), data.formula(9)
+    return Race(ours("fit", path, formula, *flags), ours("fit", path, formula), None)
+
+
+def predicting(suffix):
+    path, model, out = (
+        data.saved(5_000_000, "csv"),
+        data.SCRATCH / "model.json",
+        data.SCRATCH / f"out.{suffix}",
+    )
     ours("fit", data.saved(100, "csv"), data.formula(9), "--save", model)()
     return Race(
         ours("predict", model, path, "--output", out),
-        Command(sys.executable, "-c", PEERS["Polars + scikit-learn"], path, out),
+        Command(sys.executable, "-c", PEERS["Polars writing the same columns"], path, out),
         None,
     )
 
@@ -90,4 +98,19 @@ case(
 case("command line, 50M-row CSV", "ourselves, 5M rows", 1 / 10, ten_times, "csv")
 case("command line, 50M-row Parquet", "ourselves, 5M rows", 1 / 10, ten_times, "parquet")
 case("command line, 1,000 levels on a 2M-row CSV", "ourselves, without them", 1 / 3, many_levels)
-case("command line, predict 5M rows with intervals", "Polars + scikit-learn", None, predicting)
+for suffix in ("csv", "parquet"):
+    case(
+        f"command line, predict a 5M-row CSV to {suffix}",
+        "Polars writing the same columns",
+        0.7,
+        predicting,
+        suffix,
+    )
+for flags, fits in [("--by g", 1.5), ("--test 0.2", 1.5), ("--loss huber", 3)]:
+    case(
+        f"command line, 5M-row CSV, {flags}",
+        "ourselves, plain",
+        1 / fits,
+        beside_the_plain_fit,
+        *flags.split(),
+    )

@@ -1,12 +1,14 @@
 """Time one piece of work beside its peer, and check that their answers agree."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import data
 import numpy as np
 
 CASES: dict[str, "Case"] = {}
@@ -49,6 +51,30 @@ class Command:
         return output.decode()
 
 
+class InR:
+    """One R expression of the data frame `rows`, as one side of a race. R has read the rows beforehand."""
+
+    def __init__(self, frame, package, expression, beforehand=""):
+        if shutil.which("Rscript") is None:
+            raise ImportError("Rscript is not on PATH")
+        data.SCRATCH.mkdir(exist_ok=True)
+        frame.write_csv(path := data.SCRATCH / "rows.csv")
+        (script := data.SCRATCH / "peer.R").write_text(
+            f"""suppressMessages(library({package})); if ("{package}" == "fixest") setFixest_nthreads(0)
+            rows <- data.table::fread("{path}"); {beforehand}
+            requests <- file("stdin", "r"); cat("ready\\n")
+            while (length(readLines(requests, 1))) cat(format({expression}, digits = 15), "\\n")"""
+        )
+        self.r = subprocess.Popen(
+            ["Rscript", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self.r.stdout.readline()
+
+    def __call__(self):
+        print(file=self.r.stdin, flush=True)
+        return self.r.stdout.readline().split()
+
+
 def _megabytes(field):
     return (
         next(
@@ -67,22 +93,21 @@ def _timed(work):
 
 
 def measure(work):
-    """The first call's time, the median of later ones, the peak memory added by a call, and the answer."""
+    """The first calls' times, the median of later ones, the peak memory added by a call, and the answer."""
     time.sleep(0.3)  # lets the other side's threads stop spinning
     cold, answer = _timed(work)
-    times, deadline = [], time.perf_counter() + 1.5
-    while cold < 6 and (len(times) < 2 or time.perf_counter() < deadline):
+    times, deadline = [], time.perf_counter() + 0.7
+    while cold < 2.5 and (len(times) < (4 if cold < 0.5 else 1) or time.perf_counter() < deadline):
         times.append(_timed(work)[0])
-        deadline += times[-1] * (len(times) < 9 and times[-1] > 0.3 > min(times))  # a compiler was loaded
     if isinstance(work, Command):
-        return cold, float(np.median(times or cold)), work.megabytes, answer
+        return [cold], float(np.median(times or cold)), work.megabytes, answer
     memory = None
-    if times and Path("/proc/self/clear_refs").exists():
+    if times and cold < 1 and Path("/proc/self/clear_refs").exists():
         Path("/proc/self/clear_refs").write_text("5")
         before = _megabytes("VmRSS")
         work()
         memory = _megabytes("VmHWM") - before
-    return cold, float(np.median(times[len(times) // 2 :] or cold)), memory, answer
+    return [cold, *times[:4]], float(np.median(times[len(times) // 2 :] or cold)), memory, answer
 
 
 def run(name):
@@ -100,7 +125,8 @@ def run(name):
         "name": name,
         "seconds": warm,
         "ratio": peer_warm / warm,
-        "cold": peer_cold / cold,
+        "cold": peer_cold[0] / cold[0],
+        "early": min(theirs / ours for ours, theirs in zip(cold, peer_cold, strict=False)),
         "memory": memory,
         "peer_memory": peer_memory,
         "agrees": agrees,

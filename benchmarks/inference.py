@@ -1,22 +1,13 @@
 """Robust errors, panels, groups and more than one machine."""
 
-import shutil
-import subprocess
-
 import data
 import numpy as np
 import polars as pl
-from harness import Race, case
+from harness import InR, Race, case
 
 import slopewise as sw
 
 ROWS, FORMULA = 2_000_000, data.formula(3)
-FIXEST = """
-suppressMessages(library(fixest)); setFixest_nthreads(0)
-panel <- data.table::fread(commandArgs(TRUE)[1]); requests <- file("stdin", "r"); cat("ready\\n")
-while (length(readLines(requests, 1)))
-  cat(format(se(feols(y ~ x1 + x2 + x3 | firm + year, panel, ~firm)), digits = 15), "\\n")
-"""
 
 
 def panel():
@@ -60,24 +51,7 @@ def absorbed(peer):
         return Race(
             ours, lambda: pyfixest.feols(FORMULA + " | firm + year", pandas, vcov={"CRV1": "firm"}).se(), 5
         )
-    if shutil.which("Rscript") is None:
-        raise ImportError("Rscript is not on PATH")
-    data.SCRATCH.mkdir(exist_ok=True)
-    frame.write_csv(data.SCRATCH / "panel.csv")
-    (data.SCRATCH / "panel.R").write_text(FIXEST)
-    r = subprocess.Popen(
-        ["Rscript", data.SCRATCH / "panel.R", data.SCRATCH / "panel.csv"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    r.stdout.readline()
-
-    def theirs():
-        print(file=r.stdin, flush=True)
-        return r.stdout.readline().split()
-
-    return Race(ours, theirs, 5)
+    return Race(ours, InR(frame, "fixest", f"se(feols({FORMULA} | firm + year, rows, ~firm))"), 5)
 
 
 def robust(kind):

@@ -118,12 +118,12 @@ for rows, columns, size in [(10_000_000, 1, "10M×1"), (5_000_000, 3, "5M×3"), 
     case(f"Polars frame {size}", INTELEX, 2, on_frame, rows, columns, "polars")
     case(f"pandas frame {size}", INTELEX, 2, on_frame, rows, columns, "pandas")
     case(f"scikit-learn class {size}", INTELEX, 2, through_class, rows, columns)
-for rows, columns, size in [
-    (1_000_000, 30, "1M×30"),
-    (300_000, 100, "300k×100"),
-    (30_000, 1_000, "30k×1,000"),
+for rows, columns, size, reach in [
+    (1_000_000, 25, "1M×25", 2),
+    (300_000, 100, "300k×100", 2),
+    (40_000, 700, "40k×700", 1.4),
 ]:
-    case(f"arrays {size}", INTELEX, 1.3, on_arrays, rows, columns)
+    case(f"arrays {size}", INTELEX, reach, on_arrays, rows, columns)
     case(f"arrays {size}, share of matmul", "matrix multiply", None, against_matrix_multiply, rows, columns)
 for rows, columns in [(10_000, 1), (10_000, 20), (70_000, 6), (130_000, 17), (500_000, 2), (500_000, 20)]:
     case(f"arrays {rows // 1000}k×{columns}", INTELEX, 2, on_arrays, rows, columns)

@@ -12,7 +12,7 @@ import warnings
 
 import harness
 
-for module in ("least_squares", "files", "inference", "objectives"):
+for module in ("least_squares", "files", "inference", "objectives", "shapes"):
     importlib.import_module(module)
 
 
@@ -30,9 +30,10 @@ def row(result):
     cells = [
         result["name"],
         case.peer,
-        f"{result['ratio']:.3g}",
-        reach,
         f"{result['cold']:.2g}",
+        f"{result['early']:.2g}",
+        f"{result['ratio']:.2g}" if result["ratio"] < 99 else f"{result['ratio']:.0f}",
+        reach,
         f"{milliseconds:.0f}" if milliseconds >= 100 else f"{milliseconds:.2g}",
         memory,
     ]
@@ -40,6 +41,7 @@ def row(result):
 
 
 def main(pattern=""):
+    subprocess.run([sys.executable, "-m", "slopewise.linalg.kernels.build"], check=True, stdout=sys.stderr)
     results = []
     for name in filter(re.compile(pattern).search, harness.CASES):
         child = subprocess.run([sys.executable, __file__, "--one", name], capture_output=True, text=True)
@@ -48,8 +50,10 @@ def main(pattern=""):
         else:
             results.append(json.loads(child.stdout.splitlines()[-1]))
             print(row(results[-1]), file=sys.stderr)
-    print("| work | peer | ratio | reach | cold ratio | our ms | MB, ours / peer | agree |")
-    print("| --- | --- | --: | --- | --: | --: | --: | --- |")
+    print(
+        "| work | peer | first call | worst of five | later calls | reach | our ms | MB, ours / peer | agree |"
+    )
+    print("| --- | --- | --: | --: | --: | --- | --: | --: | --- |")
     print(*map(row, sorted(results, key=lambda result: result["ratio"])), sep="\n")
     return any(result["agrees"] is False for result in results)
 

@@ -1,17 +1,19 @@
 """The functions that users call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
-from slopewise.fitting import validation
+from slopewise.fitting import targets, validation
 from slopewise.fitting.pipeline import fit_model
 from slopewise.fitting.request import Request, request_for, request_for_arrays
 from slopewise.formula.tree import backticked
 from slopewise.model import files
+from slopewise.model.model import Model
 from slopewise.model.scoring import Score, score
 from slopewise.options import (
     FIT_OPTIONS,
@@ -41,7 +43,7 @@ from slopewise.table.base import Table
 from slopewise.table.source import Source
 from slopewise.table.sources.columns import library_of
 from slopewise.table.sources.files import is_paths, open_files
-from slopewise.table.sources.opening import as_table, has_named_columns, of_arrays
+from slopewise.table.sources.opening import as_table, columns_of, has_named_columns, of_arrays
 from slopewise.table.sources.overrides import LAYOUT, Overrides
 from slopewise.table.sources.typed import TypedTable
 
@@ -56,7 +58,7 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     'y = 1 + 2 × x'
     """
     chosen, table = read_options(options), _table_for(formula, data)
-    return _fitted(request_for(formula, table, chosen), table)
+    return _fitted(fit_model(request_for(formula, table, chosen), table), table)
 
 
 @taking(FIT_OPTIONS)
@@ -70,32 +72,26 @@ def fit_xy(
     >>> fit_xy([1, 2, 3], [3, 5, 7]).coef
     {'Intercept': 1.0, 'x1': 2.0}
     """
-    own = getattr(X, "column_names", None) or getattr(X, "columns", X if isinstance(X, dict) else ())
-    if names is not None and has_named_columns(X):
-        raise SlopewiseError("X has column names of its own, so names does not apply. Leave it out.")
-    taken = set(map(str, own if names is None else names))
-    name = getattr(y, "name", None)
-    response = unused_name(name if isinstance(name, str) and name and taken else "y", taken)
-    others, by_name = {response: y}, dict[str, Any](options)
-    for option, value in options.items():
-        if option in _NAMING_COLUMNS and value is not None and not _is_names(value, taken):
-            by_name[option] = unused_name(option, taken | {response})
-            others[by_name[option]] = value
-    chosen = read_options(by_name)
-    table, columns = of_arrays(X, others, names)
-    special = {
-        name for option in _NAMING_COLUMNS for name in column_names(option, chosen.given.get(option, ()))
-    }
-    return _fitted(
-        request_for_arrays(
-            response,
-            tuple([name for name in columns if name not in special]),
-            bool(intercept),
-            table,
-            chosen,
-        ),
-        table,
+    (request,), table = _requests_for_arrays(X, [y], intercept, names, options)
+    return _fitted(fit_model(request, table), table)
+
+
+@taking(FIT_OPTIONS)
+def fit_targets(
+    X: Any, Y: Any, intercept: bool = True, names: Sequence[str] | None = None, **options: Unpack[FitOptions]
+) -> list[Fit]:
+    """As `fit_xy` for each column of the array or frame Y, in little more than the time of one fit.
+
+    >>> [each.coef["x1"] for each in fit_targets([1, 2, 3], [[3, 1], [5, 0], [7, -1]])]
+    [2.0, -1.0]
+    """
+    named = columns_of(Y) if has_named_columns(Y) else None
+    if named is None and (Y := np.asarray(Y)).ndim != 2:
+        raise SlopewiseError(f"Y must have a column for each response, but has shape {Y.shape}.")
+    requests, table = _requests_for_arrays(
+        X, [*(Y.T if named is None else named.values())], intercept, names, options
     )
+    return [_fitted(model, table) for model in targets.fit_targets(requests, table)] if requests else []
 
 
 @taking(FIT_OPTIONS)
@@ -250,8 +246,34 @@ def _table_for(formula: Any, data: Any) -> Table:
     return as_table(data)
 
 
-def _fitted(request: Request, table: Table) -> Fit:
-    model = fit_model(request, table)
+def _requests_for_arrays(
+    X: Any, responses: Sequence[Any], intercept: bool, names: Sequence[str] | None, options: Mapping[str, Any]
+) -> tuple[list[Request], Table]:
+    own = getattr(X, "column_names", None) or getattr(X, "columns", X if isinstance(X, dict) else ())
+    if names is not None and has_named_columns(X):
+        raise SlopewiseError("X has column names of its own, so names does not apply. Leave it out.")
+    taken, others, by_name = set(map(str, own if names is None else names)), dict[str, Any](), dict(options)
+    for at, y in enumerate(responses, 1):
+        name = getattr(y, "name", None)
+        name = name if isinstance(name, str) and name and taken else f"y{at}" if responses[1:] else "y"
+        others[unused_name(name, taken | others.keys())] = y
+    response_names = list(others)
+    for option, value in options.items():
+        if option in _NAMING_COLUMNS and value is not None and not _is_names(value, taken):
+            by_name[option] = unused_name(option, taken | others.keys())
+            others[by_name[option]] = value
+    chosen = read_options(by_name)
+    table, columns = of_arrays(X, others, names)
+    special = {
+        name for option in _NAMING_COLUMNS for name in column_names(option, chosen.given.get(option, ()))
+    }
+    predictors = tuple([name for name in columns if name not in special] if special else columns)
+    return [
+        request_for_arrays(name, predictors, bool(intercept), table, chosen) for name in response_names
+    ], table
+
+
+def _fitted(model: Model, table: Table) -> Fit:
     warn_of(model.notes)
     return Fit(model, table.paths, table.arguments)
 

@@ -12,7 +12,7 @@ CLOCKS = {"seconds": (1.8e9, 480, 2), "milliseconds": (1.8e12, 60_000, 3), "year
 
 
 def readings(name, rows=120):
-    start, span, degree = CLOCKS[name]
+    start, span, _ = CLOCKS[name]
     random = np.random.default_rng(0)
     x = random.integers(0, span, rows).astype(float)
     y = np.sin(4 * x / span) + random.normal(size=rows) / 100

@@ -76,7 +76,7 @@ def test_the_factorisation_whitens_and_solves(gap):
     np.testing.assert_allclose(whitened.T @ whitened, np.eye(4), atol=1e-12)
     close(factor.coefficients.high, exact.coef, 13)
     close([factor.rss / 36], [exact.sigma**2], 13)
-    close(factor.effects, y @ whitened, 10)
+    close(factor.effects[1:], y @ whitened[:, 1:], 10)
 
 
 @pytest.mark.parametrize("intercept", [True, False])

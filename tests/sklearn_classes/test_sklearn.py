@@ -105,3 +105,17 @@ def test_parameters_follow_the_declared_options():
 def test_a_penalty_needs_no_minimum_norm(houses):
     X = houses.select("area", twice=2 * houses["area"], constant=1.0).to_numpy()
     close(LinearRegression(penalty="ridge", alpha=1e-3).fit(X, X[:, 0]).coef_[:2], [0.5, 0.25], 3)
+
+
+@pytest.mark.parametrize("options", [{}, {"cov": "hc3"}, {"penalty": "lasso"}, {"loss": "huber"}], ids=str)
+@pytest.mark.parametrize("has_blank", [False, True])
+def test_each_of_several_targets_is_its_own_fit(options, has_blank):
+    random = np.random.default_rng(0)
+    X, Y, w = random.normal(size=(90, 3)), random.normal(size=(90, 4)) + 1e6, random.uniform(1, 2, 90)
+    Y[:, 1] = X @ [1, 2, 3] + 1e-9 * Y[:, 1]
+    Y[5, 2] = np.nan if has_blank else 0.0
+    for fit, y in zip(sw.fit_targets(X, Y, weights=w, **options), Y.T, strict=True):
+        own = sw.fit_xy(X, y, weights=w, **options)
+        close(fit.coef, own.coef, 11)
+        close(fit.se, own.se, 11)
+        assert fit.n == own.n and list(fit.checks) == list(own.checks)

@@ -58,8 +58,22 @@ def test_cross_validation_picks_the_alpha_with_least_held_out_error():
         return total
 
     step = 1e4 ** (1 / 99)
-    assert held_out(fit.alpha) <= min(held_out(fit.alpha * step**k) for k in (-20, -1, 1, 20))
-    assert sw.fit_xy(X, y > 0, family="logistic", penalty="lasso").score(X, y > 0).auc > 0.7
+    assert held_out(fit.alpha) < min(held_out(fit.alpha * step**k) for k in (-20, -1, 1, 20))
+
+
+def test_and_for_a_family_the_alpha_with_least_held_out_deviance():
+    X, y, _ = problem(0, 100, 12)
+    fit, folds = sw.fit_xy(X, y > 0, family="logistic", penalty="ridge"), Folds(5, 0).of(np.arange(100))
+
+    def held_out(alpha):
+        total = 0
+        for own in (folds == fold for fold in range(5)):
+            Z = (X - X[~own].mean(0)) / X[~own].std(0)
+            peer = linear_model.LogisticRegression(C=1 / (alpha * 80), tol=1e-10).fit(Z[~own], y[~own] > 0)
+            total += metrics.log_loss(y[own] > 0, peer.predict_proba(Z[own]), normalize=False)
+        return total
+
+    assert fit.alpha == pytest.approx(min(np.geomspace(1e3, 1e-6, 30), key=held_out), rel=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -167,6 +181,13 @@ def test_robust_losses_on_exact_lines_and_their_standard_errors(loss):
     close(sw.fit_xy(x, 1 + 2 * x, loss=loss).coef, [1, 2])
     close(sw.fit_xy(x, 1 + 2 * x + 50 * (x == 4), loss=loss).coef, [1, 2], 9)
     x, y = np.random.default_rng(0).normal(size=(2, 30_000))
+    # Rows that come in identical fours say no more than one would, and only clusters can know it.
+    fours = sw.fit_xy(x.repeat(4), y.repeat(4), loss=loss, cluster=np.arange(120_000) // 4)
+    close(fours.se["x1"], sw.fit_xy(x, y, loss=loss, cov="hc1").se["x1"], 1.5)
+    # Where the spread grows with |x|, the sandwich must match the slope's real variation.
+    samples = np.random.default_rng(1).normal(size=(60, 2, 600))
+    fits = [sw.fit_xy(a, b * (0.2 + a * a), loss=loss, cov="hc1") for a, b in samples]
+    assert 0.8 < np.std([each.coef["x1"] for each in fits]) / np.mean([each.se["x1"] for each in fits]) < 1.3
     efficiency = {"huber": 0.95, "quantile": 2 / np.pi}[loss]
     for cov in (None, "hc1"):
         close(sw.fit_xy(x, y, loss=loss, cov=cov).se["x1"], (30_000 * efficiency) ** -0.5, 1.3)

@@ -90,6 +90,7 @@ def test_the_rows_and_their_summary_give_the_same_fit(monkeypatch, options, fami
 @pytest.mark.parametrize("penalty", ["ridge", "lasso"])
 def test_alpha_is_the_best_for_a_pipeline_fitted_to_each_fold(penalty):
     X, y, _ = wide_rows()
+    y += 5 * np.random.default_rng(2).normal(size=len(y))
     fit, dealt = sw.fit_xy(X, y, penalty=penalty), Folds(5, 0).of(range(len(y)))
 
     def fitted(alpha, rows):
@@ -102,8 +103,12 @@ def test_alpha_is_the_best_for_a_pipeline_fitted_to_each_fold(penalty):
     def loss(alpha):
         return sum(((fitted(alpha, dealt != k).predict(X) - y)[dealt == k] ** 2).sum() for k in range(5))
 
-    step = 1e9 ** (1 / 99) if penalty == "ridge" else 1e3 ** (1 / 99)
-    assert loss(fit.alpha) < min(loss(fit.alpha * step), loss(fit.alpha / step))
+    others = (
+        np.geomspace(1e3, 1e-6, 100)[:-1:7]
+        if penalty == "ridge"
+        else fit.alpha * 1e3 ** (np.array([-1, 1]) / 99)
+    )
+    assert loss(fit.alpha) < min(map(loss, others))
     close(fit.predict(X), fitted(fit.alpha, dealt >= 0).predict(X), 7)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -223,12 +223,17 @@ class Design:
         return np.repeat(flags, [1, *[block.width for block in self.blocks], 1]) if any(flags) else None
 
     @cached_property
-    def bare_columns(self) -> dict[str, int] | None:
-        """The predictors and their places, if each term is just a column of numbers."""
+    def bare_columns(self) -> list[str] | None:
+        """The predictors, if each term is just a column of numbers."""
         names = [
             term[0].name for term in self.formula.terms if len(term) == 1 and isinstance(term[0], Column)
         ]
-        return {name: at for at, name in enumerate(names)} if len(names) == len(self.formula.terms) else None
+        return names if len(names) == len(self.formula.terms) else None
+
+    def columns_after(self, matrix: Collection[str]) -> list[str] | None:
+        """The other predictors, if the first are just the columns of a matrix, which then needs no copy."""
+        names = self.bare_columns
+        return names[len(matrix) :] if names is not None and names[: len(matrix)] == list(matrix) else None
 
     @cached_property
     def has_transforms(self) -> bool:

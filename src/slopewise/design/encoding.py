@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.design.design import Block, Design
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.formula.tree import Category, Column, Expression
-from slopewise.linalg.blocks import Coded, Dense
+from slopewise.linalg.blocks import Coded, Dense, Sparse
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import Array
@@ -27,10 +27,12 @@ def encode(
     labels: Mapping[Category, Labels] | None = None,
 ) -> Rows:
     """Nothing is checked here: what cannot be computed is NaN, and an unknown level has no column."""
-    blocks: list[Dense | Coded] = []
+    blocks: list[Dense | Coded | Sparse] = []
     with np.errstate(all="ignore"):
-        if batch.matrix is not None and design.bare_columns == batch.matrix_columns:
-            blocks = [Dense(as_extended(batch.matrix))] if batch.matrix_columns else []
+        if batch.matrix is not None and (loose := design.columns_after(batch.matrix_columns)) is not None:
+            whole = Sparse(batch.matrix) if batch.is_sparse else Dense(as_extended(batch.matrix))
+            blocks += [whole] if batch.matrix_columns else []
+            blocks += [Dense(as_extended(batch.numbers(name))) for name in loose]
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
             for block in design.blocks:

@@ -138,7 +138,7 @@ def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: B
     )
     if not design.formula.intercept:
         centre = np.zeros(len(centre))
-    elif given is not None:
+    elif given is not None and len(given) == len(centre):  # sparse columns have none
         centre = given
     elif not np.isfinite(centre.sum()):
         centre = provisional_centre(_local_rows(design, reader.usable(first))[1])

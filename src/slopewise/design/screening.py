@@ -84,7 +84,9 @@ def not_all_finite(batch: Batch) -> list[str]:
         ]
         if batch.matrix is not None and batch.matrix.dtype.kind == "f":
             finite = np.isfinite(np.ones(batch.count, batch.matrix.dtype) @ batch.matrix)
-            names += [name for name, at in batch.matrix_columns.items() if not finite[at]]
+            names += (
+                [] if finite.all() else [name for name, at in batch.matrix_columns.items() if not finite[at]]
+            )
     return names
 
 

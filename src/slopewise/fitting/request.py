@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from slopewise.formula.parser import parse
-from slopewise.formula.tree import Column, Formula, backticked
+from slopewise.formula.tree import Column, Formula, Term, backticked
 from slopewise.options import Options
 from slopewise.solvers.protocol import Solver
 from slopewise.solvers.registry import solver_for
@@ -38,14 +38,18 @@ def request_for_arrays(
     return Request(text, formula, _with_resolved_names(options, table), solver_for(options), from_arrays=True)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def _additive(response: str, predictors: tuple[str, ...], intercept: bool) -> tuple[str, Formula]:
-    text = (
-        f"{backticked(response)} ~ "
-        f"{' + '.join(map(backticked, predictors)) or 1}{'' if intercept else ' - 1'}"
+    text, terms = _sum_of(predictors)
+    return f"{backticked(response)} ~ {text}{'' if intercept else ' - 1'}", Formula(
+        Column(response, response), terms, intercept
     )
-    return text, Formula(
-        Column(response, response), tuple((Column(name, name),) for name in predictors), intercept
+
+
+@lru_cache(maxsize=1)
+def _sum_of(predictors: tuple[str, ...]) -> tuple[str, tuple[Term, ...]]:
+    return " + ".join(map(backticked, predictors)) or "1", tuple(
+        [(Column(name, name),) for name in predictors]
     )
 
 

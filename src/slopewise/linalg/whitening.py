@@ -86,16 +86,18 @@ class Whitening:
 
     def quadratic_form(self, middle: Array | None) -> Callable[[Rows], Array]:
         """zᵀ·middle·z for each row, where None is the identity."""
-        centre, centred = self.centre, self.centred
+        centre, centred, matrix = self.centre, self.centred, None
         if centred is not None:
             matrix = centred @ centred.T if middle is None else centred @ middle @ centred.T
-            return lambda rows: np.concatenate(
-                [each.quadratic_form(matrix, centre) for each in rows.compact_chunks()]
-            )
 
         def formed(rows: Rows) -> Array:
             whitened = self.rows(rows).T
             forms: Array = np.einsum("ij,ij->j", whitened, whitened if middle is None else middle @ whitened)
             return forms
 
-        return lambda rows: np.concatenate([formed(each) for each in rows.chunks()])
+        def of(rows: Rows) -> Array:
+            if matrix is None or (rows.sparse and centre.any()):  # sparse rows cannot be centred
+                return np.concatenate([formed(each) for each in rows.chunks()])
+            return np.concatenate([each.quadratic_form(matrix, centre) for each in rows.compact_chunks()])
+
+        return of

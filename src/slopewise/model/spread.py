@@ -1,6 +1,6 @@
 """How wide the errors are from row to row, so that the interval for a new row can follow them.
 
-An index of the errors' sizes is built up from the predictors, one at a time while any clearly helps.
+An index of the roots of the errors' sizes is built up from the predictors, while any clearly helps.
 Its relation to their standard deviation is then read off the rows, band by band.
 """
 
@@ -19,7 +19,7 @@ FEWEST_ROWS, ROWS_PER_BAND, MOST_BANDS, MOST_STEPS = 20, 150, 12, 10
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Spread:
-    """With z = (1, X)·directions, the index is z₀ + Σ bends·zₖ², and at least `floor`."""
+    """With z = (1, X)·directions, the index is the square of z₀ + Σ bends·zₖ², and at least `floor`."""
 
     directions: Array
     bends: Array
@@ -29,7 +29,9 @@ class Spread:
 
     def index(self, rows: Rows) -> Array:
         along = rows.times(as_extended(self.directions)).high
-        index: Array = np.maximum(along[:, 0] + np.square(along[:, 1:]) @ self.bends, self.floor)
+        index: Array = np.maximum(
+            np.maximum(along[:, 0] + np.square(along[:, 1:]) @ self.bends, 0.0) ** 2, self.floor
+        )
         return index
 
     def of(self, rows: Rows) -> Array:
@@ -43,7 +45,7 @@ def spread_of(rows: Rows, errors: Array, coefficients: Array) -> Spread | None:
     """None if nothing shows that the `errors`, scaled to a weight of 1, differ in their spread."""
     sizes = np.abs(errors)
     if rows.count < FEWEST_ROWS or not (
-        found := _index(rows, np.minimum(sizes, np.quantile(sizes, 0.99)), coefficients)
+        found := _index(rows, np.sqrt(np.minimum(sizes, np.quantile(sizes, 0.99))), coefficients)
     ):
         return None
     index = Spread(*found, -np.inf, np.zeros(1), np.ones(1)).index(rows)

@@ -88,6 +88,7 @@ def _shares(model: Model, chosen: Array) -> ExtendedArray:
     if (centring := model.design.centring) is not None:
         for _ in centring.formed:  # each round settles one more degree
             parts = parts + (written - times_exactly(centring.conversion, parts))
+        parts = parts.each(lambda word: np.vstack([word[:1] * chosen[0], word[1:]]))  # a constant cancels
     return parts
 
 

@@ -59,7 +59,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(np.unique(events if weights is None else events[weights != 0])) < 2:
             raise SlopewiseError("y has only one class. A classifier needs rows of both.")
         options = options_of(self, OPTIONS, DEFAULT_ALPHA)
-        self.fit_ = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
+        (self.fit_,) = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
         intercept, slopes = line_of(self.fit_, self.fit_intercept)
         self.classes_ = classes
         self.coef_ = slopes[None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from slopewise import Fit, SlopewiseError, SlopewiseWarning, fit_xy
+from slopewise import Fit, SlopewiseError, SlopewiseWarning, fit_targets, fit_xy
 from slopewise.support.arrays import Array
 from slopewise.support.declarations import Option, options_in
 
@@ -32,7 +32,8 @@ def checked(estimator: Any, X: Any, y: Any, reset: bool, **settings: Any) -> tup
         type(X) is type(y) is np.ndarray
         and X.ndim == 2
         and X.size
-        and y.shape == X.shape[:1]
+        and y.shape[:1] == X.shape[:1]
+        and (y.ndim == 1 or (y.ndim == 2 and y.size and settings.get("multi_output")))
         and X.dtype == y.dtype == np.float64
     )
     if is_plain and reset:
@@ -66,22 +67,16 @@ def options_of(estimator: Any, names: Iterable[str], default_alpha: float | None
     return options
 
 
-def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> Fit:
-    """Terms take the names of a frame's columns, and a blank is an error, as scikit-learn expects."""
+def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> list[Fit]:
+    """A fit for each target. Terms take a frame's names, and a blank is an error, as scikit-learn expects."""
     names = getattr(estimator, "feature_names_in_", None)
-    return whole(
-        fit_xy(
-            X,
-            y,
-            estimator.fit_intercept,
-            names=None if names is None else list(names),
-            weights=weights,
-            **options,
-        ),
-        X,
-        y,
-        weights,
-    )
+    options |= {
+        "intercept": estimator.fit_intercept,
+        "names": None if names is None else list(names),
+        "weights": weights,
+    }
+    fits = [fit_xy(X, y, **options)] if y.ndim == 1 else fit_targets(X, y, **options)
+    return [whole(fit, X, y, weights) for fit in fits]
 
 
 def whole(fit: Fit, *inputs: Any) -> Fit:

@@ -56,9 +56,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         X, y = checked(self, X, y, True, multi_output=True, y_numeric=True)
         weights = weights_of(sample_weight, X.shape[0])
         options = options_of(self, OPTIONS)
-        return self._keep(
-            [fitted(self, X, target, weights, cluster=cluster, **options) for target in _targets(y)], y.ndim
-        )
+        return self._keep(fitted(self, X, _dense(y), weights, cluster=cluster, **options), y.ndim)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one fit to all the rows so far."""
@@ -72,7 +70,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return self._keep(
             [
                 whole(fit.update(X, target, weights), X, target, weights)
-                for fit, target in zip(fits, _targets(y), strict=True)
+                for fit, target in zip(fits, np.atleast_2d(_dense(y).T), strict=True)
             ],
             y.ndim,
         )
@@ -95,5 +93,5 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return tags
 
 
-def _targets(y: Any) -> list[Array]:
-    return [y] if y.ndim == 1 else list((y.toarray() if hasattr(y, "toarray") else y).T)
+def _dense(y: Any) -> Array:
+    return np.asarray(y.toarray() if hasattr(y, "toarray") else y)

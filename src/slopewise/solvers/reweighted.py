@@ -142,7 +142,7 @@ def _newton(
         step = point.projection.restored(iteration.whitening.coefficients(whitened))
         move = _move(iteration, step, whitened)
         is_settled = move <= tolerance or last_move / 2 < move < 1e-9
-        if count >= STEPS_BEFORE_SUSPICION and move > last_move / 4:
+        if count >= STEPS_BEFORE_SUSPICION and (is_settled or move > last_move / 4):
             # Rows that are ever more certain weigh nothing in `move`, though they hold the others back.
             is_settled &= not refuse_if_separating(
                 iteration.family, iteration.source, iteration.factor, point.b, step

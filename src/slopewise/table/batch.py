@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -96,7 +96,7 @@ class Batch:
     places: range | Array
     columns: Mapping[str, Array | Labels]
     locate: Callable[[int], str] = place_in_memory
-    matrix: Array | None = None
+    matrix: Any = None  # an array, or SciPy's CSR array
     matrix_columns: Mapping[str, int] = field(default_factory=dict)
 
     @property
@@ -107,9 +107,14 @@ class Batch:
     def numbering(self) -> Array:
         return spelled_out(self.places)
 
+    @property
+    def is_sparse(self) -> bool:
+        return hasattr(self.matrix, "indptr")
+
     def numbers(self, name: str) -> Array:
         if self.matrix is not None and name in self.matrix_columns:
-            return self.matrix[:, self.matrix_columns[name]]
+            at = self.matrix_columns[name]
+            return np.asarray(self.matrix[:, [at]].toarray()[:, 0] if self.is_sparse else self.matrix[:, at])
         column = self.columns[name]
         assert not isinstance(column, Labels)
         return column
@@ -136,7 +141,7 @@ class Batch:
             None
             if self.matrix is None
             else self.matrix.take(index, axis=0)
-            if self.matrix.flags.c_contiguous
+            if not self.is_sparse and self.matrix.flags.c_contiguous
             else self.matrix[index]
         )
         columns = {name: column[index] for name, column in self.columns.items()}
@@ -158,6 +163,10 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
             columns[name] = np.concatenate([batch.numbers(name) for batch in batches])
     matrices = [batch.matrix for batch in batches if batch.matrix is not None]
     places = np.concatenate([batch.numbering for batch in batches])
+    if first.is_sparse:
+        from scipy.sparse import vstack
+
+        return Batch(places, columns, first.locate, vstack(matrices, "csr"), first.matrix_columns)
     return Batch(
         places, columns, first.locate, np.concatenate(matrices) if matrices else None, first.matrix_columns
     )

@@ -42,7 +42,7 @@ class Standardise(Transform):
         return centred / as_extended(spread) if self.divides else centred
 
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
-        return (1 / state[-1],)
+        return (1 / state[-1] if self.divides else 1.0,)
 
     def code(self, call: Call, state: State) -> Code:
         high, low, spread = map(literal, state)

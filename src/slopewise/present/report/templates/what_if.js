@@ -38,7 +38,7 @@ function errorOf(row) {
   if (sigma === null || !errors) return sigma ?? 0;
   const { directions, bends, floor, knots, ratios } = errors;
   const [first, ...rest] = directions.map((direction) => dot(direction, row));
-  const index = Math.max(floor, first + dot(bends, rest.map((z) => z * z)));
+  const index = Math.max(floor, Math.max(0, first + dot(bends, rest.map((z) => z * z))) ** 2);
   const k = knots.findIndex((knot) => knot > index);
   if (k <= 0) return index * ratios.at(k);
   return index * (ratios[k - 1] + (ratios[k] - ratios[k - 1]) * (index - knots[k - 1]) / (knots[k] - knots[k - 1]));
