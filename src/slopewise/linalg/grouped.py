@@ -1,91 +1,200 @@
-"""Least squares for many small groups at once: one summary each, all solved as one batch."""
+"""Least squares for many groups at once, in float64, with a verdict on each group's digits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from operator import add
 
 import numpy as np
 
 from slopewise.linalg.accuracy import LARGE_ERROR
-from slopewise.linalg.factorisation import INPUT_ROUNDING
-from slopewise.linalg.rows import Rows
+from slopewise.linalg.factorisation import Columns
+from slopewise.linalg.group_moments import GroupMoments, pairs_of
+from slopewise.linalg.rows import CHUNK_CELLS, Rows
 from slopewise.linalg.sources import RowSource
+from slopewise.linalg.tiles import Tiles
+from slopewise.support import limits, threads
 from slopewise.support.arrays import EPSILON, Array
+
+# Shares of a sum of squares. Between nothing and something, float64 cannot say which it is.
+NOTHING, SOMETHING = 1e-20, 1e-11
+CONSTANT = 1e-8 * EPSILON**2
+CELLS_FILLED_IN = 2**23
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class GroupFits:
-    """The last axis runs over the groups. Only those that are `safe` have their digits."""
+class GroupSolutions:
+    """For the columns (1, X), with the last axis over the groups. Only `safe` ones mean anything."""
 
-    counts: Array
-    coefficients: Array
-    errors: Array
-    r2: Array
     safe: Array
+    kept: Array
+    estimable: Array
+    coefficients: Array
+    variances: Array  # NaN where undefined
+    df: Array
+    rss: Array
+    r2: Array
+    error: Array  # a bound on the variances' relative error
+    # The rest serve robust errors, and are empty without them. They are for columns about `centres`.
+    centres: Array
+    slopes: Array
+    inverse: Array
+    influence: Array  # from a row to its pull on each coefficient as reported
 
 
-def fit_groups(source: RowSource, groups: int) -> GroupFits:
-    """For dense rows with an intercept, whose last group code says which group each is in."""
-
-    def totals(rows: Rows) -> Array:
-        codes = rows.groups[-1].astype(np.intp)
-        columns = rows.rounded_parts
-        weighted = (
-            columns if rows.weights is None else [rows.weights, *[rows.weights * each for each in columns]]
-        )
-        return np.array([np.bincount(codes, each, groups) for each in (None, *weighted)])
-
-    sums = source.fold(totals, add)
-    size = len(sums) - 1 - (next(source.stream()).weights is not None)
-    counts, weights = sums[0], sums[-size - 1]
-    means = sums[-size:] / weights
-
-    def products(rows: Rows) -> Array:
-        codes = rows.groups[-1].astype(np.intp)
-        parts = rows.rounded_parts
-        centred = [each - mean.take(codes) for each, mean in zip(parts, means, strict=True)]
-        weighted = centred if rows.weights is None else [rows.weights * each for each in centred]
-        return np.array(
-            [
-                np.bincount(codes, weighted[j] * centred[k], groups)
-                for j, k in zip(*np.triu_indices(size), strict=True)
-            ]
-        )
-
-    scatter = np.empty((size, size, groups))
-    scatter[np.triu_indices(size)] = scatter[np.triu_indices(size)[::-1]] = source.fold(products, add)
-    with np.errstate(all="ignore"):
-        return _solved(counts, weights, means, scatter)
-
-
-def _solved(counts: Array, weights: Array, means: Array, scatter: Array) -> GroupFits:
-    """Sweep each predictor out in turn. That leaves minus the inverse, the slopes and the RSS."""
-    slopes, squares = len(means) - 1, scatter.diagonal().T.copy()
-    for pivot in range(slopes):
-        inverse, column = 1 / scatter[pivot, pivot], scatter[pivot].copy()
-        scaled = column * inverse
-        for row in range(slopes + 1):
-            scatter[row] -= column[row] * scaled
-        scatter[pivot], scatter[:, pivot], scatter[pivot, pivot] = scaled, scaled, -inverse
-    rss, found, inverse = scatter[-1, -1], scatter[:-1, -1], -scatter[:-1, :-1]
-    variances = inverse.diagonal().T
-    at_origin = 1 / weights + np.einsum("jg,jkg,kg->g", means[:-1], inverse, means[:-1])
-    df = counts - slopes - 1
-    coefficients = np.vstack([means[-1] - (means[:-1] * found).sum(axis=0), found])
-    errors = np.sqrt(np.vstack([at_origin, variances]) * (rss / df))
-
-    # The bounds of `accuracy.safety`, loosened to a few numbers for each group.
-    rounding = EPSILON * (2 + np.sqrt(counts))
-    raw = squares + weights * means**2
-    inflation = (squares[:-1] * variances).sum(axis=0) + 1
-    raw_inflation = (raw[:-1] * variances).sum(axis=0)
-    size, raw_size = ((each[:-1] * found**2).sum(axis=0) + each[-1] for each in (squares, raw))
-    error = rounding * (inflation + size / rss + np.sqrt(df * inflation * size / rss))
-    error += rounding * np.sqrt(raw_inflation + raw_size / rss) * np.sqrt(counts)
-    safe = (
-        (df > 0)
-        & (rss > 0)
-        & (variances > 0).all(axis=0)
-        & (error <= LARGE_ERROR)
-        & (raw_inflation < INPUT_ROUNDING**-1)
+def solve_groups(
+    moments: GroupMoments, chosen: Array, columns: Columns, dummies: Array, robust: bool
+) -> GroupSolutions:
+    """(X, y) are the `chosen` columns of the summary, and `dummies` marks those of (1, X) that are 0 or 1."""
+    groups, step = moments.means.shape[1], max(64, CHUNK_CELLS // (1 + len(chosen)) ** 2)
+    spans = [slice(start, start + step) for start in range(0, groups, step)]
+    parts = list(threads.in_order(partial(_solved, moments, chosen, columns, dummies, robust), spans))
+    return GroupSolutions(
+        *[np.concatenate([getattr(part, each.name) for part in parts], -1) for each in fields(GroupSolutions)]
     )
-    return GroupFits(counts.astype(np.int64), coefficients, errors, 1 - rss / squares[-1], safe)
+
+
+@np.errstate(all="ignore")
+def _solved(
+    moments: GroupMoments, chosen: Array, columns: Columns, dummies: Array, robust: bool, span: slice
+) -> GroupSolutions:
+    assert moments.counts is not None and moments.weights is not None and moments.scatter is not None
+    counts, weights, size = moments.counts[span], moments.weights[span], 1 + len(chosen)
+    means = np.vstack([np.ones(len(counts)), moments.means[chosen, span]])
+    gram = np.zeros((size, size, len(counts)))
+    gram[1:, 1:] = moments.scatter[:, span][pairs_of(len(moments.means))[np.ix_(chosen, chosen)]]
+    raw = gram.diagonal().T + weights * means**2
+    varies = CONSTANT * raw < gram.diagonal().T
+    gram *= varies
+    gram *= varies[:, None]
+    about_mean, centres = gram[-1, -1].copy(), means * columns.intercept
+    centres[0] = 0.0
+    if columns.intercept:
+        gram[0, 0] = weights
+    else:
+        gram += (weights * means)[:, None] * means
+    squares = gram.diagonal().T.copy()
+    kept, safe = _sweep(gram, counts, dummies, moments.lightest, columns.intercept)
+    safe &= ~((raw < weights * limits.SMALLEST_MAGNITUDE**2) & (varies | (means != 0))).any(axis=0)
+
+    df = counts - kept.sum(axis=0)
+    rss, slopes, inverse = (
+        gram[-1, -1] * (df > 0),
+        gram[:-1, -1] * kept,
+        -gram[:-1, :-1] * kept * kept[:, None],
+    )
+    is_centred = columns.intercept or columns.has_full_category
+    total = about_mean if is_centred else squares[-1]
+    if not is_centred:  # R² would be centred if the predictors added up to a constant
+        safe &= gram[0, 0] > 1e-6 * weights
+
+    def reported(values: Array) -> Array:
+        values = values.copy()
+        values[0] -= np.einsum("jg,j...g->...g", centres[:-1], values)
+        return values if columns.conversion is None else np.tensordot(columns.conversion.high, values, 1)
+
+    uncentred = slopes.copy()
+    uncentred[0] += centres[-1]
+    identity = np.broadcast_to(np.eye(size - 1)[..., None], inverse.shape)
+    coefficients, influence, change = reported(uncentred), reported(inverse), reported(identity)
+    unscaled = np.einsum("jkg,jkg->jg", influence, change)
+
+    # The bounds of `accuracy.safety`. Each column is also allowed the rounding of its own size.
+    rounding, pulls = EPSILON * (2 + np.cbrt(counts)), influence**2 / unscaled[:, None]
+    pulled, noisy_pull = (np.einsum("jkg,kg->jg", pulls, each[:-1]) for each in (squares, raw))
+    fit, noisy_fit = (((each[:-1] * slopes**2).sum(axis=0) + each[-1]) for each in (squares, raw))
+    converted = np.einsum("jkg,jkg,gk->jg", change, change, inverse.diagonal()) / unscaled
+    is_flat, is_exact = squares[-1] == 0, (squares[-1] == 0) | (df == 0)
+    of_rss = np.where(is_exact, 0.0, rounding * fit / rss + 2 * EPSILON * np.sqrt(noisy_fit / rss))
+    error = rounding * (pulled + converted) + 2 * EPSILON * np.sqrt(noisy_pull) + of_rss
+    off = rounding * np.sqrt((pulled + converted) * fit) + EPSILON * np.sqrt(noisy_fit) * ~is_flat
+    off += EPSILON * np.sqrt(noisy_pull * rss)
+    allowed = np.maximum(np.abs(coefficients) / np.sqrt(unscaled), np.sqrt(rss / np.maximum(df, 1)))
+    safe &= ((error <= LARGE_ERROR) & (off <= LARGE_ERROR * allowed) | ~kept).all(axis=0)
+    safe &= is_exact | (rss > 0)
+
+    estimable, aliased = kept, ~kept & (raw[:-1] > 0)
+    aliased[0] = False
+    if aliased.any():
+        null = gram[:-1, :-1] * kept[:, None]
+        null[0] += centres[:-1]
+        shares = np.where(aliased, reported(null) ** 2 * raw[:-1, None] / raw[:-1], 0.0).max(axis=1)
+        estimable = kept & (shares <= NOTHING)
+        safe &= ((shares <= NOTHING) | (shares >= SOMETHING)).all(axis=0)
+    variances = np.where(kept & (df > 0), unscaled * rss / df, np.nan)
+    r2 = np.where(total > 0, 1 - rss / total, np.nan)
+    for_rows = [each if robust else np.empty(0) for each in (centres, slopes, inverse, influence)]
+    return GroupSolutions(safe, kept, estimable, coefficients, variances, df, rss, r2, error, *for_rows)
+
+
+def _sweep(
+    gram: Array, counts: Array, dummies: Array, lightest: float, intercept: bool
+) -> tuple[Array, Array]:
+    """Sweep out each predictor that is not aliased, which leaves minus the inverse, the slopes and the RSS.
+
+    Gives which were kept, and the groups in which that is certain. A column is surely aliased if it is
+    constant, comes after as many as there are rows, or is a dummy that other dummies explain.
+    """
+    squares, rank = gram.diagonal().T.copy(), np.zeros(len(counts))
+    kept, is_sure = np.zeros(squares[:-1].shape, bool), np.ones(len(counts), bool)
+    for at in range(not intercept, len(kept)):
+        column = gram[at].copy()
+        keeps, is_weak = (squares[at] > 0) & (rank < counts), ~(column[at] > SOMETHING * squares[at])
+        if dummies[at] and (keeps & is_weak).any():
+            by_numbers = (column[:-1] ** 2 * squares[:-1] * kept)[~dummies].sum(axis=0)
+            least_gap = 1e-3 * lightest  # what one row that differed would leave, at the very least
+            is_clear = np.maximum(column[at], 100 * EPSILON * squares[at]) < least_gap
+            keeps &= ~(is_weak & is_clear & (by_numbers <= NOTHING * squares[at]))
+        is_sure &= ~(keeps & is_weak)
+        kept[at], rank = keeps, rank + keeps
+        inverse = np.where(keeps, 1 / column[at], 0.0)
+        scaled = column * inverse
+        gram -= column[:, None] * scaled
+        gram[at] = gram[:, at] = np.where(keeps, scaled, column)
+        gram[at, at] = -inverse
+    return kept, is_sure
+
+
+@np.errstate(all="ignore")
+def with_robust_errors(found: GroupSolutions, source: RowSource, kind: str) -> GroupSolutions:
+    """As `hc0` to `hc3` give for one group. The rows' last code says which group each is in."""
+    inverse, influence = (
+        np.ascontiguousarray(each.transpose(2, 0, 1)) for each in (found.inverse, found.influence)
+    )
+    residual = np.vstack([-found.slopes, np.ones(len(found.df))]).T
+    work = partial(_squared_scores, found.centres[1:], residual, inverse, influence, kind)
+    sums, size = source.fold(work, add).T, len(found.kept)
+    variances, unseen, magnified = sums[:size], sums[size:-1], 1 + sums[-1]
+    if kind == "hc1":
+        variances = variances * (1 + found.kept.sum(axis=0) / found.df)
+    has_error = found.variances > 0
+    blind = unseen / (found.variances * found.df / found.rss)
+    error = found.error * magnified * np.maximum(1, found.variances / variances)
+    is_clear = ~has_error | (blind >= SOMETHING) | (blind <= NOTHING) & (error <= LARGE_ERROR)
+    variances = np.where(has_error, np.where(blind >= SOMETHING, np.nan, variances), found.variances)
+    return replace(found, variances=variances, safe=found.safe & is_clear.all(axis=0))
+
+
+@np.errstate(all="ignore")
+def _squared_scores(
+    centres: Array, residual: Array, inverse: Array, influence: Array, kind: str, rows: Rows
+) -> Array:
+    """For each group: each variance, what rows of leverage 1 hide of it, and how much leverages cancel."""
+    size = rows.width - 1
+    totals = np.zeros((len(residual), 2 * size + 1))
+    for chunk in rows.chunks(CELLS_FILLED_IN // rows.width):
+        columns = chunk.filled_in().high
+        for tiles in Tiles.of(chunk.groups[-1], chunk.weights).pieces(rows.width):
+            panel, sums = tiles.centred(columns, centres), np.zeros((len(tiles.groups), 2 * size + 1))
+            scores = np.square((residual[tiles.groups, None] @ panel)[:, 0] * tiles.weights)
+            pulls = np.square(influence[tiles.groups] @ panel[:, :-1])
+            if kind in ("hc2", "hc3"):
+                hat = np.einsum("tjh,tjh->th", inverse[tiles.groups] @ panel[:, :-1], panel[:, :-1])
+                free = 1 - tiles.weights * hat
+                alone = np.abs(free) < SOMETHING  # such a row has no residual to judge its variance by
+                free[alone] = np.inf
+                scores /= free if kind == "hc2" else free**2
+                sums[:, size:-1] = (pulls @ (alone * tiles.weights)[..., None])[..., 0]
+                sums[:, -1] = np.where(free < 0.1, 1 / np.abs(free), 0.0).sum(axis=1)
+            sums[:, :size] = (pulls @ scores[..., None])[..., 0]
+            tiles.add_to(totals, sums)
+    return totals
