@@ -229,3 +229,13 @@ def test_labels_come_back_as_they_were(labels, in_file, rows, tmp_path):
     results = sw.fit_by("y ~ x", path if in_file else data, "label").filter(term="x")
     assert results["label"].to_list() == labels and results["label"].dtype == data["label"].dtype
     close(results["coef"], [sw.fit("y ~ x", data.filter(g=group)).coef["x"] for group in (0, 1)])
+
+
+def test_very_large_groups_keep_their_digits_without_the_pipeline(alone):
+    data = shops([150_000] * 2).with_columns(y=pl.col("y") + 30 * pl.col("x"))
+    results = sw.fit_by("y ~ x + z + side", data, "g").filter(g=1)
+    own = sw.fit("y ~ x + z + side", data.filter(g=1))
+    sizes = np.maximum(results["coef"].abs(), results["se"]).to_numpy()
+    assert not alone
+    assert (np.abs(results["coef"].to_numpy() - [*own.coef.values()]) < 1e-10 * sizes).all()
+    close(results["se"], own.se, 11)

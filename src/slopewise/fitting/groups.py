@@ -20,6 +20,7 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, making_way, named
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Labels
+from slopewise.table.values.series import series_of_levels
 from slopewise.table.vocabulary import Vocabulary
 
 RESULTS = {
@@ -133,12 +134,7 @@ def _notes_on(
 
 
 def _levels(name: str, levels: list[Level], kind: str) -> pl.Series:
-    is_whole = all(type(level) is int for level in levels)
-    values = pl.Series(
-        name,
-        levels,
-        pl.Float64 if kind == "number" and not is_whole else None,
-    )
+    values = series_of_levels(name, levels)
     if kind == "date":
         return values.str.to_date() if (values.str.len_bytes() == 10).all() else values
     return values.cast(pl.Boolean) if kind == "flag" else values

@@ -19,6 +19,7 @@ from slopewise.support.arrays import EPSILON, Array
 NOTHING, SOMETHING = 1e-20, 1e-11
 CONSTANT = 1e-8 * EPSILON**2
 CELLS_FILLED_IN = 2**23
+LONGEST_SUM = 4_096  # a larger group is summed in pieces, and rounds no more than one of this size
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -99,7 +100,8 @@ def _solved(
     unscaled = np.einsum("jkg,jkg->jg", influence, change)
 
     # The bounds of `accuracy.safety`. Each column is also allowed the rounding of its own size.
-    rounding, pulls = EPSILON * (2 + np.cbrt(counts)), influence**2 / unscaled[:, None]
+    rounding = EPSILON * (2 + np.cbrt(np.minimum(counts, LONGEST_SUM)))
+    pulls = influence**2 / unscaled[:, None]
     pulled, noisy_pull = (np.einsum("jkg,kg->jg", pulls, each[:-1]) for each in (squares, raw))
     fit, noisy_fit = (((each[:-1] * slopes**2).sum(axis=0) + each[-1]) for each in (squares, raw))
     converted = np.einsum("jkg,jkg,gk->jg", change, change, inverse.diagonal()) / unscaled
