@@ -13,10 +13,11 @@ from slopewise.fitting.blame import with_names
 from slopewise.fitting.remarks import notes_on_options, notes_on_terms
 from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
-from slopewise.linalg.factorisation import RESPONSE_ROUNDING
+from slopewise.linalg.factorisation import precision_for
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import NO_PROJECTION, Coefficients, Projection
+from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.whitening import Whitening
 from slopewise.model import quality
 from slopewise.model.covariance import Covariance
@@ -25,6 +26,7 @@ from slopewise.model.predictor import LinearPredictor
 from slopewise.questions.overall import overall_test
 from slopewise.solvers.protocol import PartsAtFault, Problem, Solution
 from slopewise.support.advice import Advice, Message
+from slopewise.support.arrays import EPSILON
 from slopewise.support.notes import Note
 
 
@@ -61,7 +63,7 @@ def assembled(
     if problem and factor and projection.rank:
         moments, within = problem.summary.moments, factor.moments
     df_resid = 0 if factor is None else max(0, moments.count - factor.rank - projection.rank)
-    rss = _residual_squares(solution, moments, df_resid, projection)
+    rss = (factor.rss if df_resid else 0.0) if factor and solution.least_squares else solution.rss
     covariance, on_covariance = _covariance(problem, solution, rss, df_resid, training)
     quality_of_fit, on_quality = _quality(design, moments, solution, covariance, rss, df_resid, projection)
     counts = {"n": moments.count} if factor is None else {"n": moments.count, "df_resid": df_resid}
@@ -72,7 +74,7 @@ def assembled(
         request.text,
         request.options,
         design,
-        _predictor(solution, null, design),
+        _predictor(solution, null, design, moments if within else None),
         covariance,
         moments,
         {**counts, **quality_of_fit, **solution.measures},
@@ -100,18 +102,26 @@ def _packed(value: ExtendedArray) -> ExtendedArray:
     return value.each(np.ascontiguousarray)
 
 
-def _predictor(solution: Solution, null: Coefficients | None, design: Design) -> LinearPredictor:
+def _predictor(
+    solution: Solution, null: Coefficients | None, design: Design, unprojected: Moments | Marginals | None
+) -> LinearPredictor:
     factor, coefficients = solution.factor, _packed(solution.coefficients.values)
     if factor is None:
         kept = np.arange(not design.formula.intercept, design.width - 1)
         return LinearPredictor(coefficients, kept, None, None, solution.precision, solution.precision)
+    # A projection may have taken out a large constant, which predictions have to cancel again.
+    least = (
+        precision_for(coefficients.high, unprojected, unprojected.variation()[-1] ** 0.5)
+        if unprojected
+        else PLAIN
+    )
     return LinearPredictor(
         coefficients,
         factor.kept,
         _packed(null.values) if null else None,
         _packed(factor.whitener),
-        factor.row_precision,
-        factor.residual_precision,
+        max(factor.row_precision, least),
+        max(factor.residual_precision, least),
     )
 
 
@@ -131,18 +141,6 @@ def _effects(
         mean = float(weights @ values / weights.sum())
         effects.append(Effect(name, tuple(vocabularies[name].levels), columns, components, mean))
     return tuple(effects)
-
-
-def _residual_squares(
-    solution: Solution, moments: Moments | Marginals, df_resid: int, projection: Projection
-) -> float | None:
-    """Zero where the residuals are only the response's own rounding, which is no evidence of error."""
-    if solution.factor is None or not solution.least_squares:
-        return solution.rss
-    rss, size = solution.factor.rss, solution.factor.sizes[-1]
-    if projection.rank:
-        size = moments.sizes()[-1] + 100 * abs(moments.variation()[-1]) ** 0.5
-    return rss if df_resid and rss**0.5 > RESPONSE_ROUNDING * size else 0.0
 
 
 def _covariance(
@@ -207,6 +205,9 @@ def _quality(
     ]
     if covariance is not None:
         parts.append(overall_test(factor, covariance, within))
+    if 0 < rss**0.5 <= 2 * EPSILON * factor.sizes[-1]:
+        message = "The residuals are only the rounding of the response, so the standard errors measure nothing else."
+        parts.append(({}, [Note("rounding_only", message)]))
     if projection.rank and within + rss > 0:
         parts.append(({"within_r2": within / (within + rss)}, []))
     statistics = {name: value for found, _ in parts for name, value in found.items()}

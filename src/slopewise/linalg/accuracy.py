@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.linalg.factorisation import INPUT_ROUNDING, RESPONSE_ROUNDING, Factorisation
+from slopewise.linalg.factorisation import INPUT_ROUNDING, Factorisation
 from slopewise.linalg.slices import DOUBLE
 from slopewise.support.arrays import Array
 
@@ -45,9 +45,7 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     allowed = allowed_errors(factor, spread, small)
     if scores_only:
         return True, bool((error <= np.maximum(allowed, target * misfit)).all())
-    is_exact = (
-        len(kept) >= moments.count or factor.rss + rss_error <= (RESPONSE_ROUNDING * factor.sizes[-1]) ** 2
-    )
+    is_exact = len(kept) >= moments.count
     return True, bool((error <= allowed).all() and (is_exact or rss_error <= target * factor.rss))
 
 

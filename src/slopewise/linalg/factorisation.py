@@ -17,8 +17,6 @@ INPUT_ROUNDING = 16 * EPSILON
 MOST_CANCELLATION = 1000.0
 LEEWAY_WHEN_LARGE = 30.0  # for residuals, of which large data are promised fewer digits
 EXTENDED_ROWS = 104  # bits
-# Residuals within this share of the response are its own rounding, and no evidence of any error.
-RESPONSE_ROUNDING = 2 * EPSILON
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -105,6 +103,7 @@ def factorise(moments: Moments, columns: Columns) -> Factorisation:
     allowed = MOST_CANCELLATION**2 * left
     allowed[-1] *= 1 if moments.is_small else LEEWAY_WHEN_LARGE**2
     cancels = (summed_squares[kept] > allowed[kept]).any()
+    cancels = cancels or (columns.conversion is not None and moments.is_small)
     response_cancels = cancels or summed_squares[-1] > allowed[-1]
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)

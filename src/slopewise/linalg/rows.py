@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.linalg.blocks import Block, Dense, Scattered, Sparse
 from slopewise.linalg.blocks import Coded as Coded
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
+from slopewise.linalg.kernels import by_row
 from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.support.arrays import Array, spelled_out
 
@@ -108,10 +109,6 @@ class Rows:
         else:
             yield from (self.take(slice(start, start + size)) for start in range(0, self.count, size))
 
-    def compact_chunks(self) -> Iterator["Rows"]:
-        """For work that fills in no scattered block."""
-        return self.chunks(max(1024, CHUNK_CELLS // (2 + self.dense_width + len(self.scattered()))))
-
     def panel(self, with_response: bool) -> ExtendedArray:
         """The ones and the dense columns, one to a row of the result, in float64."""
         parts = [as_extended(np.ones(self.count)), *self.dense]
@@ -131,6 +128,11 @@ class Rows:
 
     def times(self, matrix: ExtendedArray, precision: int = PLAIN) -> ExtendedArray:
         """X·B, for a vector or a matrix. A row of it beyond the predictors multiplies the response."""
+        if matrix.high.ndim == 1:
+            uses_response = self._uses_response(len(matrix.high))
+            blocks = (*self.blocks, Dense(self.response)) if self.response and uses_response else self.blocks
+            if by_row.suit(blocks, self.count) and (precision > PLAIN or by_row.beat_blas(blocks)):
+                return by_row.times(blocks, self.count, matrix, 1 + (precision > PLAIN))
         if precision <= PLAIN:
             return as_extended(self._plain_times(matrix.high.T).T)
         filled = 2 + self.dense_width + sum([block.width for block in self.sparse])
@@ -193,6 +195,12 @@ class Rows:
 
     def quadratic_form(self, matrix: Array, centre: Array) -> Array:
         """xᵀVx for each row, with the dense columns taken about `centre`. V is symmetric."""
+        if by_row.suit(self.blocks, self.count) and by_row.beat_blas(self.blocks, is_quadratic=True):
+            return by_row.quadratic_form(self.blocks, self.count, matrix, centre)
+        chunks = self.chunks(max(1024, CHUNK_CELLS // (2 + self.dense_width + len(self.scattered()))))
+        return np.concatenate([chunk._quadratic_form(matrix, centre) for chunk in chunks])
+
+    def _quadratic_form(self, matrix: Array, centre: Array) -> Array:
         dense, panel, scattered = self.dense_columns, self.centred_panel(centre), self.scattered()
         half = matrix[dense[:, None], dense] @ panel
         for columns, block in scattered:

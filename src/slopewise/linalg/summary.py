@@ -168,7 +168,8 @@ def _residual_summary(
     moments: Moments, weak: Array, residuals: Array, precision: int
 ) -> Callable[[Rows], Moments]:
     def work(rows: Rows) -> Moments:
-        left = rows.times(as_extended(residuals), precision).high
+        combinations = as_extended(residuals if len(weak) > 1 else residuals[:, 0])
+        left = rows.times(combinations, precision).high.reshape(rows.count, -1)
         extra = len(weak) - 1
         centre = np.append(centre_of(moments, rows), np.zeros(extra))
         if not extra:

@@ -98,6 +98,6 @@ class Whitening:
         def of(rows: Rows) -> Array:
             if matrix is None or (rows.sparse and centre.any()):  # sparse rows cannot be centred
                 return np.concatenate([formed(each) for each in rows.chunks()])
-            return np.concatenate([each.quadratic_form(matrix, centre) for each in rows.compact_chunks()])
+            return rows.quadratic_form(matrix, centre)
 
         return of

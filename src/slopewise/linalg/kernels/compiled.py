@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from slopewise.linalg.kernels.blas import SHORT_SUMS, Sums, sparse_matrix
-from slopewise.linalg.kernels.library import call
+from slopewise.linalg.kernels.library import call, described
 from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import EPSILON, Array
 
@@ -31,10 +31,10 @@ def _dense_and_coded(rows: Rows, shift: Array, parts: Sequence[Array] | None) ->
     # These lists keep any converted copy alive while the loop reads it.
     dense = [part if part.dtype in FLOATS else part.astype(np.float64) for part in rows.rounded_parts]
     values = [None if block.values is None else np.asarray(block.values.high, np.float64) for block in coded]
-    fields = [field for part in dense for field in _described(part, part.shape[1] if part.ndim == 2 else 1)]
+    fields = [field for part in dense for field in described(part, part.shape[1] if part.ndim == 2 else 1)]
     assert 1 + sum(fields[4::5]) == width > 1
     for block, given in zip(coded, values, strict=True):
-        fields += _described(block.codes, block.width) + _described(given, 1)
+        fields += described(block.codes, block.width) + described(given, 1)
     arrays, shift = np.array(fields, np.int64), np.ascontiguousarray(shift, np.float64)
     weights, is_fine = _weights(rows), rows.count * width <= FINE_CELLS
     rounding = SHORT_SUMS if is_fine else TILED_SUMS
@@ -78,10 +78,3 @@ def _with_sparse(sums: Sums, rows: Rows, shift: Array) -> Sums:
 
 def _weights(rows: Rows) -> Array | None:
     return None if rows.weights is None else np.ascontiguousarray(rows.weights, np.float64)
-
-
-def _described(array: Array | None, width: int) -> tuple[int, ...]:
-    """What `loops.tiles.described` reads."""
-    if array is None:
-        return 0, 0, 0, 0, 0
-    return array.ctypes.data, array.itemsize, array.strides[0], array.strides[-1], width

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.linalg.kernels import cache
+from slopewise.support.arrays import Array
 
 SCALARS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}  # other kinds are arrays' dtypes
 
@@ -42,6 +43,13 @@ def load() -> bool:
 def call(name: str, *arguments: Any) -> Any:
     """Run a loop. Arrays must be C-contiguous and of the type it declares; None is a null pointer."""
     return _loops[name](*arguments)
+
+
+def described(array: Array | None, width: int) -> tuple[int, ...]:
+    """What `loops.tiles.described` reads."""
+    if array is None:
+        return 0, 0, 0, 0, 0
+    return array.ctypes.data, array.itemsize, array.strides[0], array.strides[-1], width
 
 
 def link(compiled: cache.Compiled) -> dict[str, Callable[..., Any]]:

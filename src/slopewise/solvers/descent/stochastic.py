@@ -123,6 +123,8 @@ class _Untuned:
         self.centres = self.bowl.centres
         self.rate = 1 / (np.linalg.eigvalsh(self.bowl.gram)[-1] + len(line) / size)
         self.slopes = self.bowl.from_raw(line) / self.bowl.scales
+        if landscape.factor.intercept:  # the best line of any slopes goes through the means
+            self.slopes[0] = 0.0
         self.average, self.steps, self.excess = self.slopes.copy(), 0, np.inf
 
     def epoch(self, batches: Batches) -> Array:

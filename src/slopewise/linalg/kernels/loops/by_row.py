@@ -1,0 +1,173 @@
+"""One number for each row of dense and coded blocks, in one reading: X·b, and xᵀVx."""
+
+import numpy as np
+
+from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
+from slopewise.linalg.kernels.loops.tiles import FIELDS, described
+from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, integers_at, unsigned_at
+
+ROWS = 512  # worked on together
+
+
+@helper
+def _read_dense(out: Doubles, address: int, stride: int, size: int, centre: float) -> None:
+    if stride == 8:
+        for i in range(size):
+            out[i] = doubles_at(address)[i] - centre
+    else:
+        for i in range(size):
+            out[i] = doubles_at(address + i * stride)[0] - centre
+
+
+@helper
+def _read_coded(
+    levels: Integers, values: Doubles, blocks: Integers, block: int, start: int, size: int
+) -> None:
+    """A row without a level gets the first, with a value of zero."""
+    codes, code_size, stride, _, width = described(blocks, 2 * block)
+    given, _, given_stride, _, _ = described(blocks, 2 * block + 1)
+    for i in range(size):
+        levels[i] = unsigned_at(codes + (start + i) * stride, code_size)
+    if given:
+        _read_dense(values, given + start * given_stride, given_stride, size, 0.0)
+    for i in range(size):
+        has_level = np.uint64(levels[i]) < np.uint64(width)
+        levels[i], values[i] = levels[i] * has_level, (values[i] if given else 1.0) * has_level
+
+
+@loop
+def scratch_for_rows(entries: int) -> int:
+    return 2 * ROWS * (entries + 1)
+
+
+@helper
+def _halves(a: float) -> tuple[float, float]:
+    scaled = a * (2.0**27 + 1)
+    upper = scaled - (scaled - a)
+    return upper, a - upper
+
+
+@helper
+def _add_product(sums: Doubles, lost: Doubles, i: int, x: float, high: float, low: float) -> None:
+    """Add x·(high + low), and keep what the product and the sum round away (Ogita, Rump and Oishi's Dot2)."""
+    product, (x1, x2), (b1, b2) = x * high, _halves(x), _halves(high)
+    total = sums[i] + product
+    part = total - sums[i]
+    of_sum = (sums[i] - (total - part)) + (product - part)
+    lost[i] += of_sum + ((((x1 * b1 - product) + x1 * b2 + x2 * b1) + x2 * b2) + x * low)
+    sums[i] = total
+
+
+@loop
+def multiply(
+    arrays: Integers,
+    count: int,
+    blocks: int,
+    rows: int,
+    columns: Integers,
+    b: Doubles,
+    low: Doubles,
+    scratch: Doubles,
+    out: Doubles,
+) -> None:
+    """`columns` says where each dense column, and then each coded block, lies in `b`.
+
+    If `b` has a `low` word, the result has one too, in a second row of `out`.
+    """
+    levels, codes = (
+        integers_at(address_of(scratch) + 8 * ROWS),
+        integers_at(address_of(arrays) + 8 * FIELDS * count),
+    )
+    is_precise = address_of(low) != 0
+    for start in range(0, rows, ROWS):
+        size, sums, entry = min(ROWS, rows - start), doubles_at(address_of(out) + 8 * start), 0
+        lost = doubles_at(address_of(sums) + 8 * rows)
+        for i in range(size):
+            sums[i] = b[0]
+        for i in range(size * is_precise):
+            lost[i] = low[0]
+        for index in range(count):
+            address, _, stride, across, width = described(arrays, index)
+            for j in range(width):
+                _read_dense(scratch, address + j * across + start * stride, stride, size, 0.0)
+                slope, rest = b[columns[entry]], low[columns[entry]] if is_precise else 0.0
+                for i in range(size * is_precise):
+                    _add_product(sums, lost, i, scratch[i], slope, rest)
+                for i in range(0 if is_precise else size):
+                    sums[i] += slope * scratch[i]
+                entry += 1
+        for block in range(blocks):
+            _read_coded(levels, scratch, codes, block, start, size)
+            first = columns[entry + block]
+            for i in range(size * is_precise):
+                _add_product(sums, lost, i, scratch[i], b[first + levels[i]], low[first + levels[i]])
+            for i in range(0 if is_precise else size):
+                sums[i] += b[first + levels[i]] * scratch[i]
+        for i in range(size * is_precise):
+            total = sums[i] + lost[i]
+            part = total - sums[i]
+            sums[i], lost[i] = total, (sums[i] - (total - part)) + (lost[i] - part)
+
+
+@helper
+def _entry(scratch: Doubles, index: int) -> tuple[Doubles, Integers]:
+    at = address_of(scratch) + 16 * ROWS * index
+    return doubles_at(at), integers_at(at + 8 * ROWS)
+
+
+@loop
+def quadratic_form(
+    arrays: Integers,
+    count: int,
+    blocks: int,
+    rows: int,
+    columns: Integers,
+    centre: Doubles,
+    matrix: Doubles,
+    order: int,
+    scratch: Doubles,
+    out: Doubles,
+) -> None:
+    """Each entry in turn meets the ones, the entries before it and itself."""
+    codes, half = integers_at(address_of(arrays) + 8 * FIELDS * count), _entry(scratch, 0)[0]
+    for start in range(0, rows, ROWS):
+        size, sums, dense = min(ROWS, rows - start), doubles_at(address_of(out) + 8 * start), 0
+        for i in range(size):
+            sums[i] = matrix[0]
+        for index in range(count):
+            address, _, stride, across, width = described(arrays, index)
+            for j in range(width):
+                x, line = (
+                    _entry(scratch, 1 + dense)[0],
+                    doubles_at(address_of(matrix) + 8 * order * columns[dense]),
+                )
+                _read_dense(x, address + j * across + start * stride, stride, size, centre[columns[dense]])
+                with_ones, with_itself = line[0], line[columns[dense]] / 2
+                for i in range(size):
+                    half[i] = with_ones + with_itself * x[i]
+                for other in range(dense):
+                    z, weight = _entry(scratch, 1 + other)[0], line[columns[other]]
+                    for i in range(size):
+                        half[i] += weight * z[i]
+                for i in range(size):
+                    sums[i] += 2 * half[i] * x[i]
+                dense += 1
+        for own in range(dense, dense + blocks):
+            (x, levels), first = _entry(scratch, 1 + own), columns[own]
+            _read_coded(levels, x, codes, own - dense, start, size)
+            for i in range(size):
+                level = first + levels[i]
+                half[i] = matrix[level] + matrix[level * (order + 1)] / 2 * x[i]
+            for other in range(own):
+                (z, others), line = (
+                    _entry(scratch, 1 + other),
+                    doubles_at(address_of(matrix) + 8 * (columns[other] * order + first)),
+                )
+                if other < dense:
+                    for i in range(size):
+                        half[i] += line[levels[i]] * z[i]
+                else:
+                    for i in range(size):
+                        half[i] += line[others[i] * order + levels[i]] * z[i]
+            for i in range(size):
+                sums[i] += 2 * half[i] * x[i]
