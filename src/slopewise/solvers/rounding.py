@@ -11,13 +11,14 @@ import numpy as np
 from slopewise.linalg.accuracy import LARGE_ERROR, SMALL_ERROR
 from slopewise.linalg.blocks import Dense
 from slopewise.linalg.extended import ExtendedArray
-from slopewise.linalg.factorisation import EXTENDED_ROWS, RESPONSE_ROUNDING
+from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import PLAIN
 from slopewise.support.arrays import EPSILON, Array
 
 TYPICAL_ROWS = 2_000
+STORED = 2 * EPSILON  # the share of its size by which storing a row can move it off a line
 NEGLIGIBLE = 1e-20  # of a typical response: a line that shrinks to zero has no rounding of its own
 
 
@@ -57,7 +58,7 @@ class Rounding:
 
     def of_inputs(self, b: ExtendedArray) -> float:
         """The residual that a row on this line can have, from being stored in float64."""
-        return RESPONSE_ROUNDING * order_statistic(magnitudes(self.rows, b.high), 0.9) + self.least
+        return STORED * order_statistic(magnitudes(self.rows, b.high), 0.9) + self.least
 
     def precision(self, b: ExtendedArray, error: float) -> int:
         """What it takes to find residuals to within `error`."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended
-from slopewise.linalg.factorisation import EXTENDED_ROWS, RESPONSE_ROUNDING
+from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.whitening import residuals
 from slopewise.solvers.kept_rows import KeptRows
 from slopewise.solvers.quantile.interior_point import nearly_optimal
 from slopewise.solvers.quantile.simplex import nearest_basis, pivoted
-from slopewise.solvers.rounding import NEGLIGIBLE, Rounding, magnitudes, order_statistic
+from slopewise.solvers.rounding import NEGLIGIBLE, STORED, Rounding, magnitudes, order_statistic
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -44,7 +44,7 @@ class Hyperplane:
     def residuals(self, rows: Rows) -> Array:
         e = residuals(rows, self.b, self.precision)
         if len(near := np.flatnonzero((np.abs(e) <= self.tolerance) & (e != 0))):
-            own = TIED * RESPONSE_ROUNDING * magnitudes(rows.take(near), self.b.high) + self.least
+            own = TIED * STORED * magnitudes(rows.take(near), self.b.high) + self.least
             e[near[np.abs(e[near]) <= own]] = 0.0
         return e
 
