@@ -64,9 +64,9 @@ def costs(monkeypatch):
         found["passes"] += 1
         return fold(*arguments)
 
-    def counted_keep(parts, whitening):
-        found["kept"] = max(found["kept"], sum(part.count for part in parts))
-        return keep(parts, whitening)
+    def counted_keep(rows, whitening):
+        found["kept"] = max(found["kept"], rows.count)
+        return keep(rows, whitening)
 
     monkeypatch.setattr(RowsInMemory, "fold", counted_fold)
     monkeypatch.setattr(KeptRows, "of", counted_keep)

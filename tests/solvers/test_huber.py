@@ -60,7 +60,7 @@ def test_a_band_gives_the_fit_of_all_rows(kind, monkeypatch, small_batches):
     assert_solved(fit, data, A)
     unique = slice(5)  # a tiny level whose rows are all far out has many solutions
     np.testing.assert_allclose(values(fit.coef)[unique], values(want.coef)[unique], 1e-9, 1e-13)
-    close(fit.se if want.se["a"] else np.isnan(values(fit.se)), want.se if want.se["a"] else 1, 8)
+    close(fit.se, want.se, 8)
 
 
 @pytest.mark.parametrize("kind", ["normal", "cauchy", "sorted"])

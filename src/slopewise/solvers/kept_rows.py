@@ -32,8 +32,8 @@ class KeptRows:
     formed: Array | None  # Zᵀ, unless that would fill in wide blocks
 
     @staticmethod
-    def of(parts: Sequence[Rows], whitening: Whitening) -> "KeptRows":
-        rows, rank = concatenated(parts), whitening.rank
+    def of(rows: Rows, whitening: Whitening) -> "KeptRows":
+        rank = whitening.rank
         is_compact = rank <= MOST_FILLING * (rows.dense_width + len(rows.blocks) + 1)
         if not is_compact and rows.count * rank > CHUNK_CELLS:
             return KeptRows(rows, whitening, None)
@@ -41,7 +41,7 @@ class KeptRows:
 
     @staticmethod
     def all_of(source: RowSource, whitening: Whitening) -> "KeptRows":
-        return KeptRows.of(source.fold(lambda rows: [rows], add, True), whitening)
+        return KeptRows.of(concatenated(source.fold(lambda rows: [rows], add, True)), whitening)
 
     def times(self, whitened: Array) -> Array:
         """Z·whitened."""
@@ -80,8 +80,14 @@ def leverages(whitening: Whitening) -> Callable[[Rows], Array]:
 
 
 def totals(source: RowSource, work: Callable[[Rows], tuple[Any, ...]]) -> tuple[Any, ...]:
-    """One pass, in which numbers and arrays add up, and lists join."""
-    return source.fold(work, lambda a, b: tuple(map(add, a, b)), True)
+    """One pass, in which numbers and arrays add up, and a list of rows or of arrays becomes one of them."""
+    found = source.fold(work, lambda a, b: tuple(map(add, a, b)), True)
+    return tuple(
+        (concatenated if isinstance(each[0], Rows) else np.concatenate)(each)
+        if isinstance(each, list)
+        else each
+        for each in found
+    )
 
 
 def concatenated(parts: Sequence[Rows]) -> Rows:

@@ -51,7 +51,7 @@ class Band:
 def estimate_by_band(source: RowSource, factor: Factorisation, sample: Rows) -> Estimate | None:
     """None where no band serves, as when the scale is zero."""
     whitening, rounding = Whitening.of(factor), Rounding.of(sample, factor.moments)
-    Z, n = KeptRows.of([sample], whitening), factor.moments.count
+    Z, n = KeptRows.of(sample, whitening), factor.moments.count
     first = estimate_from(Z, factor.coefficients, rounding)
     if first.point is None:
         return None
@@ -117,6 +117,6 @@ def _split(source: RowSource, whitening: Whitening, band: Band, precision: int) 
         return [rows.take(kept)], [e[kept]], [sizes], *rest
 
     kept, e, sizes, *rest = totals(source, work)
-    median = float(np.median(sizes := np.concatenate(sizes), overwrite_input=True))
+    median = float(np.median(sizes, overwrite_input=True))
     del sizes
-    return Equations(KeptRows.of(kept, whitening), np.concatenate(e), Rest(*rest)), median
+    return Equations(KeptRows.of(kept, whitening), e, Rest(*rest)), median

@@ -62,7 +62,8 @@ class Equations:
 
     def solve(self, c: float, least: float = 0.0) -> Point:
         """The solution, or a point on the way where the bend is down to `least` or to rounding."""
-        point, low, high, before = self.at_bend(c), 0.0, math.inf, None
+        point, low, high = self.at_bend(c), 0.0, math.inf
+        before = point.sides[:0]
         for _ in range(MOST_STEPS):
             c, middle, move = point.c, self.middle(point.r), self.move(point)
             gap = BEND_PER_MEDIAN * float(np.abs(point.r[middle]).sum()) / 2 - c
@@ -75,7 +76,7 @@ class Equations:
             slope = 1 + BEND_PER_MEDIAN * float(np.sign(point.r[middle]) @ shift[middle]) / 2
             aim = c + gap / slope if slope > 0 else math.copysign(math.inf, gap)
             # Long strides are taken only where nothing changes, lest they pass the nearest solution.
-            stride = 1e3 if slope > 0 and np.array_equal(before, point.sides) else 2.0  # type: ignore[arg-type]
+            stride = 1e3 if slope > 0 and _same(before, point.sides) else 2.0
             aim, before = min(max(aim, c / stride), c * stride), point.sides
             aim = aim if low < aim < high else (low + high) / 2
             point = self._minimum(point.beta + (aim - c) * rate, aim, point.r - (aim - c) * shift, point)
@@ -103,7 +104,7 @@ class Equations:
         rest = self.rest
         for _ in range(MOST_STEPS):
             sides = _sides(r, c)
-            if point is None or not np.array_equal(sides, point.sides):
+            if point is None or not _same(sides, point.sides):
                 curvatures, axes = np.linalg.eigh(self.Z.gram(self.weights * (sides == 0)) + rest.products)
                 curvatures[curvatures <= FLAT * max(curvatures.max(initial=0.0), 1e-4)] = 0.0
             else:
@@ -111,13 +112,13 @@ class Equations:
             point = Point(beta, c, r, sides, curvatures, axes)
             of_rest = rest.sums - rest.products @ beta + c * rest.signs
             gradient = self.Z.sums(self.roots * _psi(r, c)) + of_rest
-            slide = self._slide(point, gradient)
+            slide = None if curvatures[:1].all() else self._slide(point, gradient)
             step = point.newton(gradient) if slide is None else point.newton(gradient) + slide
             shift = self.shift(step)
             after = r - shift
             # Rows that sit on the bend may change sides for ever, by rounding.
             is_tiny = np.abs(shift).max(initial=0.0) <= 1e-13 * c
-            if is_tiny or (slide is None and np.array_equal(_sides(after, c), sides)):
+            if is_tiny or (slide is None and _same(_sides(after, c), sides)):
                 return Point(beta + step, c, after, sides, curvatures, axes)
             length = _step_length(r, shift, c, float(of_rest @ step), float(step @ rest.products @ step))
             beta, r = beta + length * step, r - length * shift
@@ -147,6 +148,10 @@ def _psi(r: Array, c: float) -> Array:
 def _sides(r: Array, c: float) -> Array:
     sides: Array = (r > c).view(np.int8) - (r < -c).view(np.int8)
     return sides
+
+
+def _same(sides: Array, others: Array) -> bool:
+    return sides.tobytes() == others.tobytes()
 
 
 def _step_length(r: Array, shift: Array, c: float, slope_of_rest: float, curvature_of_rest: float) -> float:

@@ -138,19 +138,17 @@ def _within(band: Band, source: RowSource, sample: Programme) -> tuple[Hyperplan
 
     kept, g = totals(source, split)
     programme = replace(sample, Z=KeptRows.of(kept, whitening), g=g)
-    del kept
     vertex = programme.solve(band.centre)
     while True:
         plane, rows = vertex.plane, programme.Z.rows
-        crossed, errors = totals(source, partial(check, plane))
-        wrong = concatenated(crossed)
-        wrong = wrong.take(np.flatnonzero(~np.isin(wrong.numbers, rows.numbers, kind="sort")))
+        crossed, e = totals(source, partial(check, plane))
+        wrong = crossed.take(np.flatnonzero(~np.isin(crossed.numbers, rows.numbers, kind="sort")))
         if not wrong.count:
-            return plane, np.concatenate(errors)
-        del crossed, errors
+            return plane, e
+        del crossed, e
         scores = wrong.w * (tau - (band.offsets(wrong) < 0))
         g = programme.g - whitening.sums(wrong, scores)
-        programme = replace(programme, Z=KeptRows.of([rows, wrong], whitening), g=g)
+        programme = replace(programme, Z=KeptRows.of(concatenated([rows, wrong]), whitening), g=g)
         if wrong.count > 10 * len(g):
             vertex = programme.solve(band.centre)
         else:
