@@ -12,11 +12,10 @@ from typing import Any
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
-from slopewise.support.level import level_label
 from slopewise.support.phrases import quoted
-from slopewise.table.sources.partitioned import merged_order
+from slopewise.table.sources.columns import arrow_labels
 from slopewise.table.sources.typed import TypedTable
-from slopewise.table.values.labels import in_numeric_order
+from slopewise.table.values.labels import in_numeric_order, merged_order
 
 Orders = dict[str, Callable[[], Sequence[str]]]
 
@@ -50,14 +49,10 @@ def _order(path: Path, start: bytes, title: str, name: str, is_ordered: bool) ->
     orders = []
     for column in _parts(path, start, name):
         if hasattr(column, "dictionary"):
-            orders.append(_labels(column.dictionary))
+            orders.append(arrow_labels(column.dictionary))
         else:  # Parquet stores the dictionaries of text alone
-            orders.append(in_numeric_order(_labels(column.drop_null().unique())))
+            orders.append(in_numeric_order(arrow_labels(column.drop_null().unique())))
     return merged_order(orders)
-
-
-def _labels(values: Any) -> list[str]:
-    return [str(each).lower() if isinstance(each, bool) else level_label(each) for each in values.to_pylist()]
 
 
 def _parts(path: Path, start: bytes, name: str) -> Any:

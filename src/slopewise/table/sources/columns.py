@@ -17,6 +17,7 @@ from slopewise.support.forks import require_polars
 from slopewise.support.level import level_label
 from slopewise.support.phrases import quoted
 from slopewise.table.sources.periods import period_starts
+from slopewise.table.values.labels import merged_order
 
 MISSING_IN_R = -(2**31)
 EXACT_IN_FLOAT = 2**53  # past this, float64 runs whole numbers together
@@ -37,7 +38,7 @@ def as_column(values: Any, name: str) -> Array | pl.Series:
     library = library_of(values)
     if library == "pyarrow":
         require_polars()
-        values = pl.Series(values)
+        values = _from_arrow(values)
     if isinstance(values, pl.Series):
         if values.dtype in (pl.Float64, pl.Int64) and values.n_chunks() == 1 and not values.has_nulls():
             return values.to_numpy()
@@ -60,6 +61,26 @@ def as_column(values: Any, name: str) -> Array | pl.Series:
     if array.dtype.kind in "Mm":
         return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
     return _from_objects(array.tolist())
+
+
+def _from_arrow(values: Any) -> pl.Series:
+    """Polars would keep an ordered dictionary's values, but not their order."""
+    if not getattr(values.type, "ordered", False) or not len(values):
+        return pl.Series(values)
+    chunks = getattr(values, "chunks", [values])
+    orders = [arrow_labels(chunk.dictionary) for chunk in chunks]
+    dtype = pl.Enum([level for level in merged_order(orders) if level])
+    return pl.concat(
+        pl.Series(own, dtype=pl.String).cast(dtype, strict=False).gather(pl.Series(chunk.indices))
+        for own, chunk in zip(orders, chunks, strict=True)
+    )
+
+
+def arrow_labels(values: Any) -> list[str]:
+    return [
+        "" if each is None else str(each).lower() if isinstance(each, bool) else level_label(each)
+        for each in values.to_pylist()
+    ]
 
 
 def understood(values: pl.Series) -> pl.Series:
@@ -126,7 +147,7 @@ def _from_pandas_extension(values: Any, name: str) -> Array | pl.Series:
         return numbers
     require_polars()
     if is_arrow:
-        return as_column(pl.Series(values), name)
+        return as_column(values.array.__arrow_array__(), name)
     if isinstance(dtype, pd.CategoricalDtype):
         names = [level_label(level) for level in dtype.categories]
         codes = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)

@@ -28,12 +28,12 @@ from slopewise.table.text.layout import Layout, find_layout
 from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value
 from slopewise.table.text.records import as_utf8, whole_lines, whole_records
 from slopewise.table.text.strays import Strays
-from slopewise.table.text.summaries import is_half
+from slopewise.table.text.sums import is_half, sum_among
 from slopewise.table.values import numbers
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
 FAST_TYPES = {"plain": pl.Float64(), "whole": pl.Int64()}
-DITTO_MARKS = ('"', "''", "〃", "”", "„", "ditto", "Ditto")
+DITTO_MARKS = ('"', "''", "〃", "”", "„", "ditto", "Ditto", "do.", "Do.", "-do-", '-"-', "同上")
 
 
 class DelimitedTable(TypedTable):
@@ -196,7 +196,8 @@ class DelimitedTable(TypedTable):
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
         convert, start, last = self.converter(wanted), 0, dict[str, float]()
         unchecked = [name for name in wanted if name not in self._checked]
-        sums = {name: 0.0 for name in unchecked if wanted[name] == "number"}
+        checks_sums, total_at = self._overrides.skip_footer is None, None
+        sums = {name: 0.0 for name in unchecked if checks_sums and wanted[name] == "number"}
         for frame in self._frames(names, typed):
             places = range(start, start := start + frame.height)
             for name in unchecked:
@@ -206,13 +207,26 @@ class DelimitedTable(TypedTable):
             except SlopewiseError:
                 self._without_strays(Chunk(0, b""))  # a word among numbers may head a second table
                 raise
-            for name in sums if batch.count else ():
-                if (values := frame[name]).dtype != pl.Float64:
-                    values = pl.Series(batch.numbers(name), nan_to_null=True)
-                sums[name], last[name] = sums[name] + float(values.sum()), values[-1]
+            if batch.count and sums:
+                columns = [batch.numbers(name) for name in sums]
+                total_at = sum_among(columns, places) if total_at is None else total_at
+                for name, values in zip(sums, columns, strict=True):
+                    parsed = (
+                        frame[name]
+                        if frame[name].dtype == pl.Float64
+                        else pl.Series(values, nan_to_null=True)
+                    )
+                    sums[name], last[name] = sums[name] + float(parsed.sum()), parsed[-1]
             yield frame, batch
-        if self._overrides.skip_footer is None and any(is_half(last[name], sums[name]) for name in last):
+        if any(is_half(last[name], sums[name]) for name in last):
             self._strays.survey(doubts_last=True)
+        if total_at is not None:
+            raise SlopewiseError(
+                f"The row at {self.locate(total_at)} equals the sums of the rows next to it, "
+                "so it looks like a total. Remove such rows, or keep them with ",
+                Advice("skip_footer", 0),
+                ".",
+            )
         self._checked.update(unchecked)
 
     def _refuse_ditto_marks(self, values: pl.Series, places: range) -> None:

@@ -1,11 +1,9 @@
 """Dask frames and arrays: the same pass, with each partition's work done where the partition lies."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from graphlib import CycleError, TopologicalSorter
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import polars as pl
@@ -18,6 +16,7 @@ from slopewise.table.sources.memory import MemoryTable
 from slopewise.table.sources.naming import raw
 from slopewise.table.sources.partition import Agreement, Outcome
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
+from slopewise.table.values.labels import merged_order
 
 Result = TypeVar("Result")
 FAN_IN = 8
@@ -151,22 +150,6 @@ def _common(dtypes: Sequence[pl.DataType]) -> pl.DataType:
             0
         ]
     return next((dtype for dtype in dtypes if dtype.is_nested()), pl.String())
-
-
-def merged_order(orders: Sequence[Sequence[str]]) -> list[str]:
-    """Partitions may each list only the levels that they have. pandas sorts those, unless told an order."""
-    levels = list(dict.fromkeys(chain(*orders)))
-    for key in (float, str):
-        with suppress(ValueError):
-            if all(sorted(order, key=key) == order for order in orders):
-                return sorted(levels, key=key)
-    graph: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(levels, ()))
-    for earlier, later in chain(*map(pairwise, orders)):
-        graph.add(later, earlier)
-    try:
-        return list(graph.static_order())
-    except CycleError:
-        return levels
 
 
 def _columns(

@@ -11,9 +11,9 @@ from slopewise.support.phrases import counted, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, ColumnType, Wanted
 from slopewise.table.sources.naming import Naming, raw
-from slopewise.table.sources.partitioned import merged_order
 from slopewise.table.sources.typed import TypedTable
 from slopewise.table.values.far import FAR_VALUE, Extremes, notes_on_far_values
+from slopewise.table.values.labels import merged_order
 from slopewise.table.values.spelling import Conventions
 
 

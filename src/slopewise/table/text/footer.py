@@ -12,16 +12,19 @@ _REMARK = re.compile(r"(sources?|notes?)\s*:|[*©]|\(\d+ rows", re.IGNORECASE)
 
 
 def remarks_in(tail: Sequence[Row], layout: Layout, width: int) -> int:
-    """How many of the last rows are remarks. They run from the highest sure one, with lone words below it."""
-    count = 0
+    """How many of the last rows are remarks. They run from the highest sure one, with only words below it."""
+    count, shape = 0, layout.shape
     for at in range(len(tail) - 1, 0, -1):
         row, above = tail[at], tail[at - 1]
         field, text = next((field, cell) for field, cell in enumerate(row.cells) if cell)
         is_word, is_alone = not is_value(text) and not is_blank_word(text), row.filled == 1 < width
-        is_odd = field in layout.shape.numeric or above.end + 1 < row.line or bool(label_in(above))
-        is_marked = _REMARK.match(text) and (is_alone or len(row.cells) != width or layout.shape.words(row))
-        if layout.comments.include(row) or is_marked or (is_word and is_alone and is_odd and " " in text):
+        is_set_off = above.end + 1 < row.line or bool(label_in(above))
+        is_lone_word, is_prose = is_word and is_alone, shape.words(row) > shape.values(row)
+        is_marked = _REMARK.match(text) and (is_alone or len(row.cells) != width or shape.words(row))
+        is_odd = is_lone_word and " " in text and (is_set_off or field in shape.numeric)
+        is_sentence = is_prose and is_set_off and len(row.text.split()) > width
+        if layout.comments.include(row) or is_marked or is_odd or is_sentence:
             count = len(tail) - at
-        elif not (is_word and is_alone):
+        elif not (is_lone_word or is_prose):
             break
     return count

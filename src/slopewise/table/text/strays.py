@@ -94,7 +94,8 @@ class Strays:
                 plain += 1
                 if MARK.match(row.cells[0]) and not self.layout.comments.marks_are_data and not notes:
                     text = f"{self.locate(row.line)}, {quoted(row.text, 40)}, fits the table and is data."
-                    is_unclear = bool(re.match(r"#\D", row.cells[0]))
+                    is_level = sum(each.cells[0] == row.cells[0] for each in self.layout.body) > 2
+                    is_unclear = bool(re.match(r"#\D", row.cells[0])) and not is_level
                     notes = [Note("marked_row", f"{text} To make it a comment, begin it '# '.", is_unclear)]
             has_title = row.filled == 1 < self.dialect.width and not (is_repeat or MARK.match(row.cells[0]))
             end = row.end

@@ -15,6 +15,7 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, quoted
 from slopewise.table.text.lines import Row
+from slopewise.table.text.sums import is_half
 
 # These are looked for on every line, and may stand beside a group's name.
 WORDS = {
@@ -80,6 +81,7 @@ def among(
     matches, lead = _matched(rows, pieces, foot)
     # A label that mostly fails is a level, and among many rows of a level one may match by luck.
     times, found, notes = Counter(each.kind for each in rows), list[Labelled](), []
+    uses = Counter(each.label for each in rows)
     kinds = {each.kind for each in rows if matches[each.piece][0] < BY_CHANCE and lead[each.kind] > 0}
     data = np.delete(pieces, [each.piece for each in rows], 0)
     largest = np.fmax.reduce(abs(data[:, [MIN, MAX]]), (0, 1), initial=0)
@@ -95,7 +97,8 @@ def among(
             is_summary |= bool(is_sure and count) and not (
                 are_pairs and run == foot and each.kind[1] and not found
             )
-            is_far = 2 * (abs(own[SUM]) > 1.5 * largest).sum() > own[COUNT].sum()
+            is_level = each.kind[1] and (uses[each.label] > 2 or len(rows) > foot)  # such as Total fat
+            is_far = not is_level and 2 * (abs(own[SUM]) > 1.5 * largest).sum() > own[COUNT].sum()
             if not each.label:
                 is_summary, sums = False, sum(map(is_half, own[SUM], own[SUM] + data[:, SUM].sum(0)))
                 doubt = "equals the sums of the rows above it" if sums > 1 and run > 3 else ""
@@ -202,12 +205,3 @@ def _compared(
         "sd": [np.sqrt(squares / (count - 1)), np.sqrt(squares / count)],
     }.get(statistic, [np.nan * mean])
     return abs(values - np.array(targets)).min(0), steps * 0.501, most - least
-
-
-def is_half(last: float | None, total: float) -> bool:
-    """Whether a column's last value is the sum of the others, as a spreadsheet might round it."""
-    return bool(
-        last
-        and np.isfinite(total)
-        and abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50))
-    )

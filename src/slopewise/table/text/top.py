@@ -14,7 +14,8 @@ MOST_ROWS_ABOVE, MOST_DETAILS = 200, 30
 
 _CENSORED = re.compile(r"[<>≤≥~].*\d.*|n\.?d\.?", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(in )?([kcmµnd]?[mglsvw]|[°º]?[cfk]|t|h|hrs?|hours?|min(ute)?s?|sec(ond)?s?|days?|weeks?"
+    r"[(\[].*[)\]]|<\w+>|\d+[sdn]"  # R and the USGS give each column's type
+    r"|(in )?([kcmµnd]?[mglsvw]|[°º]?[cfk]|t|h|hrs?|hours?|min(ute)?s?|sec(ond)?s?|days?|weeks?"
     r"|months?|y(ea)?rs?|lbs?|oz|in|ft|mi|mph|hp|[kmh]?pa|kwh?|hz|mol|ppm|sq ?ft|usd|eur|gbp|dollars|euros"
     r"|inches|feet|miles|pounds|(kilo|centi|milli)?(gram|met(re|er)|lit(re|er))s|percent|degrees"
     r"|count|pcs|units?|n|no\.?|text|date|[-%$€£])(\^?[23²³])?(/\w+)?",
@@ -126,7 +127,7 @@ def _after_details(rows: Sequence[Row], shape: Shape) -> int | None:
 
 def _outranks(row: Row, header: Row, shape: Shape) -> bool:
     """Whether a later row of words is a better header than an earlier one."""
-    if shape.values(row) > shape.values(header):
+    if shape.values(row) > shape.values(header) or (header.filled > 1 and RULE.fullmatch(row.text)):
         return False
     if shape.is_units(row) and row.line == header.end + 1 and header.filled >= row.filled:
         return row.filled == 1 < shape.filled or (

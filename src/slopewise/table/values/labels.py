@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -49,6 +52,22 @@ def in_numeric_order(labels: Collection[str]) -> list[str]:
     return sorted(labels)
 
 
+def merged_order(orders: Sequence[Sequence[str]]) -> list[str]:
+    """Each file or partition may list only its own levels. pandas sorts those, unless told an order."""
+    levels = list(dict.fromkeys(chain(*orders)))
+    for key in (float, str):
+        with suppress(ValueError):
+            if all(sorted(order, key=key) == order for order in orders):
+                return sorted(levels, key=key)
+    graph: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(levels, ()))
+    for earlier, later in chain(*map(pairwise, orders)):
+        graph.add(later, earlier)
+    try:
+        return list(graph.static_order())
+    except CycleError:
+        return levels
+
+
 def word_of(label: str) -> str | None:
     """What a word is however it was typed. Short codes and identifiers are not words."""
     if _IDENTIFIER.search(label):
@@ -72,7 +91,7 @@ def _is_erratic(label: str) -> bool:
 def key_of(label: str, words: bool) -> str | None:
     """Labels with one key are one level. Without `words`, only 1 and 1.0 are."""
     if whole := _WHOLE.fullmatch(label):
-        return whole[1]
+        return label if label.endswith(".00") else whole[1]  # among codes, 250.00 is not 250.0
     return word_of(label) if words else None
 
 
