@@ -8,7 +8,7 @@ import pytest
 from oracles import close, refuses, same_fit
 
 import slopewise as sw
-from slopewise.table.sources import queries, spool
+from slopewise.table.sources.lazy import queries, spool
 from slopewise.table.sources.opening import as_table
 
 

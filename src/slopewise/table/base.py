@@ -15,6 +15,7 @@ from slopewise.support.forks import require_polars
 from slopewise.support.notes import Note
 from slopewise.support.phrases import did_you_mean, named, quoted
 from slopewise.table.batch import Batch, ColumnType, Wanted, place_in_memory
+from slopewise.table.values.spelling import Conventions
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
@@ -53,6 +54,8 @@ class Table(ABC):
     paths: tuple[Path, ...] = ()
     arguments: tuple[str, ...] = ()  # how the command line would name and read these files
     in_memory: bool = False
+    is_partitioned: bool = False  # its rows lie elsewhere, and work goes to them
+    conventions = Conventions()
 
     @abstractmethod
     def kind(self, name: str) -> ColumnType:

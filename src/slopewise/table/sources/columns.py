@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Number
@@ -16,8 +17,8 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.level import level_label
 from slopewise.support.phrases import quoted
-from slopewise.table.sources.periods import period_starts
 from slopewise.table.values.labels import merged_order
+from slopewise.table.values.periods import period_starts
 
 MISSING_IN_R = -(2**31)
 EXACT_IN_FLOAT = 2**53  # past this, float64 runs whole numbers together
@@ -200,3 +201,8 @@ def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
     return type(value).__name__ in ("NAType", "NaTType") or (type(value) is int and value == MISSING_IN_R)
+
+
+def of_records(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}

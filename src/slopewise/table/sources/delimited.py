@@ -19,7 +19,7 @@ from slopewise.support.progress import progress
 from slopewise.table.batch import Batch, Wanted
 from slopewise.table.sources.overrides import Overrides
 from slopewise.table.sources.stored import StoredFile
-from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
+from slopewise.table.sources.typed import HEAD_ROWS, TypedTable, with_places
 from slopewise.table.text.chunk import Chunk, Dialect, Malformed, Numbers, columns_in, located, struck_out
 from slopewise.table.text.comments import MARK
 from slopewise.table.text.footer import remarks_in
@@ -28,8 +28,10 @@ from slopewise.table.text.layout import Layout, find_layout
 from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value
 from slopewise.table.text.records import as_utf8, whole_lines, whole_records
 from slopewise.table.text.strays import Strays
+from slopewise.table.text.summaries import question
 from slopewise.table.text.sums import is_half, sum_among
 from slopewise.table.values import numbers
+from slopewise.table.values.spelling import read_numbers
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
 FAST_TYPES = {"plain": pl.Float64(), "whole": pl.Int64()}
@@ -194,12 +196,11 @@ class DelimitedTable(TypedTable):
     def _read(
         self, wanted: Wanted, names: Sequence[str], typed: Numbers
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        convert, start, last = self.converter(wanted), 0, dict[str, float]()
+        convert, last = self.converter(wanted), dict[str, float]()
         unchecked = [name for name in wanted if name not in self._checked]
         checks_sums, total_at = self._overrides.skip_footer is None, None
         sums = {name: 0.0 for name in unchecked if checks_sums and wanted[name] == "number"}
-        for frame in self._frames(names, typed):
-            places = range(start, start := start + frame.height)
+        for frame, places in with_places(self._frames(names, typed)):
             for name in unchecked:
                 self._refuse_ditto_marks(frame[name], places)
             try:
@@ -221,12 +222,8 @@ class DelimitedTable(TypedTable):
         if any(is_half(last[name], sums[name]) for name in last):
             self._strays.survey(doubts_last=True)
         if total_at is not None:
-            raise SlopewiseError(
-                f"The row at {self.locate(total_at)} equals the sums of the rows next to it, "
-                "so it looks like a total. Remove such rows, or keep them with ",
-                Advice("skip_footer", 0),
-                ".",
-            )
+            doubt = f"The row at {self.locate(total_at)} equals the sums of the rows next to it. "
+            raise question(doubt, is_last=False)
         self._checked.update(unchecked)
 
     def _refuse_ditto_marks(self, values: pl.Series, places: range) -> None:
@@ -251,7 +248,17 @@ class DelimitedTable(TypedTable):
         if not verbatim:
             self.settle(self.names)
         for frame, batch in self._read(wanted, self.names, {}):
-            yield frame if verbatim else self.typed(frame), batch
+            yield frame if verbatim else pl.DataFrame(list(map(self._typed, frame))), batch
+
+    def _typed(self, values: pl.Series) -> pl.Series:
+        """A settled column as numbers or flags, where that loses nothing."""
+        spelling, counts = self._spellings[values.name], self._surveyed[values.name].counts
+        if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
+            return values
+        if spelling.form == "plain" and counts["whole"] == counts["values"] and not self.conventions.blanks:
+            return values.str.strip_chars().cast(pl.Int64, strict=False)
+        parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
+        return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
 
     def notes(self, names: Sequence[str]) -> list[Note]:
         return [*(note for notes in self._notes.values() for note in notes), *super().notes(names)]
@@ -282,7 +289,7 @@ class DelimitedTable(TypedTable):
 
 def _quotes_all_text(lines: Sequence[str], layout: Layout) -> bool:
     """Whether text is quoted and numbers are not, as R writes them."""
-    if layout.header is None or not lines[layout.header.line - 1].startswith('"'):
+    if layout.header is None or not layout.header_text.startswith('"'):
         return False
     unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines[layout.header.line - 1 :][:30]))
     cells = re.split(f"[{re.escape(layout.separator[0])}\n]", unquoted.partition('"')[0])

@@ -1,23 +1,23 @@
 """Paths and globs as a table: which files they name, and which format each has."""
 
+import codecs
 import glob
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import as_flags, quoted
 from slopewise.table.base import Table
-from slopewise.table.sources.categories import declared_in
-from slopewise.table.sources.delimited import DelimitedTable
-from slopewise.table.sources.jsons import is_json, open_json
-from slopewise.table.sources.lazy import scanned
 from slopewise.table.sources.overrides import LAYOUT, Overrides
 from slopewise.table.sources.several import SeveralTables
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import TypedTable
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\[\]])')
+_JSON_LITERAL = re.compile(rb'"(?:[^"\\]|\\.)*+"?|true|false|null|NaN|Infinity|\d[eE]')
 
 
 def is_paths(data: Any) -> bool:
@@ -49,7 +49,7 @@ def _matching(pattern: Path) -> list[Path]:
     raise SlopewiseError(f"No file matches {quoted(pattern, 200)}.")
 
 
-def _open_file(file: StoredFile, overrides: Overrides) -> Table:
+def _open_file(file: StoredFile, overrides: Overrides) -> TypedTable:
     """The format is known by the first bytes, since names mislead and standard input has none."""
     head = next(file.blocks(2**16), b"")
     is_binary = b"\0" in head  # a column may well be named PAR1
@@ -59,13 +59,29 @@ def _open_file(file: StoredFile, overrides: Overrides) -> Table:
         return open_workbook(file, overrides)
     table: TypedTable
     if is_binary and head.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+        from slopewise.table.sources.lazy.scans import scanned
+
         table = scanned(file, head)
-        table.declared = declared_in(table, file.plain_path(), head)
-    elif is_json(head):
+    elif _is_json(head):
+        from slopewise.table.sources.jsons import open_json
+
         table = open_json(file)
     else:
+        from slopewise.table.sources.delimited import DelimitedTable
+
         overrides.refuse(["sheet"], f"{file.title}, which is not a workbook")
         return DelimitedTable(file, overrides)
     overrides.refuse(LAYOUT, f"{file.title}, which is not a text table")
     table.conventions = overrides.conventions
     return table
+
+
+def _is_json(head: bytes) -> bool:
+    """Text whose first cell only looks like JSON goes on, after its brackets, to other cells."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    if not _JSON_START.match(head):
+        return False
+    first, ends, _ = head.lstrip().partition(b"\n")
+    bare = _JSON_LITERAL.sub(b"0", first).strip()
+    is_closed = sum(map(bare.count, b"[{")) == sum(map(bare.count, b"]}"))
+    return not ends or bare[-1] in b"[]{}," or not (is_closed or re.search(rb"[A-Za-z]", bare))

@@ -1,7 +1,7 @@
 """Tables that are already in memory: dicts, frames and arrays, read without copying."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,12 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, quoted
-from slopewise.table.base import BATCH_CELLS
+from slopewise.table.base import BATCH_CELLS, Result
 from slopewise.table.batch import Batch, ColumnType, Wanted
 from slopewise.table.sources.columns import as_column
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 from slopewise.table.values.series import numbers_as
 
-Result = TypeVar("Result")
 CELLS_WORTH_A_THREAD = 600_000
 FEWEST_BATCH_ROWS = 12_000
 
@@ -85,7 +84,7 @@ class MemoryTable(TypedTable):
         count += count % 2
         return [range(self.size * i // count, self.size * (i + 1) // count) for i in range(count)]
 
-    def _outside_matrix(self, wanted: Wanted) -> list[str]:
+    def outside_matrix(self, wanted: Wanted) -> list[str]:
         """The columns that are read one by one."""
         if set(wanted.values()) == {"number"} and len(wanted) > len(self._given):  # a matrix may be very wide
             return [name for name in self._given if name in wanted]
@@ -94,7 +93,7 @@ class MemoryTable(TypedTable):
     def loader(self, wanted: Wanted) -> Callable[[range], Batch]:
         in_matrix = self._matrix_columns
         column_of = self.series if self.conventions.in_file else self.column
-        loose = {name: column_of(name) for name in self._outside_matrix(wanted)}
+        loose = {name: column_of(name) for name in self.outside_matrix(wanted)}
         arrays = {name: column for name, column in loose.items() if isinstance(column, np.ndarray)}
         series = {name: column for name, column in loose.items() if isinstance(column, pl.Series)}
         convert = self.converter({name: wanted[name] for name in series})
@@ -105,11 +104,9 @@ class MemoryTable(TypedTable):
             columns = {name: numbers_as(array[rows], wanted[name]) for name, array in arrays.items()}
             if series:
                 columns |= convert({name: column[rows] for name, column in series.items()}, span).columns
-            return (
-                Batch(span, columns)
-                if matrix is None
-                else Batch(span, columns, matrix=matrix[rows], matrix_columns=in_matrix)
-            )
+            if matrix is None:
+                return Batch(span, columns)
+            return Batch(span, columns, matrix=matrix[rows], matrix_columns=in_matrix)
 
         return load
 

@@ -13,14 +13,11 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, named, quoted, unused_name
 from slopewise.table.base import Table
-from slopewise.table.sources import graphs
 from slopewise.table.sources.alignment import check_aligned
-from slopewise.table.sources.columns import as_array, library_of
+from slopewise.table.sources.columns import as_array, library_of, of_records
 from slopewise.table.sources.files import is_paths, open_files
 from slopewise.table.sources.memory import MemoryTable
 from slopewise.table.sources.overrides import Overrides
-from slopewise.table.sources.partitioned import PartitionedTable
-from slopewise.table.sources.queries import QueryTable
 
 
 def as_table(data: Any, one_pass: bool = False) -> Table:
@@ -32,8 +29,12 @@ def as_table(data: Any, one_pass: bool = False) -> Table:
         require_polars()
         return open_files(data, Overrides())
     if isinstance(data, pl.LazyFrame):
+        from slopewise.table.sources.lazy.queries import QueryTable
+
         return QueryTable(data, one_pass)
     if _is_frame(data, "dask"):
+        from slopewise.table.sources.partitioned import PartitionedTable, graphs
+
         return PartitionedTable([str(name) for name in data.columns], graphs.of_frame(data, in_memory))
     return in_memory(data)
 
@@ -80,10 +81,7 @@ def columns_of(data: Any) -> dict[str, Any] | None:
     elif isinstance(data, np.ndarray) and data.dtype.names:
         pairs = [(name, data[name]) for name in data.dtype.names]
     elif isinstance(data, list) and data and all(isinstance(record, Mapping) for record in data):
-        pairs = [
-            (name, [record.get(name) for record in data])
-            for name in {name: None for record in data for name in record}
-        ]
+        pairs = list(of_records(data).items())
     else:
         return None
     columns = {str(name): values for name, values in pairs}
@@ -103,6 +101,8 @@ def _paired(inputs: Mapping[Any, Any]) -> Mapping[Any, Any]:
     """Inputs that are to be paired by position, all in memory."""
     libraries = [library_of(values) for values in inputs.values()]
     if "dask" in libraries:
+        from slopewise.table.sources.partitioned import graphs
+
         return _paired(graphs.brought_here(inputs))
     if libraries.count("pandas") > 1:
         check_aligned(inputs)
@@ -123,6 +123,8 @@ def of_arrays(
         **others,
     }
     if library_of(predictors) == "dask":
+        from slopewise.table.sources.partitioned import PartitionedTable, graphs
+
         own = (
             [str(name) for name in predictors.columns]
             if has_named_columns(predictors)
@@ -147,9 +149,7 @@ def of_arrays(
         return SparseTable(others, predictors.tocsr(), own), own
     if _is_frame(predictors, "pandas") and len(set(predictors.dtypes)) > 1:
         own = _positional(predictors.shape[1], names)
-        return MemoryTable(
-            {name: values for name, (_, values) in zip(own, predictors.items(), strict=True)} | dict(others)
-        ), own
+        return MemoryTable({name: predictors.iloc[:, at] for at, name in enumerate(own)} | dict(others)), own
     is_series = isinstance(predictors, pl.Series) or (
         library_of(predictors) == "pandas" and predictors.ndim == 1
     )

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
+import polars as pl
+
 from slopewise.options import whole_number
 from slopewise.support.advice import Advice, between
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
 from slopewise.table.text.lines import SPACES
-from slopewise.table.values.spelling import Conventions, check_conventions
+from slopewise.table.values import dates
+from slopewise.table.values.spelling import Conventions
 
 _NAMED_SEPARATORS = {
     "tab": "\t",
@@ -50,7 +53,23 @@ class Overrides:
             raise SlopewiseError(
                 Advice("exact_levels"), f" must be True or False, not {self.exact_levels!r}."
             )
-        check_conventions(self.conventions)
+        if self.decimal not in (None, ".", ","):
+            raise SlopewiseError(Advice("decimal"), f" must be '.' or ',', not {quoted(self.decimal)}.")
+        if self.thousands is not None and (
+            self.thousands not in (",", ".", " ", "'", "_") or self.thousands == self.decimal
+        ):
+            raise SlopewiseError(
+                Advice("thousands"),
+                " must be a comma, point, space, apostrophe or underscore, and not the decimal mark.",
+            )
+        if self.date_format is not None:
+            try:
+                dates.with_format(pl.Series(["0"]), self.date_format)
+            except pl.exceptions.PolarsError:
+                raise SlopewiseError(
+                    Advice("date_format"),
+                    f" {quoted(self.date_format)} is not a format such as '%d/%m/%Y %H:%M'.",
+                ) from None
 
     @property
     def conventions(self) -> Conventions:

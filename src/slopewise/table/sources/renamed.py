@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,11 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
 from slopewise.support.phrases import quoted
-from slopewise.table.base import Table
+from slopewise.table.base import Result, Table
 from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
-from slopewise.table.sources.naming import notes_on_respelling, raw, with_levels
-from slopewise.table.values.labels import KnownLevels, in_numeric_order, is_code, number_of, numeral_of
+from slopewise.table.naming import notes_on_respelling, raw, with_levels
+from slopewise.table.values.labels import KnownLevels, in_numeric_order, numeral_of, quantity_of
 from slopewise.table.values.series import series_of
-from slopewise.table.values.spelling import Conventions
-
-Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
@@ -52,7 +48,7 @@ class _Matching:
     def _name_of(self, label: Level) -> Level:
         meant = self.known.meant_by(label)
         if meant is None and not self.known.are_text:
-            number = number_of(label) if isinstance(label, str) and not is_code(label) else None
+            number = quantity_of(label) if isinstance(label, str) else None
             return label if number is None else number
         if meant is None:
             meant = level_label(label) if self.role == "text" else numeral_of(level_label(label))
@@ -63,11 +59,8 @@ class _Matching:
 
     def _refuse_codes(self, labels: Labels) -> None:
         texts = [level for level in labels.present() if isinstance(level, str)]
-        values = [None if is_code(text) else number_of(text) for text in texts]
         if odd := [
-            text
-            for text, value in zip(texts, values, strict=True)
-            if value is None or level_label(value) != text
+            text for text in texts if (value := quantity_of(text)) is None or level_label(value) != text
         ]:
             raise SlopewiseError(
                 f"The fit's levels of {quoted(self.name)} are numbers, so the label {quoted(min(odd))} "
@@ -82,7 +75,7 @@ class RenamedTable(Table):
         """`own` gives the table's name for each column, and `levels` the fit's role and levels for some."""
         self.table, self.own = table, own
         self.names, self.title, self.size, self.paths = list(own), table.title, table.size, table.paths
-        words = not getattr(table, "conventions", Conventions()).exact_levels
+        words = not table.conventions.exact_levels
         self._matchings = {
             name: _Matching(name, role, KnownLevels(each, words)) for name, (role, each) in levels.items()
         }
@@ -96,11 +89,8 @@ class RenamedTable(Table):
             return own
         if own:
             return list(dict.fromkeys(matching.respelled.get(level, level) for level in own))
-        return (
-            in_numeric_order({*map(str, matching.known.levels), *matching.unseen})
-            if matching.role == "level"
-            else ()
-        )
+        codes = {*map(str, matching.known.levels), *matching.unseen} if matching.role == "level" else ()
+        return in_numeric_order(codes)
 
     def _reading(self, wanted: Wanted) -> tuple[Wanted, Callable[[Batch], Batch]]:
         """What to ask of the table, and what to do to its batches. That may be sent to a worker."""

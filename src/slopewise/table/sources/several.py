@@ -10,21 +10,19 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, quoted
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, ColumnType, Wanted
-from slopewise.table.sources.naming import Naming, raw
+from slopewise.table.naming import Naming, raw
 from slopewise.table.sources.typed import TypedTable
 from slopewise.table.values.far import FAR_VALUE, Extremes, notes_on_far_values
 from slopewise.table.values.labels import merged_order
-from slopewise.table.values.spelling import Conventions
 
 
 class SeveralTables(Table):
-    def __init__(self, tables: Sequence[Table]) -> None:
+    def __init__(self, tables: Sequence[TypedTable]) -> None:
         self._tables, self._sizes = tables, dict[int, int]()
         self.title = f"the {counted(len(tables), 'file')}"
         self.paths = tuple(path for table in tables for path in table.paths)
         self.names = list(tables[0].names)
-        self._typed = [table for table in tables if isinstance(table, TypedTable)]
-        self.conventions = self._typed[0].conventions if self._typed else Conventions()
+        self.conventions = tables[0].conventions
         self._naming = Naming(self.conventions.merges_words)
         for at, table in enumerate(tables[1:], 1):
             self.names += [
@@ -33,10 +31,9 @@ class SeveralTables(Table):
 
     def kind(self, name: str) -> ColumnType:
         own = [(table, table.resolve(name)) for table in self._tables]
-        typed = [(table, each) for table, each in own if isinstance(table, TypedTable)]
-        if any(table.is_categorical(each) for table, each in typed):
+        if any(table.is_categorical(each) for table, each in own):
             return "text"
-        texts_of = [(table, each) for table, each in typed if table.dtype(each) == pl.String]
+        texts_of = [(table, each) for table, each in own if table.dtype(each) == pl.String]
         if len({table.spelling(each) for table, each in texts_of}) > 1:
             texts_of[0][0].agree_with(texts_of)
         kinds = {table.kind(each): table for table, each in own}
@@ -112,7 +109,7 @@ class SeveralTables(Table):
         ]
         extremes = {
             name: sum(
-                filter(None, (table.extremes(table.resolve(name)) for table in self._typed)), Extremes()
+                filter(None, (table.extremes(table.resolve(name)) for table in self._tables)), Extremes()
             )
             for name in names
         }

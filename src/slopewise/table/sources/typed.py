@@ -5,7 +5,7 @@ column is surveyed and the job starts again, so one type holds for all rows and 
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import RLock
@@ -20,12 +20,11 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import named, quoted
 from slopewise.table.base import Reread, Table
 from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
-from slopewise.table.sources.naming import Naming, raw
+from slopewise.table.naming import Naming, raw
 from slopewise.table.values import numbers
 from slopewise.table.values.far import Extremes, Watch, notes_on_far_values
 from slopewise.table.values.series import date_level, from_typed, text_labels, tidy_level
 from slopewise.table.values.spelling import (
-    Conventions,
     Evidence,
     Spelling,
     decide,
@@ -39,8 +38,13 @@ from slopewise.table.values.spelling import (
 HEAD_ROWS = 1_000
 
 
+def with_places(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, range]]:
+    start = 0
+    for frame in frames:
+        yield frame, range(start, start := start + frame.height)
+
+
 class TypedTable(Table):
-    conventions = Conventions()
     # Columns that a file declares to be categories, beyond what their types say, and how to find each order.
     declared: Mapping[str, Callable[[], Sequence[str]]] = {}
 
@@ -65,6 +69,17 @@ class TypedTable(Table):
     @abstractmethod
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These text columns from end to end."""
+
+    def read(self, wanted: Wanted, frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        convert = self.converter(wanted)
+        for frame, places in with_places(frames):
+            yield frame, convert(frame.to_dict(), places)
+
+    def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        return self.read(wanted, self.texts(self.names))
+
+    def text_columns(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.dtype(name) == pl.String]
 
     def kind(self, name: str) -> ColumnType:
         dtype = self.dtype(name)
@@ -113,7 +128,7 @@ class TypedTable(Table):
 
     def settle(self, names: Sequence[str]) -> None:
         with self._lock:
-            names = [name for name in names if self.dtype(name) == pl.String and name not in self._surveyed]
+            names = [name for name in self.text_columns(names) if name not in self._surveyed]
             totals = dict.fromkeys(names, Evidence())
             for frame in self.texts(names) if names else ():
                 totals = {
@@ -144,7 +159,7 @@ class TypedTable(Table):
 
     @cached_property
     def _mark_of_other_columns(self) -> str | None:
-        texts = [name for name in self.names if self.dtype(name) == pl.String][:50]
+        texts = self.text_columns(self.names)[:50]
         marks = {mark_shown(evidence_in(self.head(name)[0], self.conventions)) for name in texts} - {None}
         return marks.pop() if len(marks) == 1 else None
 
@@ -166,7 +181,7 @@ class TypedTable(Table):
 
     def converter(self, wanted: Wanted) -> Callable[[Mapping[str, pl.Series], range], Batch]:
         """Reads every batch of one pass by the spellings that hold as the pass begins."""
-        spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+        spellings = {name: self.spelling(name) for name in self.text_columns(wanted)}
         roles, with_levels = raw(wanted), self.naming.for_pass(self, wanted)
         watches = {
             name: self._watches.setdefault((name, spellings.get(name)), Watch())
@@ -239,25 +254,6 @@ class TypedTable(Table):
         self.settle([name])
         if self._spellings.get(name, guess) != guess:
             raise Reread
-
-    def typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Settled text columns as numbers or dates, where that loses nothing."""
-
-        def typed_column(values: pl.Series) -> pl.Series:
-            spelling = self._spellings[values.name]
-            counts = self._surveyed[values.name].counts
-            if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
-                return values
-            if (
-                spelling.form == "plain"
-                and counts["whole"] == counts["values"]
-                and not self.conventions.blanks
-            ):
-                return values.str.strip_chars().cast(pl.Int64, strict=False)
-            parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
-            return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
-
-        return pl.DataFrame([typed_column(values) for values in frame])
 
 
 def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:

@@ -38,10 +38,8 @@ class Comments:
 def holds_names(comment: str, lines: Sequence[str], separator: str) -> bool:
     """Whether a comment has one name for each column of these lines, set out as their values are."""
     width = max((len(row.cells) for row in rows_of(lines, separator)), default=0)
-    cells, text = (
-        next(rows_of([comment], separator)).cells,
-        MARK.sub("", comment.lstrip()).rjust(len(comment)),
-    )
+    cells = next(rows_of([comment], separator)).cells
+    text = MARK.sub("", comment.lstrip()).rjust(len(comment))
     if separator not in ALIGNED:
         is_prose = f"{separator} " not in "".join(lines) and re.search(r"\w \w.*, |, .*\w \w|: ", text)
         return sum(map(bool, cells)) >= max(2, width - 1) and not is_prose and not any(map(is_value, cells))

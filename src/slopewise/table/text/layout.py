@@ -91,13 +91,7 @@ def _with_separator(lines: Sequence[str], separator: str, header_row: int | None
         at, has_header = sum(row.line < header_row for row in rows), header_row > 0
     header = rows[at] if has_header and at < len(rows) else None
     after = [row for row in rows[at + bool(header) :] if not comments.include(row)]
-    units = None
-    if (
-        header
-        and after[1:]
-        and (shape.is_units(first := after[0]) or (shape.is_labels(first) and shape.words(first) > 1))
-    ):
-        units = after.pop(0)
+    units = after.pop(0) if header and after[1:] and shape.could_be_units(after[0]) else None
     above = [row for row in every if not after or row.line < after[0].line]
     above = [row for row in above if row.line not in (header and header.line, units and units.line)]
     return Layout(

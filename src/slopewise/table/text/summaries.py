@@ -109,14 +109,8 @@ def among(
                 doubt = "looks like a subtotal or total, but is not the sum of its rows" if is_likely else ""
             where = f"{locate(each.row.line)}, {quoted(each.row.text, 40)},"
             if doubt and refuses:
-                is_last = each is rows[-1] and run == foot
-                fix = (
-                    Message("Leave it out with ", Advice("skip_footer", 1)) if is_last else "Remove such rows"
-                )
                 where = where if each.label else f"The last row, l{where[1:]}"
-                raise SlopewiseError(
-                    f"{where} {doubt}. ", fix, ", or keep it with ", Advice("skip_footer", 0), "."
-                )
+                raise question(f"{where} {doubt}. ", is_last=each is rows[-1] and run == foot)
             if is_summary:
                 found.append(each)
             elif each.statistic in WORDS and times[each.kind] == 1:
@@ -127,12 +121,14 @@ def among(
     return totals + others, notes + skipped("skipped_footer", "as an average or other summary", others)
 
 
+def question(doubt: str, is_last: bool) -> SlopewiseError:
+    fix = Message("Leave it out with ", Advice("skip_footer", 1)) if is_last else "Remove such rows"
+    return SlopewiseError(doubt, fix, ", or keep it with ", Advice("skip_footer", 0), ".")
+
+
 def skipped(code: str, why: str, rows: Sequence[Row]) -> list[Note]:
-    which = counted(len(rows), "row")
-    return [
-        Note(code, f"Skipped {which} {why}, from line {row.line}: {quoted(row.text, 40)}.")
-        for row in rows[:1]
-    ]
+    starts = [f"from line {row.line}: {quoted(row.text, 40)}" for row in rows[:1]]
+    return [Note(code, f"Skipped {counted(len(rows), 'row')} {why}, {start}.") for start in starts]
 
 
 def _matched(
@@ -188,11 +184,8 @@ def _compared(
     count, total = counts.sum(0), part[:, SUM].sum(0)
     if statistic == "sum":  # the rows may have been rounded after they were added up
         is_a_row = (values == least) | (values == most)
-        return (
-            abs(values - total),
-            steps * np.sqrt(count) / 2,
-            np.where(is_a_row, 0, abs(values) + most - least),
-        )
+        spread = np.where(is_a_row, 0, abs(values) + most - least)
+        return abs(values - total), steps * np.sqrt(count) / 2, spread
     mean, medians = total / count, part[:, MEDIAN]
     squares = np.nansum((counts - 1) * part[:, VARIANCE], 0)
     squares += np.nansum(counts * (part[:, SUM] / counts - mean) ** 2, 0)

@@ -11,11 +11,9 @@ FEWEST_ROWS, MOST_COLUMNS, BY_CHANCE = 3, 8, 2e-4
 
 def is_half(last: float | None, total: float) -> bool:
     """Whether a column's last value is the sum of the others, as a spreadsheet might round it."""
-    return bool(
-        last
-        and np.isfinite(total)
-        and abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50))
-    )
+    if not (last and np.isfinite(total)):
+        return False
+    return abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50))
 
 
 def sum_among(columns: Sequence[Array], places: range) -> int | None:

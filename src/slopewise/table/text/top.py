@@ -61,6 +61,9 @@ class Shape:
         has_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells) - 1 >= 0
         return (has_units and self.is_labels(row)) or bool(RULE.fullmatch("".join(row.cells)))
 
+    def could_be_units(self, row: Row) -> bool:
+        return self.is_units(row) or (self.is_labels(row) and self.words(row) > 1)
+
     def is_numbered_header(self, row: Row) -> bool:
         """Years, or the 0, 1, 2... that pandas gives to columns without names."""
         cells, names = self.cells(row), [cell for cell in row.cells if cell]
@@ -83,12 +86,8 @@ def find_header(rows: Sequence[Row], shape: Shape) -> tuple[int, bool]:
     header, first_data, data_rows = _after_details(rows, shape), None, 0
     for at in range(0 if header is None else header + 1, min(len(rows), MOST_ROWS_ABOVE)):
         row, named = rows[at], 0 if header is None else rows[header].filled
-        if (
-            named
-            and shape.values(row)
-            and row.filled >= shape.filled
-            and (not shape.words(row) or named >= shape.filled - 1)
-        ):
+        is_full_of_values = shape.values(row) and row.filled >= shape.filled
+        if named and is_full_of_values and (not shape.words(row) or named >= shape.filled - 1):
             break
         if shape.words(row) or (header is None and first_data is None and shape.is_numbered_header(row)):
             may_follow = first_data is None or (shape.is_labels(row) and row.filled >= shape.filled)

@@ -12,10 +12,8 @@ _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?:(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+){2}\d{1,4}"
 _OUTLINE = rf"{_WEEKDAY}({_DAY})(?:[t ,]+(\d\d?:\d\d[-+\d:. acgmptuz]*))?$"
 _HAS_OUTLINE = re.compile(_OUTLINE)
-_FORMATS = {
-    "day": ("%d %m %Y", "%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d"),
-    "month": ("%m %d %Y", "%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d"),
-}
+_UNAMBIGUOUS = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d")
+_FORMATS = {"day": ("%d %m %Y", *_UNAMBIGUOUS), "month": ("%m %d %Y", *_UNAMBIGUOUS)}
 
 
 def looks_like_date(cell: str) -> bool:

@@ -41,8 +41,9 @@ def number_of(label: str) -> int | float | None:
     return value if label.lower().partition("e")[0].strip("-+.0") else 0
 
 
-def is_code(numeral: str) -> bool:
-    return _CODE.match(numeral) is not None
+def quantity_of(label: str) -> int | float | None:
+    """The value of a numeral that is not a code."""
+    return None if _CODE.match(label) else number_of(label)
 
 
 def in_numeric_order(labels: Collection[str]) -> list[str]:
@@ -137,7 +138,7 @@ class KnownLevels:
             return self._by_key(value) or _only(self._by_value.get(FLAGS[value.lower()], []))
         if self.are_text:
             return numeral if (numeral := numeral_of(value)) in self.levels else self._by_key(value)
-        number = None if is_code(value) else number_of(value)
+        number = quantity_of(value)
         return None if number is None else number if number in self.levels else self.meant_by(number)
 
     @property

@@ -9,7 +9,6 @@ from typing import Literal
 import polars as pl
 
 from slopewise.support.advice import Advice, Message, between
-from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import named, quoted
 from slopewise.table.batch import ColumnType
 from slopewise.table.values import dates, numbers
@@ -243,35 +242,11 @@ def remark_on(spelling: Spelling) -> str:
         return f"dates were read with the {spelling.form} first"
     if spelling.form != "number":
         return ""
-    value = read_numbers(pl.Series([spelling.example]), spelling, Conventions())[0][0]
     if spelling.unit == "%":
         return "percent signs were dropped, so 5% is 5"
+    if spelling.decimal == ",":
+        return "numbers were read with a decimal comma"
+    value = read_numbers(pl.Series([spelling.example]), spelling, Conventions())[0][0]
     return (
-        "numbers were read with a decimal comma"
-        if spelling.decimal == ","
-        else (
-            f"{quoted(spelling.example)} was read as {value:.15g}"
-            if value is not None
-            else "separators were dropped"
-        )
+        "separators were dropped" if value is None else f"{quoted(spelling.example)} was read as {value:.15g}"
     )
-
-
-def check_conventions(conventions: Conventions) -> None:
-    if conventions.decimal not in (None, ".", ","):
-        raise SlopewiseError(Advice("decimal"), f" must be '.' or ',', not {quoted(conventions.decimal)}.")
-    if conventions.thousands is not None and (
-        conventions.thousands not in (",", ".", " ", "'", "_") or conventions.thousands == conventions.decimal
-    ):
-        raise SlopewiseError(
-            Advice("thousands"),
-            " must be a comma, point, space, apostrophe or underscore, and not the decimal mark.",
-        )
-    if conventions.date_format is not None:
-        try:
-            dates.with_format(pl.Series(["0"]), conventions.date_format)
-        except pl.exceptions.PolarsError:
-            raise SlopewiseError(
-                Advice("date_format"),
-                f" {quoted(conventions.date_format)} is not a format such as '%d/%m/%Y %H:%M'.",
-            ) from None

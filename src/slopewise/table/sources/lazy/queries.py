@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
+from slopewise.table.base import Result
 from slopewise.table.batch import Batch, Wanted
-from slopewise.table.sources.checksums import Checksums, checksums_of
-from slopewise.table.sources.lazy import LazyTable, batch_rows
-from slopewise.table.sources.spool import Spool
+from slopewise.table.sources.lazy.checksums import Checksums, checksums_of
+from slopewise.table.sources.lazy.scans import LazyTable, batch_rows
+from slopewise.table.sources.lazy.spool import Spool
+from slopewise.table.sources.typed import with_places
 
-Result = TypeVar("Result")
 _SOURCE = re.compile(r"(Parquet|Ipc|Csv|NDJson) SCAN |DF \[|PROJECT |ESTIMATED ROWS|SLICE|ROW_INDEX")
 _STEP = re.compile(r"SELECT |WITH_COLUMNS:|FILTER |FROM$|\[")
 _CALL = re.compile(r"(\w+)\(")
@@ -79,13 +79,12 @@ class QueryTable(LazyTable):
         return self.texts(names)
 
     def _checked(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        self._rows, start = self._rows or batch_rows(names), 0
-        for frame in self.streamed(names, self._rows):
-            places = range(start, start := start + frame.height)
-            if self._count is not None and start > self._count:
+        self._rows, places = self._rows or batch_rows(names), range(0)
+        for frame, places in with_places(self.streamed(names, self._rows)):
+            if self._count is not None and places.stop > self._count:
                 break
             self._checksums.compare(places, checksums_of(frame.to_dict(), frame.height))
             yield frame
-        if self._count not in (None, start):
+        if self._count not in (None, places.stop):
             raise SlopewiseError(self._checksums.refusal)
-        self._count = start
+        self._count = places.stop

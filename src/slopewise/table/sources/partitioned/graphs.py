@@ -18,9 +18,9 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
 from slopewise.table.sources.alignment import index_of, misaligned
 from slopewise.table.sources.columns import as_array, library_of
+from slopewise.table.sources.lazy.spool import writing_temporary_rows
 from slopewise.table.sources.memory import MemoryTable, check_lengths
-from slopewise.table.sources.partition import frame_of
-from slopewise.table.sources.spool import writing_temporary_rows
+from slopewise.table.sources.partitioned.partition import frame_of
 
 # These tasks give their rows in the order in which they happened to arrive.
 _SHUFFLE = re.compile(r"diskshuffle|p2pshuffle|hashjoinp2p")

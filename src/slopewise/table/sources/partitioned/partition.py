@@ -11,7 +11,7 @@ import polars as pl
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.table.batch import Batch, Wanted, place_in_memory
-from slopewise.table.sources.checksums import Checksum, checksums_of
+from slopewise.table.sources.lazy.checksums import Checksum, checksums_of
 from slopewise.table.sources.memory import MemoryTable
 from slopewise.table.values.spelling import Evidence, Spelling
 
@@ -45,7 +45,7 @@ class _Contradiction(Exception):
 
 class _Partition(MemoryTable):
     def __init__(self, table: MemoryTable, places: range, agreed: Agreement) -> None:
-        texts = {name: as_type(table.series(name), pl.String()) for name in agreed.spellings}
+        texts = {name: _as_type(table.series(name), pl.String()) for name in agreed.spellings}
         super().__init__({**table._given, **texts}, table._matrix, list(table._matrix_columns))
         self._places = places
         self._spellings, self._surveyed = dict(agreed.spellings), dict(agreed.surveyed)
@@ -58,18 +58,8 @@ class _Partition(MemoryTable):
     def locate(self, place: int) -> str:
         return place_in_memory(self._places.start + place)
 
-    def outcome(self, wanted: Wanted, work: Callable[[Batch], Any]) -> Outcome:
-        try:
-            batch = replace(self.loader(wanted)(range(self.size)), places=self._places)
-        except _Contradiction as contradiction:
-            return Outcome(contradicted=frozenset(contradiction.args))
-        columns = {name: self.column(name) for name in self._outside_matrix(wanted)}
-        if batch.matrix is not None:
-            columns["\0matrix"] = batch.matrix
-        return Outcome(work(batch), ((self._places, checksums_of(columns, self.size)),))
 
-
-def placed(as_table: Callable[[Any], MemoryTable], part: Any, places: range) -> MemoryTable:
+def _placed(as_table: Callable[[Any], MemoryTable], part: Any, places: range) -> MemoryTable:
     table = as_table(part)
     if table.size != len(places):
         raise SlopewiseError(CHANGED)
@@ -84,7 +74,27 @@ def worked(
     part: Any,
     places: range,
 ) -> Outcome:
-    return _Partition(placed(as_table, part, places), places, agreed).outcome(wanted, work)
+    table = _Partition(_placed(as_table, part, places), places, agreed)
+    try:
+        batch = replace(table.loader(wanted)(range(table.size)), places=places)
+    except _Contradiction as contradiction:
+        return Outcome(contradicted=frozenset(contradiction.args))
+    columns = {name: table.column(name) for name in table.outside_matrix(wanted)}
+    if batch.matrix is not None:
+        columns["\0matrix"] = batch.matrix
+    return Outcome(work(batch), ((places, checksums_of(columns, table.size)),))
+
+
+def fetched(
+    as_table: Callable[[Any], MemoryTable],
+    dtypes: Mapping[str, pl.DataType | None],
+    rows: int | None,
+    part: Any,
+    places: range,
+) -> pl.DataFrame:
+    """The columns in `dtypes`, with the types that they have in the whole table."""
+    frame = frame_of(_placed(as_table, part, places), list(dtypes))[:rows]
+    return pl.DataFrame({each.name: _as_type(each, dtypes[each.name] or each.dtype) for each in frame})
 
 
 def merged(combine: Callable[[Any, Any], Any], a: Outcome, b: Outcome) -> Outcome:
@@ -113,7 +123,7 @@ def dtype_in(table: MemoryTable, name: str) -> pl.DataType:
     return _series(table, name).dtype
 
 
-def as_type(values: pl.Series, dtype: pl.DataType) -> pl.Series:
+def _as_type(values: pl.Series, dtype: pl.DataType) -> pl.Series:
     if values.dtype.is_float() and dtype == pl.String:
         values = values.fill_nan(None)
     return (values.cast(pl.String) if isinstance(dtype, pl.Enum) else values).cast(dtype)

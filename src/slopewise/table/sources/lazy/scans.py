@@ -1,7 +1,7 @@
 """Tables that Polars streams by itself: Parquet, Arrow and JSON Lines."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from slopewise.support.progress import progress
 from slopewise.table.base import BATCH_CELLS
 from slopewise.table.batch import Batch, Wanted
 from slopewise.table.sources.columns import understood
+from slopewise.table.sources.lazy.categories import declared_in
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 
@@ -40,7 +41,7 @@ class LazyTable(TypedTable):
 
     @cached_property
     def _text_head(self) -> pl.DataFrame:
-        texts = pl.selectors.by_name(*[name for name in self.names if self.dtype(name) == pl.String])
+        texts = pl.selectors.by_name(*self.text_columns(self.names))
         return next(self._stream(self._frame.select(texts).head(HEAD_ROWS), HEAD_ROWS + 1))
 
     def head(self, name: str) -> tuple[pl.Series, bool]:
@@ -76,16 +77,8 @@ class LazyTable(TypedTable):
                 yield batch
                 advance(done := done + batch.height)
 
-    def _read(self, wanted: Wanted, frames: Iterator[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        convert, start = self.converter(wanted), 0
-        for frame in frames:
-            yield frame, convert(frame.to_dict(), range(start, start := start + frame.height))
-
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        return (batch for _, batch in self._read(wanted, self.numbered(list(wanted))))
-
-    def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        return self._read(wanted, self.texts(self.names))
+        return (batch for _, batch in self.read(wanted, self.numbered(list(wanted))))
 
 
 def batch_rows(names: Sequence[str]) -> int:
@@ -97,12 +90,12 @@ def _understood(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def scanned(file: StoredFile, head: bytes) -> LazyTable:
-    path = file.plain_path()
-    if head.startswith(b"PAR1"):
-        return LazyTable(pl.scan_parquet(path, glob=False, hive_partitioning=False), file, is_counted=True)
-    if head.startswith(b"ARROW1"):
-        return LazyTable(pl.scan_ipc(path, glob=False, hive_partitioning=False), file, is_counted=True)
-    return LazyTable(
-        pl.defer(lambda: pl.read_ipc_stream(path), schema=lambda: pl.read_ipc_stream(path, n_rows=0).schema),
-        file,
-    )
+    path = file.plain_path()  # once: a gzipped file is unpacked for each call
+    if head.startswith((b"PAR1", b"ARROW1")):
+        scan = pl.scan_parquet if head.startswith(b"PAR1") else pl.scan_ipc
+        table = LazyTable(scan(path, glob=False, hive_partitioning=False), file, is_counted=True)
+    else:
+        read = partial(pl.read_ipc_stream, path)
+        table = LazyTable(pl.defer(read, schema=lambda: read(n_rows=0).schema), file)
+    table.declared = declared_in(table, path, head)
+    return table

@@ -4,25 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
+from slopewise.table.base import Result
 from slopewise.table.batch import Batch, ColumnType, Wanted
-from slopewise.table.sources import partition
-from slopewise.table.sources.checksums import Checksums
-from slopewise.table.sources.graphs import Partitions, compute, delayed
+from slopewise.table.naming import raw
+from slopewise.table.sources.lazy.checksums import Checksums
 from slopewise.table.sources.memory import MemoryTable
-from slopewise.table.sources.naming import raw
-from slopewise.table.sources.partition import Agreement, Outcome
+from slopewise.table.sources.partitioned import partition
+from slopewise.table.sources.partitioned.graphs import Partitions, compute, delayed
+from slopewise.table.sources.partitioned.partition import Agreement, Outcome
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 from slopewise.table.values.labels import merged_order
 
-Result = TypeVar("Result")
 FAN_IN = 8
 
 
 class PartitionedTable(TypedTable):
+    is_partitioned = True
     size: int
 
     def __init__(self, names: Sequence[str], partitions: Partitions) -> None:
@@ -52,19 +53,19 @@ class PartitionedTable(TypedTable):
 
     @cached_property
     def _text_head(self) -> pl.DataFrame:
-        return next(self.texts([name for name in self._dtypes if self.dtype(name) == pl.String], HEAD_ROWS))
+        return next(self.texts(self.text_columns(self._dtypes), HEAD_ROWS))
 
     def head(self, name: str) -> tuple[pl.Series, bool]:
         return self._text_head[name], self.size == self._text_head.height
 
     def texts(self, names: Sequence[str], rows: int | None = None) -> Iterator[pl.DataFrame]:
         """One partition at a time, brought here. `rows` takes only so many of each."""
-        dtypes = {name: self._dtypes[name] for name in names if name in self._dtypes}
-        fetch = delayed(partial(_columns, self._as_table, list(names), dtypes, rows))
+        dtypes = {name: self._dtypes.get(name) for name in names}
+        fetch = delayed(partial(partition.fetched, self._as_table, dtypes, rows))
         return (compute(fetch(*each))[0] for each in self._placed)
 
     def _tasks(self, wanted: Wanted, work: Callable[[Batch], Any], at: slice) -> list[Any]:
-        spellings = {name: self.spelling(name) for name in wanted if self.dtype(name) == pl.String}
+        spellings = {name: self.spelling(name) for name in self.text_columns(wanted)}
         written = [name for name in wanted if self.dtype(name) in (pl.String, pl.Decimal)]
         named = self.naming.for_workers(self, wanted, written)
         agreed = Agreement(spellings, dict(self._surveyed), frozenset(self._kinds_told))
@@ -109,11 +110,6 @@ class PartitionedTable(TypedTable):
         """One partition at a time, brought here: for work that must see the rows in order."""
         return (self._on_one(wanted, lambda batch: batch, at) for at in range(len(self._placed)))
 
-    def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        convert = self.converter(wanted)
-        for frame, (_, places) in zip(self.texts(self.names), self._placed, strict=True):
-            yield frame, convert(frame.to_dict(), places)
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Census:
@@ -146,24 +142,9 @@ def _common(dtypes: Sequence[pl.DataType]) -> pl.DataType:
         return pl.Enum(merged_order(orders)) if len(orders) == len(dtypes) else pl.String()
     are_dates = all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes)
     if are_dates or all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
-        return pl.concat([pl.DataFrame(schema={"": each}) for each in dtypes], how="vertical_relaxed").dtypes[
-            0
-        ]
+        empty = [pl.DataFrame(schema={"": each}) for each in dtypes]
+        return pl.concat(empty, how="vertical_relaxed").dtypes[0]
     return next((dtype for dtype in dtypes if dtype.is_nested()), pl.String())
-
-
-def _columns(
-    as_table: Callable[[Any], MemoryTable],
-    names: Sequence[str],
-    dtypes: dict[str, pl.DataType],
-    rows: int | None,
-    part: Any,
-    places: range,
-) -> pl.DataFrame:
-    frame = partition.frame_of(partition.placed(as_table, part, places), names)[:rows]
-    return pl.DataFrame(
-        {each.name: partition.as_type(each, dtypes.get(each.name, each.dtype)) for each in frame}
-    )
 
 
 def _head(batch: Batch) -> Batch:
@@ -171,11 +152,7 @@ def _head(batch: Batch) -> Batch:
 
 
 def _reduced(combine: Callable[[Any, Any], Any], tasks: list[Any]) -> Any:
-    merge = delayed(partial(_merged, combine))
+    merge = delayed(lambda *results: reduce(combine, results))
     while len(tasks) > 1:
         tasks = [merge(*tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
     return compute(tasks[0])[0]
-
-
-def _merged(combine: Callable[[Any, Any], Any], *results: Any) -> Any:
-    return reduce(combine, results)

@@ -21,10 +21,10 @@ from slopewise.table.base import Reread, Table
 from slopewise.table.batch import Batch, Labels, Role, Wanted, labels_of
 from slopewise.table.values.labels import (
     in_numeric_order,
-    is_code,
     key_of,
     number_of,
     numeral_of,
+    quantity_of,
     respellings,
 )
 from slopewise.table.values.series import as_text
@@ -80,11 +80,8 @@ class _Numerals:
         return None if None in values else labels.renamed(values)
 
     def _value_of(self, label: str) -> Level | None:
-        value = number_of(label)
-        if value is None:  # a date
-            return label
-        if is_code(label):
-            return None
+        if (value := quantity_of(label)) is None:
+            return label if number_of(label) is None else None  # a date is its own level
         if isinstance(value, int):
             self._signs.update([label.startswith("+")] if value > 0 else [])
             return value

@@ -1,0 +1,1 @@
+"""Sources that Polars streams: Parquet, Arrow, JSON Lines and lazy frames."""
