@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xlsxwriter
 from oracles import refuses, same_fit
 
 import slopewise as sw
@@ -94,3 +95,15 @@ def test_an_arrow_dictionary_keeps_its_order(levels):
     table = pa.concat_tables([pa.table(frame[:7]), pa.table(frame[7:])])
     for data in (table, table.to_pandas(types_mapper=pd.ArrowDtype)):
         assert dict(sw.fit("y ~ g", data).coef) == pytest.approx(dict(sw.fit("y ~ g", frame).coef))
+
+
+def test_an_error_cell_beside_durations_prints_nothing(tmp_path, caplog):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, hours = book.add_worksheet(), book.add_format({"num_format": "[h]:mm"})
+        sheet.write_row(2, 1, ["x", "y", "ratio"])
+        for at in range(30):
+            sheet.write(3 + at, 1, at / 8, hours)
+            sheet.write(3 + at, 2, Y[at])
+            sheet.write_formula(3 + at, 3, "=1/0", None, "#DIV/0!")
+    same_fit(sw.fit("y ~ x", tmp_path / "a.xlsx"), sw.fit("y ~ x", {"x": np.arange(30) / 8, "y": Y}))
+    assert not caplog.records

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -19,6 +19,9 @@ from slopewise.table.values.spelling import Conventions
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
+Work: TypeAlias = Callable[[Batch], Result]
+Plan: TypeAlias = Callable[[Batch], Work[Result]]
+Combine: TypeAlias = Callable[[Result, Result], Result]
 BATCH_CELLS = 2**21
 
 
@@ -69,18 +72,11 @@ class Table(ABC):
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         """Each batch beside all its input columns: typed, or `verbatim` as a text file has them."""
 
-    def fold(
-        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, wanted: Wanted, work: Work[Result], combine: Combine[Result]) -> Result:
         self.check_readable()
         return threads.fold(work, combine, self.batches(wanted))
 
-    def fold_from_first(
-        self,
-        wanted: Wanted,
-        plan: Callable[[Batch], Callable[[Batch], Result]],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold_from_first(self, wanted: Wanted, plan: Plan[Result], combine: Combine[Result]) -> Result:
         """As `fold`, for work that is planned from a look at the first batch."""
         batches = self.batches(wanted)
         waiting = [next(batches)]

@@ -20,12 +20,12 @@ from slopewise.table.batch import Batch, Wanted
 from slopewise.table.sources.overrides import Overrides
 from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable, with_places
-from slopewise.table.text.chunk import Chunk, Dialect, Malformed, Numbers, columns_in, located, struck_out
+from slopewise.table.text.chunk import Chunk, Malformed, Numbers, located, struck_out
 from slopewise.table.text.comments import MARK
-from slopewise.table.text.footer import remarks_in
+from slopewise.table.text.footer import without_footer
 from slopewise.table.text.header import header_of
-from slopewise.table.text.layout import Layout, find_layout
-from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value
+from slopewise.table.text.layout import dialect_of, find_layout
+from slopewise.table.text.lines import NO_SEPARATOR, is_value
 from slopewise.table.text.records import as_utf8, whole_lines, whole_records
 from slopewise.table.text.strays import Strays
 from slopewise.table.text.summaries import question
@@ -52,9 +52,7 @@ class DelimitedTable(TypedTable):
         if not header.fields:
             raise SlopewiseError(f"{self.title} is empty{' from that line' if overrides.header_row else ''}.")
         self.names = list(header.fields)
-        table = [layout.header_text.replace("# ", "  ", 1), *(lines[row.line - 1] for row in layout.body)]
-        columns = columns_in(table, layout.separator, header.width) if layout.separator in ALIGNED else ()
-        self._dialect = Dialect(layout.separator, header.width, _quotes_all_text(lines, layout), columns)
+        self._dialect = dialect_of(lines, layout, header.width)
         self._notes["layout"] = [*notes, *header.notes]
         self._rows_by_chunk: dict[int, int] = {}
         self._checked, self._clean, self._surveying = set[str](), set[tuple[int, int]](), Lock()
@@ -96,24 +94,10 @@ class DelimitedTable(TypedTable):
                 yield Chunk(index, held)
                 held, index = b"", index + 1
             held = held + content if held else content
-        yield self._without_footer(index, held)
-
-    def _without_footer(self, index: int, content: bytes) -> Chunk:
-        asked = self._overrides.skip_footer
-        lines = content.rsplit(b"\n", 2 * (asked or 0) + 60)[:-1]
-        earlier = [lines.pop(0)] if len(lines) == 2 * (asked or 0) + 60 else []
-        if b"".join(lines).count(b'"') % 2 and earlier:  # these lines begin inside a quoted value
-            lines, earlier = content.split(b"\n")[:-1], []
-        tail = [row for row in self._dialect.rows(b"\n".join([*lines, b""])) if row.filled]
-        count = min(len(tail), remarks_in(tail, self._layout, self._header.width) if asked is None else asked)
-        if count:
-            why = "as asked" if asked else f"as remarks, from {quoted(tail[-count].text, 40)}"
-            self._notes["footer"] = [
-                Note("skipped_footer", f"Skipped the last {counted(count, 'row')}, {why}.")
-            ]
-        last = tail[-count - 1] if count < len(tail) else Row(0, 0, [])
-        kept = content if last.end == len(lines) else b"\n".join([*earlier, *lines[: last.end], b""])
-        return Chunk(index, kept, last, count)
+        last, notes = without_footer(Chunk(index, held), self._layout, dialect, asked)
+        if notes:
+            self._notes["footer"] = notes
+        yield last
 
     @property
     def _strays(self) -> Strays:
@@ -285,12 +269,3 @@ class DelimitedTable(TypedTable):
         is_doubtful = layout.above or layout.units or layout.header is None or len(starts) > 1
         advice = Message(" If the header is on another line, give ", Advice("header_row"), ".")
         return super().advice_on(missing) + (advice if is_doubtful else "")
-
-
-def _quotes_all_text(lines: Sequence[str], layout: Layout) -> bool:
-    """Whether text is quoted and numbers are not, as R writes them."""
-    if layout.header is None or not layout.header_text.startswith('"'):
-        return False
-    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines[layout.header.line - 1 :][:30]))
-    cells = re.split(f"[{re.escape(layout.separator[0])}\n]", unquoted.partition('"')[0])
-    return all(not cell or is_value(cell) or numbers.is_blank_word(cell) for cell in map(str.strip, cells))

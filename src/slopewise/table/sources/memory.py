@@ -11,7 +11,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, quoted
-from slopewise.table.base import BATCH_CELLS, Result
+from slopewise.table.base import BATCH_CELLS, Combine, Plan, Result, Work
 from slopewise.table.batch import Batch, ColumnType, Wanted
 from slopewise.table.sources.columns import as_column
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
@@ -113,18 +113,11 @@ class MemoryTable(TypedTable):
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         return map(self.loader(wanted), self.spans(wanted))
 
-    def fold(
-        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, wanted: Wanted, work: Work[Result], combine: Combine[Result]) -> Result:
         load = self.loader(wanted)
         return threads.fold(lambda span: work(load(span)), combine, self.spans(wanted))
 
-    def fold_from_first(
-        self,
-        wanted: Wanted,
-        plan: Callable[[Batch], Callable[[Batch], Result]],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold_from_first(self, wanted: Wanted, plan: Plan[Result], combine: Combine[Result]) -> Result:
         load, spans = self.loader(wanted), self.spans(wanted)
         if len(spans) == 1:
             batch = load(spans[0])

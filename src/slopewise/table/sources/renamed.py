@@ -10,7 +10,7 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
 from slopewise.support.phrases import quoted
-from slopewise.table.base import Result, Table
+from slopewise.table.base import Combine, Plan, Result, Table, Work
 from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
 from slopewise.table.naming import notes_on_respelling, raw, with_levels
 from slopewise.table.values.labels import KnownLevels, in_numeric_order, numeral_of, quantity_of
@@ -106,24 +106,17 @@ class RenamedTable(Table):
         theirs, renamed = self._reading(wanted)
         return map(renamed, self.table.batches(theirs))
 
-    def fold(
-        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, wanted: Wanted, work: Work[Result], combine: Combine[Result]) -> Result:
         theirs, renamed = self._reading(wanted)
         return self.table.fold(theirs, lambda batch: work(renamed(batch)), combine)
 
-    def fold_from_first(
-        self,
-        wanted: Wanted,
-        plan: Callable[[Batch], Callable[[Batch], Result]],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold_from_first(self, wanted: Wanted, plan: Plan[Result], combine: Combine[Result]) -> Result:
         """A first pass, in which new rows may bring new levels."""
         for matching in self._matchings.values():
             matching.is_adding = True
         theirs, renamed = self._reading(wanted)
 
-        def planned(first: Batch) -> Callable[[Batch], Result]:
+        def planned(first: Batch) -> Work[Result]:
             work = plan(renamed(first))
             return lambda batch: work(renamed(batch))
 

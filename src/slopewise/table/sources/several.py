@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
+import polars.selectors as cs
 
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
@@ -25,9 +26,7 @@ class SeveralTables(Table):
         self.conventions = tables[0].conventions
         self._naming = Naming(self.conventions.merges_words)
         for at, table in enumerate(tables[1:], 1):
-            self.names += [
-                name for name in table.names if not any(earlier.find(name) for earlier in tables[:at])
-            ]
+            self.names += [name for name in table.names if not any(each.find(name) for each in tables[:at])]
 
     def kind(self, name: str) -> ColumnType:
         own = [(table, table.resolve(name)) for table in self._tables]
@@ -74,20 +73,16 @@ class SeveralTables(Table):
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         def aligned(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
-            own = {name: table.find(name) for name in self.names}
-            return pl.DataFrame(
-                {
-                    name: frame[each] if each else pl.repeat(None, frame.height, eager=True)
-                    for name, each in own.items()
-                }
+            own, blank = (
+                {name: table.find(name) for name in self.names},
+                pl.repeat(None, len(frame), eager=True),
             )
+            return pl.DataFrame({name: frame[each] if each else blank for name, each in own.items()})
 
         heads = [aligned(table, next(table.with_rows({}, verbatim))[0].clear()) for table in self._tables]
         # Each file may have categories of its own, which only text can hold together.
         unlike = [name for name in self.names if len({head.schema[name] for head in heads} - {pl.Null()}) > 1]
-        as_text = (pl.selectors.by_name(unlike) & (pl.selectors.enum() | pl.selectors.categorical())).cast(
-            pl.String
-        )
+        as_text = (cs.by_name(unlike) & (cs.enum() | cs.categorical())).cast(pl.String)
         schema = pl.concat([head.with_columns(as_text) for head in heads], how="vertical_relaxed").schema
         roles, with_levels = raw(wanted), self._naming.for_pass(self, wanted)
         for at, table in enumerate(self._tables):
@@ -104,15 +99,12 @@ class SeveralTables(Table):
         return super().locate(place)
 
     def notes(self, names: Sequence[str]) -> list[Note]:
-        notes = [
-            note for table in self._tables for note in table.notes([table.resolve(name) for name in names])
-        ]
-        extremes = {
-            name: sum(
-                filter(None, (table.extremes(table.resolve(name)) for table in self._tables)), Extremes()
-            )
-            for name in names
-        }
+        notes, extremes = list[Note](), dict.fromkeys(names, Extremes())
+        for table in self._tables:
+            notes += table.notes([table.resolve(name) for name in names])
+            for name in names:
+                if seen := table.extremes(table.resolve(name)):
+                    extremes[name] += seen
         return [
             *dict.fromkeys(note for note in notes if note.code != FAR_VALUE),
             *self._naming.notes(names),

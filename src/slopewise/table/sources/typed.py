@@ -88,14 +88,7 @@ class TypedTable(Table):
         if dtype == pl.String:
             self._kinds_told.add(name)
             return self.spelling(name).kind
-        if dtype.is_numeric():
-            return "number"
-        if dtype in (pl.Date, pl.Datetime):
-            return "date"
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-            return "nested"
-        kinds: dict[object, ColumnType] = {pl.Boolean: "flag", pl.Duration: "number", pl.Null: "blank"}
-        return kinds.get(dtype.base_type(), "text")
+        return _kind_of(dtype)
 
     def level_order(self, name: str) -> Sequence[str]:
         dtype = self.dtype(name)
@@ -111,19 +104,14 @@ class TypedTable(Table):
             evidence = evidence_in(values, self.conventions)
             guess = self._decide(evidence)
             if whole:
-                self._surveyed[name] = evidence
-            if whole or not (
-                guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month")
-            ):
-                # After whole numbers, a late 1.200 must be thought about rather than just parsed.
-                is_whole = (
-                    not whole
-                    and self.points_may_group
-                    and 0 < evidence.counts["whole"] == evidence.counts["values"]
-                )
-                self._spellings[name] = replace(guess, form="whole") if is_whole else guess
-            else:
+                self._spellings[name], self._surveyed[name] = guess, evidence
+            elif guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month"):
                 self.settle([name])
+            elif self.points_may_group and 0 < evidence.counts["whole"] == evidence.counts["values"]:
+                # After whole numbers, a late 1.200 must be thought about rather than just parsed.
+                self._spellings[name] = replace(guess, form="whole")
+            else:
+                self._spellings[name] = guess
         return self._spellings[name]
 
     def settle(self, names: Sequence[str]) -> None:
@@ -206,12 +194,12 @@ class TypedTable(Table):
     ) -> Array | Labels:
         """`role` is "number" or a raw one."""
         dtype, conventions = values.dtype, self.conventions
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        if _kind_of(dtype) == "nested":
             raise SlopewiseError(
                 f"Column {quoted(name)} holds {dtype.base_type()} values. Use numbers, dates or text."
             )
         if spelling is None or dtype != pl.String:
-            if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Duration):
+            if _kind_of(dtype) != "text":
                 return from_typed(without_named_blanks(values, conventions), role)
             spelling = Spelling("text")
         if role == "number":
@@ -256,8 +244,20 @@ class TypedTable(Table):
             raise Reread
 
 
+def _kind_of(dtype: pl.DataType) -> ColumnType:
+    if dtype.is_numeric() or dtype == pl.Duration:
+        return "number"
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        return "nested"
+    kinds: dict[object, ColumnType] = {
+        pl.Date: "date",
+        pl.Datetime: "date",
+        pl.Boolean: "flag",
+        pl.Null: "blank",
+    }
+    return kinds.get(dtype.base_type(), "text")
+
+
 def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:
     digits = levels.str.contains(r"^\P{L}*\d\P{L}*$").to_numpy()
-    return bool(digits.any()) and 2 * int(labels.counts()[digits].sum()) > int(
-        np.count_nonzero(labels.codes >= 0)
-    )
+    return bool(digits.any() and 2 * labels.counts()[digits].sum() > np.count_nonzero(labels.codes >= 0))

@@ -98,7 +98,10 @@ def _with_durations(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelShee
     if not (firsts := {name: rows[0] for name, rows in early.items() if len(rows)}):
         return cells
     spans = load(dtypes="duration").to_polars()
-    formats = {row: load(skip_rows=row, n_rows=1).selected_columns for row in set(firsts.values())}
+    others = dict.fromkeys(set(cells.columns) - set(firsts), "string")  # it would print a remark on an error
+    formats = {
+        row: load(skip_rows=row, n_rows=1, dtypes=others).selected_columns for row in set(firsts.values())
+    }
     for name, row in firsts.items():
         days = dates.days(spans[name])
         is_time = bool((days < 1).any() and days.drop_nulls().is_between(0, 366).all())

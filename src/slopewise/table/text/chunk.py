@@ -189,9 +189,8 @@ def _strict(cell: str) -> str:
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     empty = pl.repeat(True, frame.height, eager=True)
     for column in frame:
-        empty &= (
-            column.is_null() if column.dtype != pl.String else column.fill_null("").str.strip_chars() == ""
-        )
+        is_text = column.dtype == pl.String
+        empty &= column.fill_null("").str.strip_chars() == "" if is_text else column.is_null()
         if not empty.any():
             break
     return empty

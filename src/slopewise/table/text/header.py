@@ -23,9 +23,8 @@ def header_of(layout: Layout) -> Header:
     cells = [" ".join(cell.strip().splitlines()) for cell in layout.header.cells] if layout.header else []
     if layout.header is None:
         cells = [""] * Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else []
-        notes = [
-            Note("no_header", "There is no header, so the columns are named column_1, column_2 and so on.")
-        ]
+        text = "There is no header, so the columns are named column_1, column_2 and so on."
+        notes.append(Note("no_header", text))
     elif _has_row_names(layout):
         cells = ["", *cells]
     elif cells[0] == "#" and body and len(body[0].cells) < len(cells):

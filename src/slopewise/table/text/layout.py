@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from slopewise.table.text.chunk import Dialect, columns_in
 from slopewise.table.text.comments import MARK, RULE, Comments, holds_names
 from slopewise.table.text.lines import ALIGNED, NO_SEPARATOR, Row, is_value, rows_of
 from slopewise.table.text.top import Shape, find_header
+from slopewise.table.values.numbers import is_blank_word
 
 # Where two do equally well, the earlier wins.
 SEPARATORS = ("\t", ";", "|", ",", *ALIGNED, NO_SEPARATOR)
@@ -65,11 +67,10 @@ def _merit(layout: Layout) -> tuple[bool, bool, int]:
     if layout.separator == NO_SEPARATOR:
         return mostly_values or not layout.body, layout.header is not None, 0
     names = 0 if layout.header is None else len(layout.header.cells)
-    divides = max(width, names * (layout.separator not in ALIGNED)) > 1 and (
-        mostly_values or layout.separator not in ALIGNED
-    )
+    is_aligned = layout.separator in ALIGNED
+    divides = (width > 1 and mostly_values) if is_aligned else max(width, names) > 1
     # Spaces turn up in any text, so a header must fit its rows for them to count as the separator.
-    is_named = names + layout.may_name_rows > 1 and (layout.separator not in ALIGNED or names <= width)
+    is_named = names + layout.may_name_rows > 1 and (not is_aligned or names <= width)
     return divides, divides and is_named, sum(len(row.cells) == width for row in rows) if divides else -1
 
 
@@ -94,6 +95,20 @@ def _with_separator(lines: Sequence[str], separator: str, header_row: int | None
     units = after.pop(0) if header and after[1:] and shape.could_be_units(after[0]) else None
     above = [row for row in every if not after or row.line < after[0].line]
     above = [row for row in above if row.line not in (header and header.line, units and units.line)]
-    return Layout(
-        separator, shape, comments, header, above, units, after, lines[header.line - 1] if header else ""
-    )
+    header_text = lines[header.line - 1] if header else ""
+    return Layout(separator, shape, comments, header, above, units, after, header_text)
+
+
+def dialect_of(lines: Sequence[str], layout: Layout, width: int) -> Dialect:
+    table = [layout.header_text.replace("# ", "  ", 1), *(lines[row.line - 1] for row in layout.body)]
+    columns = columns_in(table, layout.separator, width) if layout.separator in ALIGNED else ()
+    return Dialect(layout.separator, width, _quotes_all_text(lines, layout), columns)
+
+
+def _quotes_all_text(lines: Sequence[str], layout: Layout) -> bool:
+    """Whether text is quoted and numbers are not, as R writes them."""
+    if layout.header is None or not layout.header_text.startswith('"'):
+        return False
+    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines[layout.header.line - 1 :][:30]))
+    cells = re.split(f"[{re.escape(layout.separator[0])}\n]", unquoted.partition('"')[0])
+    return all(not cell or is_value(cell) or is_blank_word(cell) for cell in map(str.strip, cells))

@@ -77,12 +77,9 @@ class Shape:
 def find_header(rows: Sequence[Row], shape: Shape) -> tuple[int, bool]:
     """The index of the header or, where there is none, of the first row of data."""
     if not shape.numeric:
-        widths = (
-            at
-            for at, row in enumerate(rows)
-            if row.filled + (not row.cells[0]) >= max(shape.filled, min(2, len(rows[-1].cells)))
-        )
-        return (at := next(widths, 0)), bool(rows) and not _recurs(rows[at], rows[at + 1 :])
+        full = max(shape.filled, min(2, len(rows[-1].cells))) if rows else 0
+        at = next((at for at, row in enumerate(rows) if row.filled + (not row.cells[0]) >= full), 0)
+        return at, bool(rows) and not _recurs(rows[at], rows[at + 1 :])
     header, first_data, data_rows = _after_details(rows, shape), None, 0
     for at in range(0 if header is None else header + 1, min(len(rows), MOST_ROWS_ABOVE)):
         row, named = rows[at], 0 if header is None else rows[header].filled

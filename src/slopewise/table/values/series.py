@@ -16,9 +16,9 @@ _WIDER_THAN_NUMPY = (pl.Int128, pl.UInt128, pl.Decimal)
 
 
 def tidy_level(level: str) -> str:
-    return (
-        level.strip() if level.isascii() else unicodedata.normalize("NFC", level).replace("\xa0", " ").strip()
-    )
+    if not level.isascii():
+        level = unicodedata.normalize("NFC", level).replace("\xa0", " ")
+    return level.strip()
 
 
 def date_level(day: float) -> str:
@@ -81,10 +81,8 @@ def text_labels(values: pl.Series, blanks: Iterable[str]) -> Labels:
         levels = categories.to_series().to_list()
     codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     blank = {"", *numbers.ERROR_CELLS, *blanks}
-    tidy: list[Level | None] = [
-        None if (name := tidy_level(level or "")) in blank else name for level in levels
-    ]
-    return Labels(codes, levels).renamed(tidy)
+    tidy = [tidy_level(level or "") for level in levels]
+    return Labels(codes, levels).renamed([None if name in blank else name for name in tidy])
 
 
 def series_of(name: str, column: Array | Labels) -> pl.Series:

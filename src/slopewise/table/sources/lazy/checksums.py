@@ -21,9 +21,6 @@ class Checksum:
     total: Array
     tolerance: Array
 
-    def differs_from(self, other: "Checksum") -> bool:
-        return bool(np.any(np.abs(self.total - other.total) > self.tolerance))
-
 
 def checksums_of(columns: Mapping[str, Array | pl.Series], count: int) -> dict[str, Checksum]:
     weights = np.arange(1, count + 1) * _GOLDEN
@@ -56,7 +53,7 @@ class Checksums:
         self.refusal = refusal
 
     def compare(self, places: range, found: Mapping[str, Checksum]) -> None:
-        if any(
-            self._first.setdefault((places, name), each).differs_from(each) for name, each in found.items()
-        ):
-            raise SlopewiseError(self.refusal)
+        for name, each in found.items():
+            first = self._first.setdefault((places, name), each)
+            if np.any(np.abs(first.total - each.total) > first.tolerance):
+                raise SlopewiseError(self.refusal)

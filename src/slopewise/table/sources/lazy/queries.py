@@ -1,14 +1,14 @@
 """A user's lazy frame: a query, which need not give the same rows in the same order twice."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
-from slopewise.table.base import Result
-from slopewise.table.batch import Batch, Wanted
+from slopewise.table.base import Combine, Plan, Result
+from slopewise.table.batch import Wanted
 from slopewise.table.sources.lazy.checksums import Checksums, checksums_of
 from slopewise.table.sources.lazy.scans import LazyTable, batch_rows
 from slopewise.table.sources.lazy.spool import Spool
@@ -53,12 +53,7 @@ class QueryTable(LazyTable):
             for line in lines
         )
 
-    def fold_from_first(
-        self,
-        wanted: Wanted,
-        plan: Callable[[Batch], Callable[[Batch], Result]],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold_from_first(self, wanted: Wanted, plan: Plan[Result], combine: Combine[Result]) -> Result:
         self._one_pass = False
         return super().fold_from_first(wanted, plan, combine)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from slopewise.table.base import Result
+from slopewise.table.base import Combine, Plan, Result, Work
 from slopewise.table.batch import Batch, ColumnType, Wanted
 from slopewise.table.naming import raw
 from slopewise.table.sources.lazy.checksums import Checksums
@@ -74,9 +74,7 @@ class PartitionedTable(TypedTable):
         )
         return [task(*each) for each in self._placed[at]]
 
-    def _folded(
-        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Any, Any], Any], at: slice
-    ) -> Result:
+    def _folded(self, wanted: Wanted, work: Work[Result], combine: Combine[Any], at: slice) -> Result:
         while True:
             outcome: Outcome = _reduced(partial(partition.merged, combine), self._tasks(wanted, work, at))
             if not outcome.contradicted:
@@ -93,17 +91,10 @@ class PartitionedTable(TypedTable):
     def _on_one(self, wanted: Wanted, work: Callable[[Batch], Batch], at: int) -> Batch:
         return self._folded(wanted, work, max, slice(at, at + 1))
 
-    def fold(
-        self, wanted: Wanted, work: Callable[[Batch], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, wanted: Wanted, work: Work[Result], combine: Combine[Result]) -> Result:
         return self._folded(wanted, work, combine, slice(None))
 
-    def fold_from_first(
-        self,
-        wanted: Wanted,
-        plan: Callable[[Batch], Callable[[Batch], Result]],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold_from_first(self, wanted: Wanted, plan: Plan[Result], combine: Combine[Result]) -> Result:
         return self.fold(wanted, plan(self._on_one(wanted, _head, 0)), combine)
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
@@ -151,7 +142,7 @@ def _head(batch: Batch) -> Batch:
     return batch.take(batch.numbering[:HEAD_ROWS] - (batch.places[0] if batch.count else 0))
 
 
-def _reduced(combine: Callable[[Any, Any], Any], tasks: list[Any]) -> Any:
+def _reduced(combine: Combine[Any], tasks: list[Any]) -> Any:
     merge = delayed(lambda *results: reduce(combine, results))
     while len(tasks) > 1:
         tasks = [merge(*tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
