@@ -13,7 +13,7 @@ import slopewise as sw
 def test_clean_data_seldom_raise_an_alarm(n, trials):
     assert (
         sum(bool(alarms(sw.fit("y ~ x + z + g", simulated(seed, n)))) for seed in range(trials))
-        <= 0.1 * trials
+        <= 0.05 * trials
     )
 
 
@@ -26,11 +26,11 @@ def test_plain_faults_are_found(fault):
     "fault, advice, formula, options",
     [
         ("curvature", "add x^2", "y ~ x + x^2 + z", {}),
-        ("unequal_spread", "--cov hc3", "y ~ x + z", {"cov": "hc3"}),
-        ("outliers", "--exclude 17", "y ~ x + z", {"exclude": [17]}),
-        ("autocorrelation", "--cov hac", "y ~ x + z", {"cov": "hac"}),
+        ("unequal_spread", "cov='hc3'", "y ~ x + z", {"cov": "hc3"}),
+        ("outliers", "exclude=[17]", "y ~ x + z", {"exclude": [17]}),
+        ("autocorrelation", "cov='hac'", "y ~ x + z", {"cov": "hac"}),
         ("collinearity", "remove ", "y ~ x", {}),
-        ("non_normal", "--loss quantile", "y ~ x + z", {"loss": "quantile"}),
+        ("non_normal", "loss='quantile'", "y ~ x + z", {"loss": "quantile"}),
     ],
 )
 def test_the_advice_silences_the_check(fault, advice, formula, options):
@@ -42,7 +42,7 @@ def test_the_advice_silences_the_check(fault, advice, formula, options):
 def test_advice_fits_the_options_in_use():
     data = simulated(1, 200, "outliers")
     message = sw.fit("y ~ x + z", data, absorb="g", exclude=[3]).checks["outliers"].message
-    assert "--exclude 3,17." in message and "huber" not in message
+    assert "exclude=[3, 17]." in message and "huber" not in message
     assert (
         "ridge"
         not in sw.fit("y ~ x + z", simulated(1, 200, "collinearity"), cov="hc1")
@@ -64,7 +64,7 @@ def test_an_effect_too_small_to_matter_is_no_alarm():
     [
         (1, set(), ""),
         (2, {"curvature"}, "add x2^2"),
-        (3, {"outliers"}, "--exclude 2"),
+        (3, {"outliers"}, "exclude=[2]"),
         (4, {"outliers"}, "alone decides"),
     ],
 )
@@ -82,7 +82,7 @@ def test_one_wild_row_in_a_million_is_found(tmp_path, column, change):
     pl.DataFrame(data).write_parquet(tmp_path / "a.parquet")
     for source in (data, tmp_path / "a.parquet"):
         checks = sw.fit("y ~ x + z", source).checks
-        assert "--exclude 654321" in checks["outliers"].message and "sample" in checks["curvature"].message
+        assert "exclude=[654321]" in checks["outliers"].message and "sample" in checks["curvature"].message
 
 
 def test_a_few_usable_rows_among_many_are_all_checked():

@@ -1,84 +1,127 @@
-"""Do the residuals bend? Each predictor's next power is tried, and then the fitted values' square."""
+"""Do the residuals follow a predictor or the fitted values, where they should be level?"""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
-from slopewise.checks.residuals import FALSE_ALARM, Residuals
-from slopewise.design.evaluation import evaluate
-from slopewise.formula.tree import Call, Expression, Number, columns_in, label, raised, typed
-from slopewise.model.distributions import two_sided
+from slopewise.checks import fixes, shapes
+from slopewise.checks.leftover import Leftover, Pattern
+from slopewise.checks.protocol import FALSE_ALARM, Finding, ResidualCheck, not_checked
+from slopewise.checks.residuals import Remainder, Residuals
+from slopewise.checks.shapes import Predictor
+from slopewise.checks.span import about_their_means
+from slopewise.formula.tree import Factor, columns_in, label, typed
+from slopewise.linalg.extended import as_extended
 from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
-SHARE_THAT_MATTERS = 0.02  # of the residual variance
-MOST_CANDIDATES = 200
+MOST_EXAMINED, BANDS = 8, 12
+MOST_REPAIRS = 5
+MOST_CROSSED, WIDEST_CROSSED = 6, 8
 
 
-def check(residuals: Residuals) -> tuple[Check, Array]:
-    """Also gives the residuals without the bend."""
-    errors, df = residuals.beyond_predictors(residuals.errors), residuals.df - 1
-    tests = []
-    for values, subject, fix in _candidates(residuals):
-        candidate = values * residuals.roots
-        bend = residuals.beyond_predictors(candidate)
-        if bend @ bend <= 1e-10 * (candidate @ candidate):
-            continue
-        bend /= np.linalg.norm(bend)
-        along = float(bend @ errors)
-        left = errors - along * bend
-        # The larger of the plain and the HC3 error, so that one far row or a fan is not taken for a bend.
-        free = np.maximum(1 - residuals.measures["leverage"] - bend**2, 1e-3)
-        error = max(
-            np.linalg.norm(left) / df**0.5, np.linalg.norm(bend * left / free), 1e-15 * abs(along), 1e-300
-        )
-        tests.append((float(abs(along) / error), along**2 / float(errors @ errors), subject, fix, left))
-    if not tests:
-        return Check(True, None, None, "No predictor can bend."), residuals.errors
+def check(residuals: Residuals, remainder: Remainder) -> Finding:
+    start = Leftover.of(residuals, remainder.errors)
+    found = _search(start)
+    if not found:
+        return Finding(not_checked("No predictor has enough values to show a bend."))
+    p, strongest, _ = min(found, key=lambda each: (each[0], -each[1].f))
+    statistic = strongest.f**0.5
+    repairs, left = _repaired(start, found)
+    if not repairs:
+        return Finding(Check(True, statistic, p, "The residuals show no bend, step or wave that matters."))
 
-    def p_of(t: float) -> float:
-        return min(1.0, len(tests) * float(two_sided(np.array(t), df)))
+    def is_cured(errors: Array) -> bool:
+        logged = Leftover.of(residuals, errors)
+        return not _alarming(logged, _search(logged))
 
-    # A single predictor is the better explanation wherever it does nearly as well as the fitted values.
-    t, share, subject, fix, left = max(tests, key=lambda test: test[0] * (0.8 if test[2] is None else 1))
-    if p_of(t) >= FALSE_ALARM or share < SHARE_THAT_MATTERS:
-        return Check(True, t, p_of(t), "The residuals show no bend that matters."), residuals.errors
-    where = f"with {subject}" if subject else "with the fitted values"
-    return Check(
-        False,
-        t,
-        p_of(t),
-        f"The residuals bend {where}, so the fit is too high in places and too low in others. Fix: {fix}.",
-    ), left
+    terms = " + ".join(dict.fromkeys(term for each in repairs for term in each.terms))
+    needless = " and ".join(each.replaces for each in repairs if each.replaces)
+    fix = fixes.fix(
+        terms and f"add {terms}" + (needless and f", which takes the place of {needless}"),
+        fixes.logged_response(residuals, is_cured),
+    )
+    message = f"The residuals {repairs[0].words}, so the fit is too high in places and too low in others."
+    return Finding(
+        Check(False, statistic, p, message + (fix or " Fix: add interactions of the predictors.")),
+        Remainder.of(residuals, remainder.errors - start.errors + left.errors),
+    )
 
 
-def _candidates(residuals: Residuals) -> Iterator[tuple[Array, str | None, str]]:
-    design = residuals.model.design
-    powers: dict[Expression, set[float]] = {}
-    for block in design.blocks:
-        if len(block.term) == 1 and block.numbers:
-            match block.numbers[0]:
-                case Call("^", (base, Number(power))) if power.is_integer():
-                    powers.setdefault(base, set()).add(power)
-                case base:
-                    powers.setdefault(base, set()).add(1.0)
-    for base, present in list(powers.items())[:MOST_CANDIDATES]:
-        power = next(power for power in range(1, len(present) + 2) if power not in present)
-        values = _standardised(evaluate(base, residuals.batch, design, False).high, design.formula.intercept)
-        term = raised(base, Number(float(power)))
-        yield values**power, label(base), f"add {typed(term)}"
-    alone = [block.term[0] for block in design.blocks if len(block.term) == 1]
-    if len(columns_in(*alone)) > 1 and not residuals.model.effects:
-        other = next((each for each in alone if columns_in(each) != columns_in(alone[0])), alone[0])
-        crossed = f"{typed(alone[0])}:{typed(other)}"
-        yield (
-            _standardised(residuals.fitted, True) ** 2,
-            None,
-            f"add an interaction such as {crossed}, or fit the log of the response",
-        )
+Found = list[tuple[float, Pattern, Predictor | None]]  # each with its p after Bonferroni's correction
 
 
-def _standardised(values: Array, centred: bool) -> Array:
-    values = values - values.mean() if centred else values
-    scaled: Array = values / (np.abs(values).max() or 1.0)
-    return scaled
+def _search(left: Leftover) -> Found:
+    residuals = left.residuals
+    if not left.rss:
+        return []
+    found: list[tuple[Pattern, Predictor | None]] = [
+        (pattern, x) for x in _suspects(left) for pattern in shapes.searched(left, x)
+    ]
+    subjects = len(residuals.powers)
+    if len(residuals.model.design.variables) > 1 and not residuals.absorbed:
+        square = left.directions(about_their_means(residuals.fitted) ** 2)
+        found += [(pattern, None) for pattern in left.tested("bend with the fitted values", (), square)]
+        subjects += 1
+    return [(min(1.0, subjects * pattern.tries * pattern.p), pattern, x) for pattern, x in found]
+
+
+def _suspects(left: Leftover) -> list[Predictor]:
+    """Of many predictors, those along which the residuals' means differ most from band to band."""
+    residuals = left.residuals
+    numbers, powers = residuals.numbers, list(residuals.powers.items())
+    chosen = np.arange(len(numbers))
+    if len(numbers) > MOST_EXAMINED:
+        bands = np.clip(about_their_means(numbers) * (BANDS / 4) + BANDS / 2, 0, BANDS - 1).astype(np.intp)
+        pulls, weights = residuals.roots * left.errors, residuals.rows.weights
+        gains = [
+            (np.bincount(each, pulls) ** 2 / np.maximum(np.bincount(each, weights), 1e-300)).sum()
+            for each in bands
+        ]
+        chosen = np.argsort(gains)[-MOST_EXAMINED:]
+    return [Predictor(powers[at][0], numbers[at], powers[at][1]) for at in chosen]
+
+
+def _alarming(left: Leftover, found: Found) -> list[tuple[Pattern, Predictor | None]]:
+    """The best explanation first."""
+    alarming = [(pattern, x) for p, pattern, x in found if p < FALSE_ALARM and left.matters(pattern)]
+    return sorted(alarming, key=lambda each: left.cost(each[0]))
+
+
+def _repaired(left: Leftover, found: Found) -> tuple[list[Pattern], Leftover]:
+    """Add the terms that explain most for their number, until the alarm would be silent."""
+    repairs, negligible = list[Pattern](), 1e-8 * left.rss
+    while len(repairs) < MOST_REPAIRS and (alarming := _alarming(left, found)):
+        suspect = next((x for _, x in alarming if x), None)
+        choices = list(shapes.fitting(left, suspect)) if suspect else []
+        if any(x is None for _, x in alarming):
+            choices += _interactions(left)
+        clear = [each for each in choices if each.p < FALSE_ALARM]
+        repairs.append(min(clear, key=left.cost, default=alarming[0][0]))
+        left = left.without(repairs[-1])
+        found = _search(left) if left.rss > negligible else []
+    return repairs, left
+
+
+def _interactions(left: Leftover) -> Iterator[Pattern]:
+    """Of each two of the plain terms that move the fit most."""
+    model, given = left.residuals.model, left.residuals.given
+    sizes = np.abs(model.predictor.coefficients.high) * np.sqrt(np.abs(model.moments.variation()[:-1]))
+    spans = {term[0]: span for term, span in model.design.term_columns.items() if len(term) == 1}
+    narrow = [factor for factor, span in spans.items() if len(span) <= WIDEST_CROSSED]
+    columns: dict[Factor, Array] = {}
+    for factor in sorted(narrow, key=lambda factor: -sizes[spans[factor]].sum())[:MOST_CROSSED]:
+        picker = np.zeros((len(sizes), len(spans[factor])))
+        picker[spans[factor]] = np.eye(len(spans[factor]))
+        columns[factor] = about_their_means(given.times(as_extended(picker)).high.T)
+    for a, b in combinations(filter(columns.__contains__, spans), 2):
+        if columns_in(a) != columns_in(b):
+            products = (columns[a][:, None] * columns[b]).reshape(-1, given.count)
+            words = f"follow {label(a)} and {label(b)} together"
+            yield from left.tested(
+                words, (f"{typed(a)}:{typed(b)}",), left.directions(products), intricacy=0.5
+            )
+
+
+CHECK = ResidualCheck("curvature", "Curvature", check, explains_others=True)

@@ -5,47 +5,58 @@ import math
 import numpy as np
 
 from slopewise.checks import fixes
-from slopewise.checks.residuals import FALSE_ALARM, Remainder, Residuals
+from slopewise.checks.protocol import FALSE_ALARM, Finding, ResidualCheck, all_explained, not_checked
+from slopewise.checks.residuals import Remainder, Residuals
 from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
 SKEWNESS_THAT_MATTERS, KURTOSIS_THAT_MATTERS = 0.8, 2.0
 FEWEST_ROWS = 12
 A_FEW_OUTLIERS = 3
+HEAVY_TAILS = "have heavy tails"
 
 
-def check(residuals: Residuals, remainder: Remainder) -> Check:
-    free = 1 - residuals.measures["leverage"]
-    usable = free > 1e-6
-    if usable.sum() < FEWEST_ROWS or remainder.is_exact:
-        return Check(True, None, None, "There are too few errors to judge their shape.")
-    statistic, p, _, _ = _test((residuals.errors / np.sqrt(np.maximum(free, 1e-6)))[usable])
+def check(residuals: Residuals, remainder: Remainder) -> Finding:
+    usable = residuals.comparable
+    if usable.sum() < FEWEST_ROWS:
+        return Finding(not_checked("Too few rows keep enough of their error to judge its shape."))
+    statistic, p, _, _ = _test(residuals.standardised(residuals.errors)[usable], int(usable.sum()))
+    if remainder.is_exact:
+        return all_explained(statistic, p)
     # A stray row or two is the outlier check's to report. Many of them are a shape.
-    if (
-        np.count_nonzero(~remainder.ordinary) <= A_FEW_OUTLIERS
-        and usable.sum() >= FEWEST_ROWS + A_FEW_OUTLIERS
-    ):
-        usable &= remainder.ordinary
-    _, remaining_p, skewness, kurtosis = _test((remainder.errors / np.sqrt(np.maximum(free, 1e-6)))[usable])
-    is_skewed = abs(skewness) > SKEWNESS_THAT_MATTERS
-    if remaining_p >= FALSE_ALARM or not (is_skewed or kurtosis > KURTOSIS_THAT_MATTERS):
-        return Check(True, statistic, p, "The errors are near enough to a bell curve.")
-    model = residuals.model
+    if np.count_nonzero(~remainder.ordinary) <= A_FEW_OUTLIERS <= usable.sum() - FEWEST_ROWS:
+        usable = usable & remainder.ordinary
+    # Residuals share their rows' errors, so together they say as much as their degrees of freedom.
+    count = max(FEWEST_ROWS, round(residuals.free[usable].sum()))
+
+    def fault(errors: Array) -> str:
+        _, p, skewness, kurtosis = _test(residuals.standardised(errors)[usable], count)
+        if p >= FALSE_ALARM:
+            return ""
+        if abs(skewness) > SKEWNESS_THAT_MATTERS:
+            return f"are skewed to the {'right' if skewness > 0 else 'left'}"
+        return HEAVY_TAILS if kurtosis > KURTOSIS_THAT_MATTERS else ""
+
+    # Bell curves of unequal widths mix into heavy tails, and that is the spread check's to report.
+    shape, sizes = fault(remainder.errors), np.abs(residuals.standardised(remainder.errors))
+    if shape == HEAVY_TAILS and (local := residuals.local_spread(sizes * usable)) is not None:
+        shape = fault(remainder.errors / local)
+    if not shape:
+        return Finding(Check(True, statistic, p, "The errors are near enough to a bell curve."))
     fix = fixes.fix(
-        fixes.logged_response(model) if skewness > SKEWNESS_THAT_MATTERS else "",
-        fixes.option(model, "loss", "quantile" if is_skewed else "huber"),
+        fixes.logged_response(residuals, lambda errors: not fault(errors)),
+        fixes.option(residuals.model, "loss", "huber" if shape == HEAVY_TAILS else "quantile"),
     )
-    shape = f"are skewed to the {'right' if skewness > 0 else 'left'}" if is_skewed else "have heavy tails"
     message = f"The errors {shape}, so the intervals for new observations mislead."
-    return Check(
-        False, statistic, p, message + (fix or " Fix: rely on the coefficients, not on those intervals.")
-    )
+    fix = fix or " Fix: rely on the coefficients, not on those intervals."
+    return Finding(Check(False, statistic, p, message + fix))
 
 
-def _test(errors: Array) -> tuple[float, float, float, float]:
-    """K², its p-value, the skewness and the excess kurtosis."""
-    n, standard = len(errors), (errors - errors.mean()) / (errors.std() or 1.0)
-    skewness, kurtosis = float(np.mean(standard**3)), float(np.mean(standard**4))
+def _test(errors: Array, n: int) -> tuple[float, float, float, float]:
+    """K² and its p-value for errors worth `n` independent ones, the skewness and the excess kurtosis."""
+    standard = (errors - errors.mean()) / (errors.std() or 1.0)
+    squares = standard * standard
+    skewness, kurtosis = float(squares @ standard) / len(errors), float(squares @ squares) / len(errors)
     # D'Agostino's (1970) transformation of the skewness to a normal variable.
     shape = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
     stretch = math.sqrt(2 * (shape - 1)) - 1
@@ -66,3 +77,6 @@ def _test(errors: Array) -> tuple[float, float, float, float]:
     of_kurtosis = (1 - 2 / (9 * freedom) - root) / math.sqrt(2 / (9 * freedom))
     statistic = of_skewness**2 + of_kurtosis**2
     return statistic, math.exp(-statistic / 2), skewness, kurtosis - 3
+
+
+CHECK = ResidualCheck("non_normal", "Non-normal errors", check)

@@ -1,65 +1,90 @@
 """Does any row lie far from the fit, or decide it alone?"""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slopewise.checks import fixes
-from slopewise.checks.residuals import FALSE_ALARM, Residuals
+from slopewise.checks.protocol import FALSE_ALARM, Finding, ResidualCheck, not_checked
+from slopewise.checks.residuals import FEWEST_DEGREES_OF_FREEDOM, Remainder, Residuals
 from slopewise.linalg import whitening
 from slopewise.linalg.rows import Rows
 from slopewise.model.distributions import critical_value, two_sided
 from slopewise.model.verdict import Check
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import figure, listed
 
 MOST_NAMED, MOST_EXCLUDED, MOST_KEPT = 5, 12, 50
 DECIDING_LEVERAGE = 0.95
+FEWEST_FOR_A_SPREAD = 14.5  # degrees of freedom
 Measures = dict[str, Array]
 
 
-def check(residuals: Residuals, errors: Array) -> tuple[Check, Array, bool]:
-    """`errors` have any bend removed. Also gives which rows are ordinary, and whether it saw all."""
-    influence, count = residuals.influence, residuals.model.moments.count
+def check(residuals: Residuals, remainder: Remainder) -> Finding:
     every = None if residuals.is_whole else _from_every_row(residuals)
-    measures = every or residuals.measures
-    far = critical_value(1 - FALSE_ALARM / count, influence.df_resid - 1)
-    distance = np.nan_to_num(np.abs(measures["studentized"]), posinf=1e15)
-    # In a long file, a far row matters only if it is wild, or moves a coefficient or the error.
-    matters = (
-        (distance > 10)
-        | (distance**2 > 0.002 * influence.df_resid)
-        | (measures["cooks"] * influence.parameters > 0.25)
-    )
-    outlying = (distance > far) & matters
-    # Several outliers hide one another by inflating the spread, but not the spread of the middle rows.
-    spread = np.quantile(np.abs(errors), 0.8) / 1.28
-    masked = (
-        np.abs(errors) > 1.5 * far * spread
-        if spread > 0 and influence.df_resid >= 15 and not residuals.model.effects
-        else np.zeros(len(errors), bool)
-    )
-    if errors is not residuals.errors and every is None:
-        outlying &= np.abs(errors) > 3 * spread
-    places = np.concatenate(
-        [measures["row"][outlying][np.argsort(-distance[outlying])], residuals.rows.numbers[masked]]
-    )
-    worst = float(distance.max(initial=0.0))
-    p = min(1.0, count * float(two_sided(np.array(worst), influence.df_resid - 1)))
-    ordinary = ~np.isin(residuals.rows.numbers, places)
-    saw_all = residuals.is_whole or every is not None
-    if found := list(dict.fromkeys(places.tolist())):
+    measures, saw_all = every or residuals.measures, residuals.is_whole or every is not None
+    distances = np.nan_to_num(np.abs(measures["studentized"]), posinf=1e15)
+    worst = float(distances.max(initial=0.0))
+    p = float(two_sided(np.array(worst), residuals.influence.df_resid - 1))
+    p = min(1.0, residuals.model.moments.count * p)
+    if found := _far_rows(residuals, remainder, measures, distances):
         message = f"{_named(residuals, found)} {'lie' if found[1:] else 'lies'} far from the rest"
         fix = fixes.fix(
-            f"check the values, then {_exclusion(residuals, found)}",
+            "check the values, then " + _exclusion(residuals, found),
             fixes.option(residuals.model, "loss", "huber"),
         )
-        return Check(False, worst, p, f"{message} and may distort the fit.{fix}"), ordinary, saw_all
-    if deciding := _deciding_rows(residuals, measures):
+        verdict = Check(False, worst, p, f"{message} and may distort the fit." + fix)
+    elif deciding := _deciding_rows(residuals, measures):
         message = f"{_named(residuals, deciding)} alone decides a slope, so the other rows cannot confirm it."
         fix = fixes.fix("collect more rows like it", _exclusion(residuals, deciding))
-        return Check(False, worst, p, message + fix), ordinary, saw_all
-    message = f"No row stands out: the farthest is {figure(worst, 2)} standard errors from the fit."
-    return Check(True, worst, p, message), ordinary, saw_all
+        verdict = Check(False, worst, p, message + fix)
+    elif saw_all:
+        message = f"No row stands out: the farthest is {figure(worst, 2)} standard errors from the fit."
+        verdict = Check(True, worst, p, message)
+    else:  # a sample speaks for the shape of the errors, but not for each row
+        unread = residuals.model.moments.count - residuals.rows.count
+        message = f"A sample of {residuals.rows.count:,} rows has no outlier. "
+        message += f"The other {unread:,} were not examined."
+        verdict = not_checked(message, worst, p)
+    return Finding(verdict, _without(residuals, remainder, found) if found else None, not saw_all)
+
+
+def _far_rows(residuals: Residuals, remainder: Remainder, measures: Measures, distances: Array) -> list[int]:
+    """The farthest first."""
+    influence = residuals.influence
+    far = critical_value(1 - FALSE_ALARM / residuals.model.moments.count, influence.df_resid - 1)
+    # In a long file, a far row matters only if it is wild, or moves a coefficient or the error.
+    outlying = (distances > far) & (
+        (distances > 10)
+        | (distances**2 > 0.002 * influence.df_resid)
+        | (measures["cooks"] * influence.parameters > 0.25)
+    )
+    # Several outliers hide one another by inflating the spread, but not the spread of the middle rows.
+    sizes, comparable = np.abs(residuals.standardised(remainder.errors)), residuals.comparable
+    spread = np.quantile(sizes[comparable], 0.8) / 1.28 if comparable.any() else 0.0
+    can_judge = spread > 1e-9 * sizes.max() and residuals.free[comparable].sum() > FEWEST_FOR_A_SPREAD
+    masked = comparable & (sizes > 1.5 * far * spread) & can_judge
+    if remainder.errors is not residuals.errors:  # a row may be far only from a line that should bend
+        outlying &= ~np.isin(measures["row"], residuals.rows.numbers[sizes <= far * spread])
+    places = [*measures["row"][outlying][np.argsort(-distances[outlying])], *residuals.rows.numbers[masked]]
+    if places:  # nor is a row far if all rows like it are as wide
+        ordinary = ~np.isin(residuals.rows.numbers, places)
+        local = residuals.local_spread(np.minimum(sizes, sizes[ordinary].max(initial=0.0)))
+        usual = set() if local is None else set(residuals.rows.numbers[sizes < far * local].tolist())
+        places = [place for place in places if place not in usual]
+    return list(dict.fromkeys(map(int, places)))
+
+
+def _without(residuals: Residuals, remainder: Remainder, places: list[int]) -> Remainder:
+    """Outliers tilt the line, even from outside the sample, so the other rows are fitted again."""
+    ordinary = ~np.isin(residuals.rows.numbers, places)
+    if residuals.df - np.count_nonzero(~ordinary) <= FEWEST_DEGREES_OF_FREEDOM:
+        return remainder
+    span = residuals.span_of(ordinary)
+    span = span if residuals.is_whole else replace(span, dummies=())
+    return Remainder.of(residuals, span.beyond(remainder.errors), ordinary)
 
 
 def _deciding_rows(residuals: Residuals, measures: Measures) -> list[int]:
@@ -126,7 +151,7 @@ def _sample_agrees(residuals: Residuals) -> bool:
     moments, influence, squares = residuals.model.moments, residuals.influence, residuals.errors**2
     if abs(influence.rss / moments.count - squares.mean()) > 4 * squares.std() / len(squares) ** 0.5:
         return False
-    rows = residuals.training.observations.reader.encoded(residuals.batch, False)
+    rows = residuals.given
     columns = rows.panel(with_response=True).high
     dense = [*rows.dense_columns, -1]
     low, high = columns.min(axis=1), columns.max(axis=1)
@@ -145,6 +170,9 @@ def _named(residuals: Residuals, places: list[int]) -> str:
 
 
 def _exclusion(residuals: Residuals, places: list[int]) -> str:
-    """With the rows excluded already, since the flag replaces the last one."""
-    flag = "--exclude " + ",".join(map(str, [*residuals.model.options.exclude, *places[:MOST_EXCLUDED]]))
-    return flag if len(places) <= MOST_EXCLUDED else f"{flag} for the worst of them"
+    """With the rows excluded already, since the option replaces the last one."""
+    advice = Advice("exclude", (*residuals.model.options.exclude, *places[:MOST_EXCLUDED]))
+    return Message(advice, " for the worst of them" * (len(places) > MOST_EXCLUDED))
+
+
+CHECK = ResidualCheck("outliers", "Outliers", check, explains_others=True)

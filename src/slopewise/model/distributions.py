@@ -22,7 +22,13 @@ def two_sided(statistics: Array, df: Array | int | None) -> Array:
     return tails
 
 
-def f_tail(f: float, df: int, df_resid: int | None) -> float:
-    from scipy.special import chdtrc, fdtrc
+def chi_squared_tail(statistic: float, df: float) -> float:
+    from scipy.special import chdtrc
 
-    return float(chdtrc(df, f * df) if df_resid is None else fdtrc(df, df_resid, f))
+    return float(chdtrc(df, statistic))
+
+
+def f_tail(f: float, df: float, df_resid: float | None) -> float:
+    from scipy.special import fdtrc
+
+    return chi_squared_tail(f * df, df) if df_resid is None else float(fdtrc(df, df_resid, f))

@@ -15,8 +15,9 @@ from slopewise.present.plots.canvas import Subject
 from slopewise.present.plots.gallery import PLOTS, suitable
 from slopewise.present.report.meaning import meanings
 from slopewise.present.report.what_if import form_for
-from slopewise.present.text.account import CHECK_TITLES, account_of
+from slopewise.present.text.account import account_of
 from slopewise.present.text.screens import MOST_TERMS
+from slopewise.present.text.verdicts import titled
 from slopewise.support.phrases import as_flags, printable
 
 MOST_REPORTED_TERMS = 300
@@ -51,7 +52,7 @@ def report_html(
         meanings=meanings(model, estimates),
         holds_others_fixed=len(model.design.variables) + len(model.effects) > 1,
         cautions=[note.message for note in model.notes if note.serious],
-        checks=[(CHECK_TITLES.get(name, name), check) for name, check in checks.items()],
+        checks=titled(checks),
         pictures=[_picture(subject, kind) for kind in IN_REPORT if kind in suitable(subject)],
         form=form_for(model, training.sample.batch() if training else None),
         command=_command(model, arguments),

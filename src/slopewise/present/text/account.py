@@ -10,19 +10,12 @@ from slopewise.model.verdict import Check
 from slopewise.present.export.results import columns_by_term
 from slopewise.present.text.equation import equation
 from slopewise.present.text.grid import Grid
+from slopewise.present.text.verdicts import all_clear, titled
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.phrases import counted, figure, listed
 
 ALL_ROWS = Advice("output", "FILE", in_python="table()")
-CHECK_TITLES = {
-    "curvature": "Curvature",
-    "unequal_spread": "Unequal spread",
-    "outliers": "Outliers",
-    "collinearity": "Collinearity",
-    "autocorrelation": "Autocorrelation",
-    "non_normal": "Non-normal errors",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +38,6 @@ def account_of(
     scores: Mapping[str, Score],
     most_terms: int,
 ) -> Account:
-    alarms = [(CHECK_TITLES.get(name, name), check.message) for name, check in checks.items() if not check.ok]
     return Account(
         equation(model, min(most_terms, 8)),
         _quality(model),
@@ -56,8 +48,8 @@ def account_of(
         _method(model),
         [f"{_score_title(name, score)}: {score}." for name, score in scores.items()],
         [note.message for note in model.notes],
-        alarms,
-        "" if alarms else _all_clear(checks),
+        [(title, check.message) for title, check in titled(checks) if not check.ok],
+        all_clear(checks),
     )
 
 
@@ -163,13 +155,3 @@ def _method(model: Model) -> str:
 
 def _score_title(name: str, score: Score) -> str:
     return "On the test rows" if name == "test" else f"In {len(score.folds)}-fold cross-validation"
-
-
-def _all_clear(checks: Mapping[str, Check]) -> str:
-    judged = [name for name, check in checks.items() if check.statistic is not None]
-    if len(checks) < 2:
-        return "Checks: no sign of collinearity." if checks else ""
-    if len(judged) < 2:
-        return "Checks: " + checks["outliers"].message.replace("check this", "check").lower()
-    on_sample = any("sample" in check.message for check in checks.values())
-    return f"Checks: all {len(checks)} passed{' (some on a sample of the rows)' * on_sample}."

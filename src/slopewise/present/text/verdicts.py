@@ -1,0 +1,34 @@
+"""The checks' verdicts in words."""
+
+from collections.abc import Mapping
+
+from slopewise.checks.registry import CHECKS
+from slopewise.checks.verdicts import ON_A_SAMPLE
+from slopewise.model.verdict import Check
+from slopewise.support.phrases import listed, wrapped
+
+
+def titled(checks: Mapping[str, Check]) -> list[tuple[str, Check]]:
+    return [(CHECKS[name].title if name in CHECKS else name, check) for name, check in checks.items()]
+
+
+def all_clear(checks: Mapping[str, Check]) -> str:
+    """One line for checks that raised no alarm. It counts as passed only what was looked for."""
+    if not checks or not all(check.ok for check in checks.values()):
+        return ""
+    passed, allowed, unchecked = (
+        [title.lower() for title, check in titled(checks) if check.verdict == verdict]
+        for verdict in ("passed", "allowed for", "not checked")
+    )
+    sampled = " (some on a sample of the rows)" * any(ON_A_SAMPLE in each.message for each in checks.values())
+    if len(passed) == len(CHECKS):
+        return f"Checks: all {len(passed)} passed{sampled}."
+    parts = [f"{len(passed)} passed{sampled}" if passed[1:] else f"no sign of {passed[0]}"] if passed else []
+    parts += [f"{listed(allowed)} allowed for"] if allowed else []
+    if len(passed) + len(allowed) > 1:
+        unchecked += [each.title.lower() for name, each in CHECKS.items() if name not in checks]
+        parts += [f"{listed(unchecked)} not checked"] if unchecked else []
+        return wrapped(f"Checks: {'; '.join(parts)}.", rest="  ")
+    parts.append(f"nothing {'else ' * bool(parts)}was checked")
+    reason = next((f" {each.message}" for each in checks.values() if each.verdict == "not checked"), "")
+    return wrapped(f"Checks: {'; '.join(parts)}.{reason.replace('check this', 'check')}", rest="  ")
