@@ -99,10 +99,18 @@ class Leftover:
         """The largest of several variances, lest a far row, a fan or shared errors pass for a bend."""
         free, squares = self.residuals.free, directions * directions
         robust = squares @ (free * np.square(left / np.maximum(free - squares.sum(axis=0), 1e-3)))
-        echo = np.clip(left[1:] @ left[:-1] / (left @ left or 1.0), 0.0, MOST_CORRELATION)
-        echo = echo * np.vecdot(directions[:, 1:], directions[:, :-1])
+        # Smooth columns soak up a correlation of neighbours, so it is raised by as much as they may have.
+        smoothness, correlation = _lagged(directions), float(_lagged(left) / (left @ left or 1.0))
+        soaked = (smoothness.sum() + _lagged(self.span.basis).sum()) / self.df
+        correlation += soaked * (1 + 4 * max(correlation, 0.0))
+        echo = np.clip(correlation, 0.0, MOST_CORRELATION) * smoothness
         clustered = [
             [np.square(np.bincount(codes, each * left)).sum() for each in directions]
             for codes in self.residuals.clusters
         ]
         return np.asarray(np.max([plain, robust, plain * (1 + echo) / (1 - echo), *clustered], axis=0))
+
+
+def _lagged(columns: Array) -> Array:
+    """The sum of each column's products with itself one row later."""
+    return np.asarray(np.vecdot(columns[..., 1:], columns[..., :-1]))
