@@ -7,7 +7,7 @@ from oracles import close, refuses
 import slopewise as sw
 
 
-@pytest.mark.parametrize("feature", ["fit", "learning", "inference", "objectives"])
+@pytest.mark.parametrize("feature", ["fit", "learning", "inference", "objectives", "questions"])
 def test_the_scoreboard_passes(reference, feature):
     result = subprocess.run(
         [sys.executable, reference / "check.py", "--feature", feature], capture_output=True, text=True

@@ -27,8 +27,23 @@ from slopewise.support.phrases import did_you_mean, quoted
 
 Columns: TypeAlias = str | Iterable[Any]  # by name or, in `fit_xy`, as an array
 PlotKind: TypeAlias = Literal[
-    "fit", "distances", "diagnostics", "coefficients", "loss", "path", "penalty", "roc"
+    "fit",
+    "distances",
+    "diagnostics",
+    "coefficients",
+    "loss",
+    "path",
+    "penalty",
+    "roc",
+    "effects",
+    "importance",
+    "means",
 ]
+Question: TypeAlias = Literal[
+    "estimate", "test", "means", "contrasts", "effects", "importance", "invert", "anova"
+]
+Over: TypeAlias = Literal["rows", "balanced"]
+Adjust: TypeAlias = Literal["tukey", "holm", "none"]
 
 
 class DataOptions(TypedDict, total=False):

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from slopewise.checks.verdicts import run_checks
+from slopewise.design.observations import Reader
 from slopewise.fitting import revisiting
+from slopewise.fitting.pipeline import omissions_for
 from slopewise.linalg.slices import PLAIN
 from slopewise.model import augmentation, files, prediction, scoring
 from slopewise.model.estimates import Estimates, covariance_matrix, estimates
@@ -21,7 +23,7 @@ from slopewise.model.model import Model, TrainingData
 from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
-from slopewise.options import FIT_OPTIONS, PlotKind
+from slopewise.options import FIT_OPTIONS, Adjust, Over, PlotKind, Question, whole_number
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
@@ -33,11 +35,16 @@ from slopewise.support.advice import worded_throughout
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, warn_of
 from slopewise.support.output import PathLike, replacing
+from slopewise.table.sources.opening import as_table, has_named_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from slopewise.present.answer import Answer
+    from slopewise.questions.averages import Population
+
 ByTerm = Mapping[str, float | None]
+At = Mapping[str, Any] | None
 
 
 class ReadOnly(dict[str, Any]):
@@ -259,11 +266,79 @@ class Fit:
 
         return ReadOnly(minimum_norm(self._model))
 
-    def anova(self, type: int = 2) -> pl.DataFrame:
-        """Sums of squares by term: in order (type 1), or each after the others (type 2)."""
-        from slopewise.questions import anova
+    def anova(self, type: int = 2, data: Any = None) -> pl.DataFrame:
+        """A test of each term: in order (type 1), after the others (2), or by sum-to-zero contrasts (3).
 
-        return anova.anova(self._model, type)
+        A family's terms are tested by likelihood ratio, for which a loaded model needs `data`.
+        """
+        from slopewise.questions.anova import anova
+
+        return anova(self._model, type, self._training(data))
+
+    def estimate(self, *expressions: str) -> pl.DataFrame:
+        """Any functions of the coefficients, such as "-x / (2 * x^2)", by the delta method."""
+        from slopewise.questions.expressions import estimate
+
+        return estimate(self._model, expressions)
+
+    def test(self, *hypotheses: str) -> pl.DataFrame:
+        """One joint Wald test of hypotheses such as "a = b". A bare variable means all its terms."""
+        from slopewise.questions.hypotheses import test
+
+        return test(self._model, hypotheses)
+
+    def means(self, *variables: str, at: At = None, over: Over = "rows", data: Any = None) -> pl.DataFrame:
+        """The mean prediction with the variables set to each level, or to each value in `at`.
+
+        It is over the fitted rows or `data`; or "balanced", with levels alike and numbers at their means.
+        """
+        from slopewise.questions.means import means
+
+        return means(self._model, variables, at, over, self._population(data))
+
+    def contrasts(
+        self,
+        variable: str,
+        by: str | None = None,
+        against: Any = None,
+        adjust: Adjust | None = None,
+        at: At = None,
+        over: Over = "rows",
+        data: Any = None,
+    ) -> pl.DataFrame:
+        """Differences of `means`: every pair (by Tukey's method), or each level `against` one (by Holm's)."""
+        from slopewise.questions.contrasts import contrasts
+
+        return contrasts(self._model, variable, by, against, adjust, at, over, self._population(data))
+
+    def effects(
+        self, *variables: str, by: str | None = None, at: At = None, data: Any = None
+    ) -> pl.DataFrame:
+        """The average slope along each number, and the average step from the base to each other level."""
+        from slopewise.questions.effects import effects
+
+        return effects(self._model, variables, by, at, self._population(data))
+
+    def importance(self) -> pl.DataFrame:
+        """Shapley's split of R² among the variables, largest first."""
+        from slopewise.questions.importance import importance
+
+        return importance(self._model)
+
+    def invert(self, data: Any, variable: str | None = None, replicates: int = 1) -> pl.DataFrame:
+        """The predictor's value that gives each row's response, itself a mean of `replicates` readings."""
+        from slopewise.questions.inversion import invert
+
+        table = as_table(
+            data if has_named_columns(data) else {next(iter(self._model.design.response_roles)): data}
+        )
+        return invert(self._model, table, variable, whole_number("replicates", replicates, 1))
+
+    def ask(self, question: Question, *arguments: Any, **options: Any) -> "Answer":
+        """The answer of the method named `question`, to print with a plain sentence or to plot."""
+        from slopewise.present.answer import answer_to
+
+        return answer_to(self, self._model, self._inputs, question, arguments, options)
 
     def predict(self, data: Any) -> Array:
         """One value for each row; NaN, with a warning, where a row cannot be predicted."""
@@ -390,6 +465,15 @@ class Fit:
             if data is None
             else revisiting.training_in(self._model, table_for(self._model, data, y, weights))
         )
+
+    def _population(self, data: Any) -> "Population | None":
+        from slopewise.questions.averages import Population
+
+        model, options = self._model, self._model.options
+        if data is None:
+            return Population.fitted(model)
+        reader = Reader(model.design, omissions_for(options), (*options.absorb, *options.cluster))
+        return Population.given(model, table_for(model, data), reader)
 
     def _protected(self, training: TrainingData | None) -> tuple[Path, ...]:
         return self._inputs + (training.observations.table.paths if training else ())

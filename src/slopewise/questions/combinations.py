@@ -36,42 +36,87 @@ class Test:
     p: float | None = None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Restriction:
+    """That the whitened coefficients are less by `effects` along some orthonormal `directions`."""
+
+    directions: Array
+    effects: Array
+
+    def test(self, model: Model) -> Test:
+        return wald(self.effects, self.directions, model.covariance)
+
+
 def is_estimable(model: Model, combinations: ExtendedArray) -> Array:
     """Whether each would be the same, whichever aliased term had been dropped."""
-    null = model.predictor.null
-    if null is None:
+    if model.predictor.null is None:
         return np.ones(len(combinations.high), dtype=bool)
-    sizes = np.where((sizes := model.moments.sizes()[:-1]) > 0, sizes, 1.0)
+    unseen, reach = _along_null(model, combinations)
+    return np.asarray((np.abs(unseen) <= (1e-7 if model.effects else 1e-9) * reach).all(axis=1))
+
+
+def _along_null(model: Model, combinations: ExtendedArray) -> tuple[Array, Array]:
+    """Each combination of each null direction, and the size that it would have if nothing cancelled."""
+    null, sizes = model.predictor.null, _sizes(model)
+    assert null is not None
     reach = np.outer(np.abs(combinations.high / sizes).max(axis=1), sizes @ np.abs(null.high))
-    return np.asarray((np.abs(times_exactly(combinations, null).high) <= 1e-9 * reach).all(axis=1))
+    return times_exactly(combinations, null).high, reach
 
 
-def estimate(model: Model, combinations: ExtendedArray) -> Estimate:
-    both = times_exactly(combinations, _side_by_side(model.predictor)).high
-    known = np.where(is_estimable(model, combinations), 1.0, np.nan)
-    errors = np.nan if model.covariance is None else model.covariance.deviations(both[:, :-1])
-    return Estimate(both[:, -1] * known, errors * known)
+def _sizes(model: Model) -> Array:
+    return np.where((sizes := model.moments.sizes()[:-1]) > 0, sizes, 1.0)
 
 
-def test(model: Model, combinations: ExtendedArray, values: Array | float = 0.0) -> Test:
-    """Wald's test, for combinations that are estimable and of which none repeats the others."""
+def estimate(model: Model, combinations: ExtendedArray, constants: ExtendedArray | None = None) -> Estimate:
+    """Of L·b, or of L·b + c."""
     both = times_exactly(combinations, _side_by_side(model.predictor))
-    shift = np.zeros(both.high.shape)
-    shift[:, -1] = values
-    return _in_turn(model, both - as_extended(shift), [len(shift)])[0]
+    values = both[:, -1] if constants is None else both[:, -1] + constants
+    known = np.where(is_estimable(model, combinations), 1.0, np.nan)
+    errors = np.nan if model.covariance is None else model.covariance.deviations(both.high[:, :-1])
+    return Estimate(values.high * known, errors * known)
+
+
+def test(model: Model, combinations: ExtendedArray, values: ExtendedArray | None = None) -> Test:
+    """Wald's test, for combinations of which none repeats the others."""
+    return restriction_of(model, combinations, values).test(model)
+
+
+def restriction_of(
+    model: Model, combinations: ExtendedArray, values: ExtendedArray | None = None
+) -> Restriction:
+    """As much of L·b = c as is estimable."""
+    both = times_exactly(combinations, _side_by_side(model.predictor))
+    if values is not None:
+        both = joined([both[:, :-1], (both[:, -1] - values)[:, None]], np.hstack)
+    if model.predictor.null is not None and not is_estimable(model, combinations).all():
+        unseen, reach = _along_null(model, combinations)
+        lengths = np.abs(combinations.high / _sizes(model)).max(axis=1)
+        shares = _estimable_in_turn(unseen / reach)[0] / lengths
+        both = times_exactly(as_extended(shares), both) if len(shares) else both[:0]
+    return _in_turn(model, both, [len(both.high)])[0]
 
 
 def tests_of_dropping(model: Model, groups: Sequence[Sequence[int]]) -> list[Test]:
+    return [restriction.test(model) for restriction in dropping(model, groups)]
+
+
+def dropping(model: Model, groups: Sequence[Sequence[int]]) -> list[Restriction]:
     """Each group of columns is dropped from the model that already lacks the groups before it."""
     columns = np.array([column for group in groups for column in group], np.intp)
     both, counts = _side_by_side(model.reported)[columns], list(map(len, groups))
-    if model.reported.null is not None:
-        sizes = np.where((sizes := model.moments.sizes()[:-1]) > 0, sizes, 1.0)
+    if model.reported.null is not None and len(columns):
+        sizes = _sizes(model)
         null = model.reported.null.high * sizes[:, None]
         combinations, last = _estimable_in_turn(null[columns] / np.abs(null[1:]).max(axis=0))
         both = times_exactly(as_extended(combinations * sizes[columns]), both) if len(last) else both[:0]
         counts = np.diff(last.searchsorted([0, *accumulate(counts)])).tolist()
     return _in_turn(model, both, counts)
+
+
+def as_formed(model: Model, written: ExtendedArray) -> ExtendedArray:
+    """Combinations of the coefficients as they are reported, rewritten for the columns as formed."""
+    centring = model.design.centring
+    return written if centring is None else times_exactly(written, centring.conversion)
 
 
 def wald(
@@ -103,10 +148,10 @@ def _side_by_side(predictor: LinearPredictor) -> ExtendedArray:
     return joined([*whitener, predictor.coefficients[:, None]], np.hstack)
 
 
-def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[Test]:
-    """Tests of successive rows, each beyond what the rows before it say."""
+def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[Restriction]:
+    """What successive rows say, each beyond the rows before it."""
     if not len(both.high):
-        return [Test(0, 0.0) for _ in counts]
+        return [Restriction(both.high[:, :-1].T, np.zeros(0)) for _ in counts]
     for _ in range(MOST_ROUNDS):
         lengths = np.linalg.norm(both.high[:, :-1], axis=1)
         directions, triangle = np.linalg.qr(both.high[:, :-1].T / lengths)
@@ -119,7 +164,7 @@ def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[T
         both = times_exactly(as_extended(inverse / lengths), both)  # nearly parallel rows: again, less so
     effects = inverse @ (both.high[:, -1] / lengths)
     spans = [slice(*ends) for ends in pairwise([0, *accumulate(counts)])]
-    return [wald(effects[span], directions[:, span], model.covariance) for span in spans]
+    return [Restriction(directions[:, span], effects[span]) for span in spans]
 
 
 def _estimable_in_turn(null: Array) -> tuple[Array, Array]:

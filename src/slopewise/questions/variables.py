@@ -1,0 +1,217 @@
+"""The variables of a model, as a question names them and sets them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from slopewise.design.design import Block
+from slopewise.design.evaluation import evaluate
+from slopewise.design.span import Span
+from slopewise.formula.tree import Category, Column, Factor, columns_in, label, typed
+from slopewise.model.matching import matched
+from slopewise.model.model import Model
+from slopewise.questions.roots import root_between
+from slopewise.support.advice import Advice
+from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import did_you_mean, named, quoted
+from slopewise.table.base import folded
+from slopewise.table.batch import Batch, concatenate
+from slopewise.table.sources.opening import as_table
+from slopewise.table.values.series import date_level
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Variable:
+    """A column, or a category that is computed from columns."""
+
+    name: str
+    column: Column | None  # if the model reads it as a number
+    category: Category | None
+    levels: tuple[Level, ...]  # of a category or a flag, the base first
+    is_date: bool = False
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [each for each in (self.column, self.category) if each is not None]
+
+    def labels(self, values: Iterable[Level]) -> pl.Series:
+        shown = [date_level(float(each)) for each in values] if self.is_date else list(values)
+        return pl.Series(self.name, shown, strict=False)
+
+
+Setting: TypeAlias = Mapping[Variable, Level]
+
+
+def grid_of(values: Mapping[Variable, tuple[Level, ...]]) -> list[dict[Variable, Level]]:
+    return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
+
+
+def labels_of(variables: Iterable[Variable], settings: list[Setting]) -> list[pl.Series]:
+    return [each.labels(setting[each] for setting in settings) for each in variables]
+
+
+class Variables:
+    def __init__(self, model: Model) -> None:
+        self.model, self.design, self.span = model, model.design, Span(model.design)
+        self.blocks_with: dict[Factor, list[Block]] = {}
+        for block in self.design.blocks:
+            for factor in (*columns_in(*block.term), *block.categories):
+                self.blocks_with.setdefault(factor, []).append(block)
+        self._ranges: dict[Column, tuple[float, float] | None] = {}
+
+    @cached_property
+    def all(self) -> list[Variable]:
+        design, found = self.design, []
+        for column in design.variables:
+            category = next((each for each in design.levels if each.values == column), None)
+            is_number = design.predictor_roles[column.name] == "number"
+            levels = design.levels[category] if category else (0, 1) if self._is_flag(column) else ()
+            is_date = is_number and design.kinds[column.name] == "date"
+            found.append(Variable(column.typed, column if is_number else None, category, levels, is_date))
+        computed = [each for each in design.categories if not isinstance(each.values, Column)]
+        return found + [Variable(label(each), None, each, design.levels[each]) for each in computed]
+
+    @cached_property
+    def in_terms(self) -> list[Variable]:
+        """Without the columns that enter only through a computed category."""
+        numbers = set(columns_in(*[each for block in self.design.blocks for each in block.numbers]))
+        return [each for each in self.all if each.category is not None or each.column in numbers]
+
+    def find(self, name: object) -> Variable | None:
+        def spellings(each: Variable) -> list[str]:
+            return [each.name, *map(typed, each.factors), *([each.column.name] if each.column else [])]
+
+        exact = [each for each in self.all if name == each.name]
+        found = exact or [each for each in self.all if folded(str(name)) in map(folded, spellings(each))]
+        return found[0] if found and isinstance(name, str) else None
+
+    def named(self, name: object) -> Variable:
+        if (found := self.find(name)) is not None:
+            return found
+        if name in self.model.options.absorb:
+            raise SlopewiseError(
+                f"{quoted(name)} is absorbed, so its levels have no standard errors. To ask about it, put "
+                f"C({name}) in the formula instead."
+            )
+        names = [each.name for each in self.all]
+        raise SlopewiseError(
+            f"The model has no variable {quoted(name)}.{did_you_mean(str(name), names)} "
+            f"Its variables are {named(names, 12) or 'none'}."
+        )
+
+    def values_at(self, at: Any) -> dict[Variable, tuple[Level, ...]]:
+        if not isinstance(at, Mapping | None):
+            raise SlopewiseError(Advice("at"), " maps variables to their values, as in {'age': [30, 50]}.")
+        return {(each := self.named(name)): self.values(each, given) for name, given in (at or {}).items()}
+
+    def values(self, variable: Variable, given: Any) -> tuple[Level, ...]:
+        """As the model knows them, read by the same rules as new rows are."""
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
+        given = [
+            each.item() if isinstance(each, np.number) else each for each in (given if is_many else [given])
+        ]
+        source = variable.column or (variable.category and variable.category.values)
+        values = given
+        if isinstance(source, Column) and given:
+            roles = {source.name: self.design.predictor_roles[source.name]}
+            batch = concatenate(
+                list(matched(self.model, as_table({source.name: given}), roles).batches(roles))
+            )
+            labels = batch.labels(source.name)
+            values = [None if code < 0 else labels.listed[code] for code in labels.codes]
+        if not values or any(each is None or each in (np.inf, -np.inf) for each in values):
+            raise SlopewiseError(
+                f"{quoted(variable.name)} cannot be set to {quoted(given)}. Give it a value."
+            )
+        if variable.category is None:
+            return tuple(dict.fromkeys(values))
+        known = {level_label(level): level for level in variable.levels}
+        for name in map(level_label, values):
+            if name not in known:
+                raise SlopewiseError(
+                    f"{quoted(variable.name)} has no level {quoted(name)}.{did_you_mean(name, known)} "
+                    f"Its levels are {named(known)}."
+                )
+        return tuple(dict.fromkeys(known[level_label(each)] for each in values))
+
+    def levels(self, variable: Variable, at: Setting | Mapping[Variable, tuple[Level, ...]]) -> Any:
+        if not (levels := at.get(variable) or variable.levels):
+            low, high = self.range_of(variable.column) or (0, 1)
+            ends = [date_level(each)[:10] if variable.is_date else f"{each:g}" for each in (low, high)]
+            example = Advice("at", f"{variable.name}={','.join(ends)}", f"at={{{variable.name!r}: {ends}}}")
+            raise SlopewiseError(
+                f"{quoted(variable.name)} is a number, so say which values to set it to, as in ", example, "."
+            )
+        return levels
+
+    def touched(self, variables: Iterable[Variable]) -> list[Block]:
+        """The blocks that change with these variables."""
+        factors = [factor for each in variables for factor in each.factors]
+        blocks = {block.start: block for factor in factors for block in self.blocks_with[factor]}
+        return [blocks[start] for start in sorted(blocks)]
+
+    def is_outside(self, setting: Setting) -> bool:
+        ends = [(self.range_of(each.column), value) for each, value in setting.items() if not each.levels]
+        return any(not known[0] <= float(value) <= known[1] for known, value in ends if known)
+
+    def range_of(self, column: Column | None) -> tuple[float, float] | None:
+        """Over the fitted rows, as far as the summary or the sample shows it."""
+        if column is not None and column not in self._ranges:
+            self._ranges[column] = self._range_of(column)
+        return column and self._ranges[column]
+
+    def _range_of(self, column: Column) -> tuple[float, float] | None:
+        moments, training = self.model.moments, self.model.training
+        own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
+        own = [each for each in own if columns_in(*each.term) == [column]]
+        for block in sorted(own, key=lambda block: block.numbers != (column,))[:1]:
+            ends = np.array([moments.low[block.start], moments.high[block.start]])
+            if block.numbers == (column,):
+                return float(ends[0]), float(ends[1])
+            if (found := self._undone(block, column, ends)) is not None:
+                return found
+        if training is None:
+            return None
+        values = training.sample.batch().numbers(column.name)
+        return float(values.min()), float(values.max())
+
+    def _undone(self, block: Block, column: Column, ends: Array) -> tuple[float, float] | None:
+        """The values that a transform takes to these `ends`, if it only rises or only falls."""
+
+        def of(values: Array) -> Array:
+            return evaluate(
+                block.numbers[0], Batch(range(len(values)), {column.name: values}), self.design, False
+            ).high
+
+        sizes = 2.0 ** np.arange(-200, 200)
+        with np.errstate(all="ignore"):
+            for grid in (np.r_[-sizes[::-1], 0.0, sizes], sizes):
+                grid = grid[np.isfinite(of(grid))]
+                gaps = of(grid) - ends[:, None]
+                crosses = (gaps[:, 1:] > 0) != (gaps[:, :-1] > 0)
+                if (crosses.sum(axis=1) == 1).all():
+                    at = crosses.argmax(axis=1)
+                    low, high = np.sort(root_between(lambda x: of(x) - ends, grid[at], grid[at + 1]))
+                    return low - 1e-13 * abs(low), high + 1e-13 * abs(high)
+        return None
+
+    @cached_property
+    def _spreads(self) -> tuple[Array, Array]:
+        moments = self.model.moments
+        return moments.means().high, moments.variation() / moments.weight
+
+    def _is_flag(self, column: Column) -> bool:
+        """Between 0 and 1, only a column of nothing else has the variance m·(1 − m)."""
+        moments = self.model.moments
+        for at in [block.start for block in self.blocks_with[column] if block.term == (column,)]:
+            if (moments.low[at], moments.high[at]) == (0, 1):
+                mean, variance = (each[at] for each in self._spreads)
+                return bool(abs(variance - mean * (1 - mean)) <= 1e-10 * variance)
+        return self.design.kinds[column.name] == "flag"
