@@ -18,6 +18,7 @@ from slopewise.api import (
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
 from slopewise.options import FitOptions, ReadOptions
+from slopewise.present.answer import Answer
 from slopewise.present.description import Description
 from slopewise.present.group_fits import GroupFits
 from slopewise.present.text.comparison import Comparison
@@ -30,6 +31,7 @@ from slopewise.table.source import Source
 
 __all__ = [
     "Advice",
+    "Answer",
     "Check",
     "Comparison",
     "Description",

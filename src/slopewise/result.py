@@ -24,6 +24,7 @@ from slopewise.model.new_data import table_for
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
 from slopewise.options import FIT_OPTIONS, Adjust, Over, PlotKind, Question, whole_number
+from slopewise.present.answer import Answer, answer_to
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
@@ -40,7 +41,6 @@ from slopewise.table.sources.opening import as_table, has_named_columns
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from slopewise.present.answer import Answer
     from slopewise.questions.averages import Population
 
 ByTerm = Mapping[str, float | None]
@@ -334,10 +334,8 @@ class Fit:
         )
         return invert(self._model, table, variable, whole_number("replicates", replicates, 1))
 
-    def ask(self, question: Question, *arguments: Any, **options: Any) -> "Answer":
+    def ask(self, question: Question, *arguments: Any, **options: Any) -> Answer:
         """The answer of the method named `question`, to print with a plain sentence or to plot."""
-        from slopewise.present.answer import answer_to
-
         return answer_to(self, self._model, self._inputs, question, arguments, options)
 
     def predict(self, data: Any) -> Array:
@@ -471,7 +469,7 @@ class Fit:
 
         model, options = self._model, self._model.options
         if data is None:
-            return Population.fitted(model)
+            return Population.of(model.training)
         reader = Reader(model.design, omissions_for(options), (*options.absorb, *options.cluster))
         return Population.given(model, table_for(model, data), reader)
 

@@ -8,14 +8,24 @@ from typing import Literal
 from cyclopts import App, CycloptsError, Parameter
 
 import slopewise
-from slopewise.cli import commands, fit
+from slopewise.cli import ask, commands, fit
 from slopewise.cli.words import UnknownFlag
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, worded_as
 from slopewise.support.errors import SlopewiseError, SlopewiseWarning
 from slopewise.support.phrases import did_you_mean, flag, printable, quoted
 
-FLAGS = [*map(flag, [*FIT_OPTIONS, *READ_OPTIONS, *[field.name for field in fields(fit.Wishes)], "to"])]
+FLAGS = [
+    *map(
+        flag,
+        [
+            *FIT_OPTIONS,
+            *READ_OPTIONS,
+            *[field.name for each in (fit.Wishes, ask.Asking) for field in fields(each)],
+            "to",
+        ],
+    )
+]
 
 app = App(
     name="slopewise",
@@ -31,6 +41,7 @@ COMMANDS: list[Callable[..., None]] = [
     fit.fit,
     commands.predict,
     commands.explain,
+    ask.ask,
     commands.show,
     commands.describe,
     commands.compare,

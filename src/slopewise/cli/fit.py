@@ -37,7 +37,7 @@ class Wishes:
     output
         Save the table as .csv, .tsv or .parquet.
     save
-        Save the model, for predict, explain, show and export.
+        Save the model, for predict, explain, ask, show and export.
     plot
         Save a plot as .png, .svg or .pdf, or the learning as .gif.
     report

@@ -69,7 +69,7 @@ def range_tail(ranges: Array, count: int, df: int | None) -> Array:
         knots = np.linspace(0, np.log1p(ranges[known].max()) + 0.1, MOST_INTEGRALS)
         logs = np.log([max(_tail(each, count, df), 1e-300) for each in np.expm1(knots)])
         tails[known] = np.exp(CubicSpline(knots, logs)(np.log1p(ranges[known])))
-    return np.minimum(tails, 1.0)
+    return np.asarray(np.minimum(tails, 1.0))
 
 
 def _tail(size: float, count: int, df: int | None) -> float:

@@ -28,7 +28,7 @@ class Tangent:
     @staticmethod
     def of(model: Model, gradients: ExtendedArray, values: ExtendedArray, is_linear: bool) -> "Tangent":
         """Where the functions are linear, `values` holds only their constants."""
-        is_finite = np.isfinite(gradients.high).all(axis=1)
+        is_finite = np.asarray(np.isfinite(gradients.high).all(axis=1))
         gradients = gradients.each(lambda word: np.where(is_finite[:, None], word, 0.0))
         values = values.each(lambda word: np.where(is_finite & np.isfinite(word), word, np.nan))
         return Tangent(
@@ -58,7 +58,7 @@ class Tangent:
         found = estimate(model, self.gradients, self.constants)
         is_known = np.isfinite(found.value)
         if model.effects and of_predictions:  # how uncertain the absorbed effects are is not known
-            is_known &= (model.family.link is IDENTITY) & (self.gradients.high[:, 0] == 0)
+            is_known &= (model.family.link is IDENTITY) & (np.abs(self.gradients.high[:, 0]) < 0.5)
         return Estimate(found.value, np.where(is_known, found.se, np.nan))
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from slopewise.design.evaluation import levels_in
 from slopewise.design.observations import Reader
 from slopewise.families.links import IDENTITY
-from slopewise.linalg.extended import as_extended, joined
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.model.matching import matched, roles_to_predict
-from slopewise.model.model import Model
+from slopewise.model.model import Model, TrainingData
 from slopewise.questions.answers import Tangent
 from slopewise.questions.from_rows import Average, Summing
 from slopewise.questions.from_summary import MeanOf, NeedsRows, Summed, average_row, balanced
@@ -41,9 +41,11 @@ class Population:
     are_fitted: bool = False  # so that the summary may stand for them
 
     @staticmethod
-    def fitted(model: Model) -> "Population | None":
-        found = model.training and model.training.observations
-        return found and Population(found.table, found.reader, found.reader.roles, True)
+    def of(training: TrainingData | None, are_fitted: bool = True) -> "Population | None":
+        if training is None:
+            return None
+        found = training.observations
+        return Population(found.table, found.reader, found.reader.roles, are_fitted)
 
     @staticmethod
     def given(model: Model, table: Table, reader: Reader) -> "Population":
@@ -102,10 +104,6 @@ def _from_means(variables: Variables, mean_of: MeanOf, averages: Sequence[Averag
     )
 
 
-def _from_sums(summing: Summing, sums: Array) -> Tangent:
-    return Tangent.of(summing.model, *summing.averages(sums), summing.model.family.link is IDENTITY)
-
-
 @rereading
 def _in_one_pass(
     variables: Variables, averages: Sequence[Average], population: Population, by: str | None
@@ -121,7 +119,7 @@ def _in_one_pass(
         column = group.column.name
     category = group and group.category
 
-    def work(batch: Batch) -> dict[Level, Array]:
+    def work(batch: Batch) -> dict[Level, ExtendedArray]:
         batch = reader.usable(batch)
         parts: Mapping[Level, Batch] = {0: batch}
         if category or column:
@@ -135,7 +133,7 @@ def _in_one_pass(
             if each.count
         }
 
-    def merged(a: dict[Level, Array], b: dict[Level, Array]) -> dict[Level, Array]:
+    def merged(a: dict[Level, ExtendedArray], b: dict[Level, ExtendedArray]) -> dict[Level, ExtendedArray]:
         return a | {level: a[level] + sums if level in a else sums for level, sums in b.items()}
 
     if not population.are_fitted:
@@ -145,7 +143,7 @@ def _in_one_pass(
     if not (sums := table.fold(roles, work, merged)):
         raise SlopewiseError(f"There are no complete rows in {table.title} to average over.")
     order = [each for each in group.levels if each in sums] if group and group.category else sorted(sums)
-    return group, {level: _from_sums(summing, sums[level]) for level in order}
+    return group, {level: summing.tangent(sums[level]) for level in order}
 
 
 def _split(batch: Batch, labels: Labels) -> dict[Level, Batch]:
@@ -210,7 +208,7 @@ def _over_every_cell(variables: Variables, averages: Sequence[Average]) -> Tange
         raise SlopewiseError("This fit's categories cannot all be crossed. Use ", Advice("over", "rows"), ".")
     summing = Summing.of(variables, averages)
 
-    def sums(cells: Array) -> Array:
+    def sums(cells: Array) -> ExtendedArray:
         codes = dict(zip(free, np.unravel_index(cells, shape) if free else (), strict=True))
         columns: dict[str, Array | Labels] = {}
         for each, column in zip(variables.all, variables.design.variables, strict=True):
@@ -221,4 +219,4 @@ def _over_every_cell(variables: Variables, averages: Sequence[Average]) -> Tange
 
     count = math.prod(shape)
     chunks = (np.arange(start, min(count, start + CELLS_AT_ONCE)) for start in range(0, count, CELLS_AT_ONCE))
-    return _from_sums(summing, reduce(add, map(sums, chunks)))
+    return summing.tangent(reduce(add, map(sums, chunks)))

@@ -76,8 +76,9 @@ def estimate(model: Model, combinations: ExtendedArray, constants: ExtendedArray
     return Estimate(values.high * known, errors * known)
 
 
-def test(model: Model, combinations: ExtendedArray, values: ExtendedArray | None = None) -> Test:
+def test(model: Model, combinations: ExtendedArray, values: ExtendedArray | Array | None = None) -> Test:
     """Wald's test, for combinations of which none repeats the others."""
+    values = as_extended(values) if isinstance(values, np.ndarray) else values
     return restriction_of(model, combinations, values).test(model)
 
 

@@ -39,7 +39,9 @@ def effects(
             averages += [Average({**setting, variable: level}) for level in variable.levels] or [
                 Average(setting, variable)
             ]
-            steps = [(level_label(level), start + at, start) for at, level in enumerate(variable.levels)]
+            steps: list[tuple[str | None, int, int]] = [
+                (level_label(level), start + at, start) for at, level in enumerate(variable.levels)
+            ]
             rows += [(variable, setting, *each) for each in steps[1:] or [(None, start, -1)]]
     group, found = averaged(variables, averages, population, by)
     order = {variable: at for at, variable in enumerate(chosen)}

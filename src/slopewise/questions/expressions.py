@@ -4,6 +4,7 @@ Values and gradients are kept in two words. The peak of a quadratic in epoch sec
 gradient cancels in its first dozen digits when it meets the covariance.
 """
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -63,12 +64,12 @@ def _term_named(model: Model, typed: str) -> str:
 
 
 def _outline(name: str) -> list[str]:
-    """What is left of a name without its case, its spaces and the order of its factors."""
-    return sorted("".join(folded(name).split()).split(":"))
+    """What is left of a name without its case, its spaces, any C() and the order of its factors."""
+    return sorted("".join(folded(re.sub(r"\bC\((.*?)\)", r"\1", name)).split()).split(":"))
 
 
 def tangent_of(model: Model, values: ExtendedArray, gradients: ExtendedArray) -> Tangent:
-    is_finite = np.isfinite(gradients.high).all(axis=1)
+    is_finite = np.asarray(np.isfinite(gradients.high).all(axis=1))
     gradients = as_formed(model, gradients.each(lambda word: np.where(is_finite[:, None], word, 0.0)))
     return Tangent.of(model, gradients, values.each(lambda word: np.where(is_finite, word, np.nan)), False)
 

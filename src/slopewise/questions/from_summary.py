@@ -19,6 +19,7 @@ from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.design.slopes import slope_of
 from slopewise.formula.tree import Call, Category, Column, Expression, Number, columns_in
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.moments import Moments
 from slopewise.model.predictor import times_exactly
 from slopewise.questions.answers import constant
 from slopewise.questions.variables import Setting, Variable, Variables
@@ -71,6 +72,8 @@ class Summed:
     def within(self, by: Variable) -> dict[Level, "Summed"]:
         """A level's indicator is a combination of columns, so its products with them all are known."""
         moments, span, found = self.variables.model.moments, self.variables.span, {}
+        if not isinstance(moments, Moments):
+            raise NeedsRows
         scatter = moments.scatter() / moments.weight
         for level in by.levels:
             if by.category is not None:
@@ -113,7 +116,7 @@ def average_row(
     levels = {each.category: value for each, value in setting.items() if each.category is not None}
     with np.errstate(all="ignore"):
         for block in blocks:
-            found = _average(variables, block, mean_of, numbers, levels, slope and slope.column)
+            found = _average(variables, block, mean_of, numbers, levels, slope.column if slope else None)
             words[:, block.columns] = found.padded(2).words[:2]
     return ExtendedArray(tuple(words))
 
@@ -134,7 +137,7 @@ def _average(
     def is_set(factor: Expression | Category) -> bool:
         return all(each in numbers for each in columns_in(factor))
 
-    free, picked, places = [], np.ones(1), np.zeros(1, int)
+    free, picked, places = list[tuple[Category, tuple[Level, ...]]](), np.ones(1), np.zeros(1, int)
     for category, own in zip(block.categories, block.levels, strict=True):
         level = levels.get(category)
         if level is None and is_set(category) and isinstance(mean_of, Summed):
@@ -142,7 +145,7 @@ def _average(
         if level is None:
             if isinstance(mean_of, Summed) and any(each in numbers for each in columns_in(category)):
                 raise NeedsRows
-            steps = np.arange(len(own)) * math.prod(len(each) for _, each in free)
+            steps = np.arange(len(own)) * math.prod([len(each) for _, each in free])
             weights: Array = np.ones(len(own))
             free.append((category, own))
         else:

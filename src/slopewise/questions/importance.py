@@ -35,7 +35,7 @@ def importance(model: Model) -> pl.DataFrame:
     place = {each: at for at, each in enumerate(players)}
     needs = sorted([sorted(map(place.__getitem__, each)) for each in columns], key=max)
     gram, widths = _gram(model, [columns[frozenset(players[at] for at in each)] for each in needs])
-    floor = 1e-9 if model.aliased else 1e-14
+    floor = 1e-9 if _may_repeat(model) else 1e-14
     is_exact = len(players) <= MOST_EXACT
     if is_exact:
         shares = _over_all_subsets(gram, needs, widths, len(players), floor)
@@ -46,12 +46,19 @@ def importance(model: Model) -> pl.DataFrame:
     return pl.DataFrame(table).with_columns(status=status).sort("share", descending=True, maintain_order=True)
 
 
+def _may_repeat(model: Model) -> bool:
+    """Whether some columns may explain another wholly, once they are centred."""
+    return bool(model.aliased) or not model.design.formula.intercept
+
+
 def _gram(model: Model, groups: Sequence[list[int]]) -> tuple[Array, list[int]]:
     """Of an orthonormal basis for each group of columns, and of the response, scaled by its whole length."""
     moments, whitener = model.solved_moments, model.predictor.whitener
     assert whitener is not None
     places = times_exactly(moments.raw().gram[:, :-1], whitener).high.T  # of each column, when whitened
-    is_centred = model.design.formula.intercept or model.design.columns.has_full_category
+    is_centred = (
+        model.design.formula.intercept or float(places[:, 0] @ places[:, 0]) > (1 - 1e-12) * moments.weight
+    )
     if model.has_intercept:
         places = places[1:]
     elif is_centred and not model.effects:
@@ -63,7 +70,7 @@ def _gram(model: Model, groups: Sequence[list[int]]) -> tuple[Array, list[int]]:
     for group in groups:
         real = [each for each in group if is_real[each]]
         basis, sizes, _ = np.linalg.svd(places[:, real] / lengths[real], full_matrices=False)
-        bases.append(basis[:, sizes > (1e-9 if model.aliased else 0)])
+        bases.append(basis[:, sizes > 1e-9 * _may_repeat(model)])
     total = total_squares(moments, is_centred)
     together = np.column_stack([*bases, places[:, -1] / math.sqrt(total or 1.0)])
     return together.T @ together, [each.shape[1] for each in bases]

@@ -19,7 +19,7 @@ from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, extrapolates, predict_batch
-from slopewise.questions.from_rows import slopes_in
+from slopewise.questions.from_rows import slopes_in, with_numbers
 from slopewise.questions.roots import root_between
 from slopewise.questions.variables import Variable, Variables
 from slopewise.support.advice import Advice
@@ -106,8 +106,7 @@ class _Curve:
         )
 
     def _with(self, batch: Batch, x: Array) -> Batch:
-        columns = {name: batch.numbers(name) for name in batch.matrix_columns} | {**batch.columns}
-        return Batch(range(len(x)), columns | {self.column.name: x})
+        return with_numbers(batch, {self.column.name: x})
 
     def at(self, batch: Batch, x: Array, with_band: bool = True) -> tuple[Array, Array, Array]:
         """The linear predictor, its variance, and that of a reading of weight 1."""

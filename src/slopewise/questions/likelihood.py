@@ -39,7 +39,8 @@ def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restr
         return source.fold(work, add, True)
 
     own = at([np.zeros(rank)])[0]
-    if np.abs(own[:-1].reshape(rank, -1)[:, -1]).max(initial=0.0) > 1e-6:
+    score = np.abs(own[:-1].reshape(rank, -1)[:, -1]).max(initial=0.0)
+    if training.observations.count != model.moments.count or score > 1e-7 * model.moments.weight**0.5:
         raise SlopewiseError(
             "Likelihood ratios need the very rows that the model was fitted on, and these are others."
         )

@@ -1,6 +1,6 @@
 """The variables of a model, as a question names them and sets them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -53,7 +53,7 @@ def grid_of(values: Mapping[Variable, tuple[Level, ...]]) -> list[dict[Variable,
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
 
-def labels_of(variables: Iterable[Variable], settings: list[Setting]) -> list[pl.Series]:
+def labels_of(variables: Iterable[Variable], settings: Sequence[Setting]) -> list[pl.Series]:
     return [each.labels(setting[each] for setting in settings) for each in variables]
 
 
@@ -62,7 +62,8 @@ class Variables:
         self.model, self.design, self.span = model, model.design, Span(model.design)
         self.blocks_with: dict[Factor, list[Block]] = {}
         for block in self.design.blocks:
-            for factor in (*columns_in(*block.term), *block.categories):
+            factors: list[Factor] = [*columns_in(*block.term), *block.categories]
+            for factor in factors:
                 self.blocks_with.setdefault(factor, []).append(block)
         self._ranges: dict[Column, tuple[float, float] | None] = {}
 
@@ -165,7 +166,7 @@ class Variables:
         """Over the fitted rows, as far as the summary or the sample shows it."""
         if column is not None and column not in self._ranges:
             self._ranges[column] = self._range_of(column)
-        return column and self._ranges[column]
+        return None if column is None else self._ranges[column]
 
     def _range_of(self, column: Column) -> tuple[float, float] | None:
         moments, training = self.model.moments, self.model.training

@@ -1,7 +1,7 @@
 """Models side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import pairwise
 
 import polars as pl
@@ -11,16 +11,18 @@ from slopewise.model.model import Model
 from slopewise.present.export.results import by_term
 from slopewise.present.text.account import p_value
 from slopewise.present.text.grid import Grid
-from slopewise.questions.nesting import nested_test, same_response, same_rows
+from slopewise.questions.nesting import NestedTest, nested_test, same_response, same_rows
 from slopewise.support.notes import Note
 from slopewise.support.phrases import figure, listed, wrapped
 
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "McFadden's R²", "aic": "AIC", "bic": "BIC"}
+TESTS = {"f": "F against the one before", "chi2": "χ² against the one before", "p": "p"}
+OF_A_TEST = {"df": pl.Int64, "f": pl.Float64, "chi2": pl.Float64, "p": pl.Float64, "no_test": pl.String}
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """Each model's coefficients and measures. `f` and `p` test it against the one before, if they nest."""
+    """Each model's coefficients and measures, and its test against the one before or why there is none."""
 
     _summary: pl.DataFrame
     _grid: Grid
@@ -35,7 +37,16 @@ class Comparison:
             f"({number}) {formula}"
             for number, formula in self._summary.select("model", "formula").iter_rows()
         ]
-        return [*formulas, "Standard errors are in brackets.", *[note.message for note in self.notes]]
+        untested = [
+            f"There is no test of ({number}) against ({number - 1}): {why}."
+            for number, why in self._summary.select("model", "no_test").drop_nulls().iter_rows()
+        ]
+        return [
+            *formulas,
+            "Standard errors are in brackets.",
+            *untested,
+            *[note.message for note in self.notes],
+        ]
 
     def _footed(self) -> Grid:
         key = [line if line.endswith(".") else line + "." for line in self._key()]
@@ -62,20 +73,27 @@ class Comparison:
 
 
 def comparison_of(models: Sequence[Model]) -> Comparison:
-    tests = [(None, None), *[nested_test(*pair) for pair in pairwise(models)]]
+    tests = [NestedTest(), *[nested_test(*pair) for pair in pairwise(models)]]
     summary = pl.DataFrame(
         [
-            (at + 1, model.formula, model.moments.count, *map(model.statistics.get, MEASURES), *tests[at])
+            (
+                at + 1,
+                model.formula,
+                model.moments.count,
+                *map(model.statistics.get, MEASURES),
+                *astuple(tests[at]),
+            )
             for at, model in enumerate(models)
         ],
         {
             "model": pl.Int64,
             "formula": pl.String,
             "n": pl.Int64,
-            **dict.fromkeys([*MEASURES, "f", "p"], pl.Float64),
+            **dict.fromkeys(MEASURES, pl.Float64),
+            **OF_A_TEST,
         },
         orient="row",
-    )
+    ).select("model", "formula", "n", *MEASURES, "f", "p", "chi2", "df", "no_test")
     found = [
         (by_term(model, each.coef), by_term(model, each.se))
         for model in models
@@ -90,7 +108,7 @@ def comparison_of(models: Sequence[Model]) -> Comparison:
             [f"{name} absorbed", *["yes" if name in model.options.absorb else "" for model in models]]
         )
     rows.append(["rows", *[f"{model.moments.count:,}" for model in models]])
-    for name, title in (MEASURES | {"f": "F against the one before", "p": "p"}).items():
+    for name, title in (MEASURES | TESTS).items():
         rows.append(
             [
                 title,

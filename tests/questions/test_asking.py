@@ -1,0 +1,83 @@
+"""Answers on the terminal and as plots."""
+
+import json
+
+import polars as pl
+import pytest
+from oracles import close, refuses
+
+import slopewise as sw
+
+
+@pytest.fixture
+def fit(houses, tmp_path):
+    fit = sw.fit("price ~ area + town * age", houses)
+    fit.save(tmp_path / "model.json")
+    return fit
+
+
+@pytest.mark.parametrize(
+    "words, ask, said",
+    [
+        (["estimate", "-area / age"], lambda fit: fit.estimate("-area / age"), "The estimate of -area / age"),
+        (["test", "town"], lambda fit: fit.test("town"), "reject the hypothesis that town has no effect"),
+        (
+            ["means", "town", "--at", "age=5,50"],
+            lambda fit: fit.means("town", at={"age": [5, 50]}),
+            "runs from",
+        ),
+        (["contrasts", "town"], lambda fit: fit.contrasts("town"), "2 of the 3 differences are more"),
+        (["effects", "--by", "town"], lambda fit: fit.effects(by="town"), "for each unit more of area"),
+        (["importance"], lambda fit: fit.importance(), "area accounts for the most"),
+        (["anova", "--type", "3"], lambda fit: fit.anova(3), "area, town and age explain"),
+        (
+            ["invert", "price=300", "town=east", "age=9", "--replicates", "2"],
+            lambda fit: fit.invert({"price": 300, "town": "east", "age": 9}, replicates=2),
+            "area is about",
+        ),
+    ],
+)
+def test_the_command_gives_what_python_does(fit, cli, words, ask, said):
+    status, out, err = cli("ask", "model.json", *words, "--output", "answer.parquet")
+    assert status == 0 and said in " ".join(out.split()), out + err
+    want = ask(fit).select(pl.col(pl.Float64)).fill_null(0)
+    close(pl.read_parquet("answer.parquet").select(want.columns).fill_null(0), want)
+    assert len(json.loads(cli("ask", "model.json", *words, "--json")[1])) == want.height
+
+
+@pytest.mark.parametrize(
+    "words, said",
+    [
+        (["mean"], "Did you mean 'means'"),
+        (["means", "town", "--against", "east"], "--against does not apply to means"),
+        (["means", "area"], "--at area="),
+        (["effects", "--by", "heat"], "--data FILE"),
+        (["effects", "--agianst", "east"], "Did you mean '--against'"),
+        (["importance", "area"], "Cannot ask"),
+        (["contrasts", "town", "age"], "--by"),
+        (["invert"], "readings"),
+        (["test", "town", "--plot", "test.png"], "nothing in them to plot"),
+        (["effects", "--data", "houses.csv", "--output", "houses.csv"], "houses.csv"),
+    ],
+)
+def test_the_command_refuses(fit, houses_csv, cli, words, said):
+    status, out, err = cli("ask", "model.json", *words)
+    assert (status, out) == (2, "") and said in err
+
+
+def test_plots_draw_the_answers(fit, houses, tmp_path):
+    close(fit.plot("effects").axes[0].lines[-1].get_xdata(), fit.effects()["estimate"])
+    close(
+        [bar.get_width() for bar in fit.plot("importance").axes[0].patches], 100 * fit.importance()["share"]
+    )
+    close(fit.plot("means").axes[1].lines[0].get_ydata(), fit.means("town")["estimate"])
+    curves = fit.ask("means", "town", at={"age": range(0, 80, 10)}).plot(tmp_path / "means.svg")
+    assert len(curves.axes[0].lines) == 3 and (tmp_path / "means.svg").exists()
+    with refuses("no question 'forecats'"):
+        fit.ask("forecats")
+
+
+def test_users_text_stays_text(houses):
+    rows = houses.with_columns(p=pl.col("town").replace("west", "\x1b[2J$x$"))
+    answer = sw.fit("price ~ p", rows).ask("means", "p")
+    assert "\x1b" not in answer.to_text() and answer.table().columns[0] == "p_input"

@@ -1,0 +1,72 @@
+"""Reading a curve backwards."""
+
+import numpy as np
+import polars as pl
+import pytest
+from oracles import close, refuses
+
+import slopewise as sw
+
+
+@pytest.mark.parametrize(
+    "formula, options",
+    [
+        ("price ~ area * town + age", {"weights": "w"}),
+        ("log(price) ~ log(area) + town + age", {}),
+        ("price ~ area + area^2 + town + age", {"cov": "hc3"}),
+        ("price ~ I(1 / area) + town + age", {}),
+    ],
+)
+def test_the_curve_and_its_band_meet_the_reading(houses, formula, options, tmp_path):
+    sw.fit(formula, houses, **options).save(tmp_path / "model.json")
+    fit, readings = (
+        sw.load(tmp_path / "model.json"),
+        houses.filter(pl.col("area").is_between(70, 100))[:6].drop("area"),
+    )
+    found = fit.invert(readings)
+    assert found.columns[: readings.width] == readings.columns and set(found["status"]) == {"ok"}
+    y = np.log(readings["price"]) if formula.startswith("log") else readings["price"]
+    for ours, theirs in (("estimate", "prediction"), ("lower", "upper"), ("upper", "lower")):
+        close(fit.augment(readings.with_columns(area=found[ours]))[theirs], y, 12)
+
+
+def test_every_status():
+    x = np.linspace(0, 10, 21)
+    noise = np.random.default_rng(0).normal(size=21) / 10
+    arch = sw.fit("y ~ x + x^2", {"x": x, "y": x * (12 - x) + noise})
+    found = arch.invert({"y": [11, 27, 50, -13, None]})
+    assert found["status"].to_list() == ["ok", "two_answers", "no_solution", "extrapolated", "missing"]
+    close([*found["estimate"].drop_nulls(), found["other"][1]], [1, 3, -1, 9], 1)
+    flat = sw.fit("y ~ x", {"x": x, "y": noise - noise @ (x - 5) / (x @ (x - 5)) * x * 0.9}).invert(
+        {"y": [0, 1]}
+    )
+    assert flat.select("lower", "upper", "status").rows() == [(-np.inf, np.inf, "unbounded")] * 2
+    exact = sw.fit("y ~ x", {"x": x, "y": 2 * x}).invert([0, 20, 7])
+    assert exact["estimate"].to_list() == pytest.approx([0, 10, 3.5]) and set(exact["status"]) == {"ok"}
+
+
+def test_rows_that_cannot_be_read(houses, houses_csv):
+    fit = sw.fit("price ~ area + town", houses, weights="w")
+    found = fit.invert({"price": [300, 300, 300], "town": ["east", "south", None]})
+    assert found["status"].to_list() == ["no_weight", "unseen_level", "missing"] and found["estimate"][0]
+    assert fit.invert(houses[:0]).is_empty() and fit.invert(houses_csv).height == 240
+
+
+def test_a_probability_gives_its_dose(houses):
+    fit = sw.fit("sold ~ area", houses, family="logistic")
+    close(
+        *(
+            each.select("estimate", "se")
+            for each in (fit.invert({"sold": 0.5}), fit.estimate("-Intercept / area"))
+        )
+    )
+
+
+def test_refusals(houses):
+    fit = sw.fit("price ~ area + age + town", houses)
+    with refuses("Which of 'area' and 'age'", "variable"):
+        fit.invert({"price": 1, "town": "east"})
+    with refuses("not for a category"):
+        fit.invert(houses, "town")
+    with refuses("replicates"):
+        fit.invert(houses, "area", 0)
