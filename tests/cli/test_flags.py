@@ -10,7 +10,7 @@ import pytest
 
 import slopewise as sw
 from slopewise import api
-from slopewise.fitting import groups
+from slopewise.fitting import groups_in_turn
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.phrases import flag
@@ -121,7 +121,7 @@ def test_a_groups_status_is_worded_for_each_interface(cli, houses_csv, monkeypat
     def refuse(*job):
         raise sw.SlopewiseError("Try ", Advice("loss", "huber"), ".")
 
-    monkeypatch.setattr(groups, "fit_model", refuse)
+    monkeypatch.setattr(groups_in_turn, "solved", refuse)
     rows = json.loads(
         cli("fit", houses_csv, "price ~ area", "--by", "town", "--loss", "quantile", "--json")[1]
     )
