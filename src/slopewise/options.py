@@ -12,6 +12,7 @@ from slopewise.support.advice import OPTIONS_OF_READ, Advice, Message
 from slopewise.support.declarations import (
     ABOVE_ZERO,
     COLUMN,
+    LEVEL,
     NUMBER_BY_TERM,
     SHARE,
     SWITCH,
@@ -49,7 +50,18 @@ Adjust: TypeAlias = Literal["tukey", "holm", "none"]
 class DataOptions(TypedDict, total=False):
     """What the rows and columns are. The scikit-learn classes learn that from their arrays instead."""
 
-    weights: Annotated[Columns | None, Option("A column of inverse-variance weights.", COLUMN)]
+    weights: Annotated[
+        Columns | None, Option("Inverse-variance weights: a column, or arithmetic such as 1 / x^2.", COLUMN)
+    ]
+    where: Annotated[
+        str | None, Option('A condition that rows must meet, such as age > 17 & sex == "f".', TEXT)
+    ]
+    missing: Annotated[
+        Literal["drop", "fill"] | None,
+        Option(
+            "For a blank predictor: drop the row, or fill in a mean or a level and flag it.", default="drop"
+        ),
+    ]
     exclude: Annotated[
         int | Iterable[int] | None,
         Option("Rows to leave out, counted from 0.", whole_numbers(metavar="ROW"), (), several=True),
@@ -58,6 +70,11 @@ class DataOptions(TypedDict, total=False):
         Literal["gaussian", "logistic"] | None,
         Option("The kind of response: a measurement, or yes and no.", default="gaussian"),
     ]
+    trials: Annotated[
+        Columns | None,
+        Option("For a yes/no family: the column of trials, of which the response counts events.", COLUMN),
+    ]
+    event: Annotated[str | int | bool | None, Option("For a yes/no family: the outcome to model.", LEVEL)]
     absorb: Annotated[
         Columns | None, Option("Columns of fixed effects to sweep out.", COLUMN, (), several=True)
     ]

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from slopewise.design.filling import NO_FILLING, Filling
 from slopewise.families.protocol import Family, Response
 from slopewise.formula.transforms.protocol import State
 from slopewise.formula.transforms.registry import TRANSFORMS, outermost
@@ -19,11 +20,13 @@ from slopewise.formula.tree import (
     Category,
     Column,
     Expression,
+    Factor,
     Formula,
     Term,
     columns_in,
     label,
     term_label,
+    used_as_numbers,
 )
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Columns
@@ -35,6 +38,11 @@ from slopewise.table.batch import ColumnType, Role
 
 INTERCEPT = "Intercept"
 Item = TypeVar("Item")
+
+
+def _either(a: dict[str, Role], b: dict[str, Role]) -> dict[str, Role]:
+    """Numbers can serve as levels, but not the other way about."""
+    return a | {name: role for name, role in b.items() if a.get(name) != "number"}
 
 
 def _first_fastest(choices: Sequence[Sequence[Item]]) -> list[tuple[Item, ...]]:
@@ -106,13 +114,13 @@ class Design:
     formula: Formula
     kinds: Mapping[str, ColumnType]
     family: Family
-    weights: str | None = None
     levels: Mapping[Category, tuple[Level, ...]] = field(default_factory=dict)  # the base first
     learned: Mapping[Call, State] = field(default_factory=dict)
     outcomes: tuple[Level, ...] = ()  # of a response of labels, in the order of their codes
     from_arrays: bool = False  # whether new data may be a bare array, with columns in this order
     every_cell: bool = False  # a column for the base levels too, while those are not yet known
     centring: Centring | None = None
+    filling: Filling = NO_FILLING
 
     def state_of(self, call: Call) -> State:
         return self.learned.get(call.whole, ()) if self.learned else ()
@@ -173,12 +181,15 @@ class Design:
     @cached_property
     def width(self) -> int:
         """With the ones and the response."""
-        return 2 + sum([block.width for block in self.blocks])
+        return 2 + (len(self.bare_columns or ()) or sum([block.width for block in self.blocks]))
 
     @cached_property
     def names(self) -> list[str]:
         """Of the ones and each predictor."""
-        names = [INTERCEPT, *[name for block in self.blocks for name in block.names()]]
+        if self.bare_columns is not None:  # there may be a million
+            names = [INTERCEPT, *[label(term[0]) for term in self.formula.terms]]
+        else:
+            names = [INTERCEPT, *[name for block in self.blocks for name in block.names()]]
         shown = names if self.formula.intercept else names[1:]
         if len(set(shown)) < len(shown):
             twice = [name for name, times in Counter(shown).items() if times > 1]
@@ -189,7 +200,7 @@ class Design:
 
     @cached_property
     def columns(self) -> Columns:
-        has_full_category = any(not block.numbers for block in self.blocks)
+        has_full_category = bool(self.categories) and any(not block.numbers for block in self.blocks)
         return Columns(
             self.formula.intercept,
             self._rounded(),
@@ -219,7 +230,10 @@ class Design:
         def rounds(numbers: tuple[Expression, ...]) -> bool:
             return len(numbers) > 1 or any(each and each.is_arithmetic for each in map(outermost, numbers))
 
-        flags = [False, *[rounds(block.numbers) for block in self.blocks], rounds((self.formula.response,))]
+        response = rounds((self.formula.response, *filter(None, [self.formula.offset])))
+        if self.bare_columns is not None and not response:
+            return None
+        flags = [False, *[rounds(block.numbers) for block in self.blocks], response]
         return np.repeat(flags, [1, *[block.width for block in self.blocks], 1]) if any(flags) else None
 
     @cached_property
@@ -237,38 +251,56 @@ class Design:
 
     @cached_property
     def has_transforms(self) -> bool:
-        factors = [self.formula.response, *self.formula.factors]
         return not all(
-            isinstance(each.values if isinstance(each, Category) else each, Column) for each in factors
+            isinstance(each.values if isinstance(each, Category) else each, Column)
+            for each in self.formula.expressions
         )
 
     @cached_property
     def variables(self) -> list[Column]:
         """The columns that a prediction needs."""
-        return columns_in(*self.formula.factors)
+        return [each for each in columns_in(*self.formula.factors) if each.name not in self.filling.flags]
 
-    @cached_property
-    def predictor_roles(self) -> dict[str, Role]:
-        factors = self.formula.factors
-        computed = [
-            each for each in factors if not (isinstance(each, Category) and isinstance(each.values, Column))
-        ]
-        numbers = {column.name for column in columns_in(*computed)}
+    def roles_in(self, *factors: Factor | None) -> dict[str, Role]:
+        given = [each for each in factors if each is not None]
+        numbers = {column.name for each in given for column in used_as_numbers(each)}
         return {
             each.name: "number" if each.name in numbers else self.role_of_levels(each.name)
-            for each in self.variables
+            for each in columns_in(*given)
+            if each.name not in self.filling.flags
         }
 
     @cached_property
+    def predictor_roles(self) -> dict[str, Role]:
+        if self.bare_columns is not None and not (self.filling.flags or self.formula.offset):
+            return dict.fromkeys(self.bare_columns, "number")
+        return self.roles_in(*self.formula.factors)
+
+    @cached_property
     def response_roles(self) -> dict[str, Role]:
-        columns = columns_in(self.formula.response)
-        return {each.name: "text" if self.kinds[each.name] == "text" else "number" for each in columns}
+        response = self.formula.response
+        if isinstance(response, Column) and self.kinds[response.name] == "text":
+            return {response.name: "text"}
+        return self.roles_in(response, self.formula.trials)
+
+    @cached_property
+    def used_roles(self) -> dict[str, Role]:
+        """How to read the columns that a row must have."""
+        return _either(self.predictor_roles, self.response_roles | self.roles_in(self.formula.weights))
 
     @cached_property
     def roles(self) -> dict[str, Role]:
         """How to read every column that a fit needs."""
-        weights: dict[str, Role] = {} if self.weights is None else {self.weights: "number"}
-        return self.predictor_roles | self.response_roles | weights
+        return (
+            _either(self.used_roles, self.roles_in(self.formula.where))
+            if self.formula.where
+            else self.used_roles
+        )
+
+    @property
+    def weights(self) -> str | None:
+        weights = self.formula.weights
+        return None if weights is None else weights.name if isinstance(weights, Column) else label(weights)
 
     def role_of_levels(self, name: str) -> Role:
         return "text" if self.kinds[name] == "text" else "level"
@@ -279,4 +311,6 @@ class Design:
 
     @property
     def response(self) -> Response:
-        return Response(self.response_name, tuple(map(level_label, self.outcomes)))
+        return Response(
+            self.response_name, tuple(map(level_label, self.outcomes)), self.formula.trials is not None
+        )

@@ -7,7 +7,8 @@ from operator import mul
 import numpy as np
 
 from slopewise.design.design import Block, Design
-from slopewise.design.evaluation import evaluate, levels_in
+from slopewise.design.evaluation import evaluate, levels_in, weights_in
+from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Category, Column, Expression
 from slopewise.linalg.blocks import Coded, Dense, Sparse
 from slopewise.linalg.extended import ExtendedArray, as_extended
@@ -26,7 +27,10 @@ def encode(
     groups: tuple[Array, ...] = (),
     labels: Mapping[Category, Labels] | None = None,
 ) -> Rows:
-    """Nothing is checked here: what cannot be computed is NaN, and an unknown level has no column."""
+    """Nothing is checked here: what cannot be computed is NaN, and an unknown level has no column.
+
+    Rows `with_weights` are to be fitted, so where the link allows, any offset is taken from their response.
+    """
     blocks: list[Dense | Coded | Sparse] = []
     with np.errstate(all="ignore"):
         if batch.matrix is not None and (loose := design.columns_after(batch.matrix_columns)) is not None:
@@ -44,8 +48,13 @@ def encode(
                 elif values is not None:
                     blocks.append(Dense(values))
         response = _response(design, batch, extended) if with_response else None
-    weights = _as_float64(batch.numbers(design.weights)) if with_weights and design.weights else None
-    return Rows(batch.places, tuple(blocks), response, weights, groups)
+        formula = design.formula
+        offset = None if formula.offset is None else evaluate(formula.offset, batch, design, False).high
+        if with_weights and response is not None and offset is not None and design.family.link is IDENTITY:
+            response, offset = response.each(_as_float64).padded(1 + extended) - as_extended(offset), None
+    trials = _as_float64(batch.numbers(formula.trials.name)) if formula.trials and with_response else None
+    weights = weights_in(batch, design) if with_weights else None
+    return Rows(batch.places, tuple(blocks), response, weights, groups, offset, trials)
 
 
 def _as_float64(values: Array) -> Array:
@@ -79,4 +88,7 @@ def _response(design: Design, batch: Batch, extended: bool) -> ExtendedArray:
             {level: code for code, level in enumerate(design.outcomes)}
         )
         return as_extended(np.where(codes < 0, np.nan, codes))
-    return _product((response,), batch, design, extended)
+    values = _product((response,), batch, design, extended)
+    if design.formula.trials:
+        return as_extended(values.high / _as_float64(batch.numbers(design.formula.trials.name)))
+    return as_extended(1.0 - values.high) if design.outcomes[-1:] in ((0,), ("false",)) else values

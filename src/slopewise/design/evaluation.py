@@ -4,8 +4,10 @@ import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Category, Column, Expression, Number
+from slopewise.formula.tree import Category, Column, Expression, Number, Text, matched_level
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.support.arrays import Array
+from slopewise.support.level import level_label
 from slopewise.table.batch import Batch, Labels, labels_of
 
 
@@ -15,6 +17,12 @@ def evaluate(expression: Expression, batch: Batch, design: Design, extended: boo
         return as_extended(batch.numbers(expression.name).astype(np.float64, copy=False))
     if isinstance(expression, Number):
         return as_extended(np.broadcast_to(expression.value, batch.count))
+    if isinstance(expression, Text):
+        return as_extended(np.broadcast_to(expression.days or 0.0, batch.count))
+    if (match := matched_level(expression)) is not None:
+        labels = batch.labels(match[0].name)
+        found = [(level_label(level) == match[1]) == (expression.function == "==") for level in labels.listed]
+        return as_extended(np.array([*found, np.nan]).take(labels.codes))
     result = TRANSFORMS[expression.function].compute(
         expression,
         design.state_of(expression),
@@ -22,6 +30,17 @@ def evaluate(expression: Expression, batch: Batch, design: Design, extended: boo
         extended,
     )
     return result if extended else as_extended(result.high)
+
+
+def weights_in(batch: Batch, design: Design) -> Array | None:
+    """Each row's weight, times its trials."""
+    with np.errstate(all="ignore"):
+        given = [
+            evaluate(each, batch, design, False).high
+            for each in (design.formula.weights, design.formula.trials)
+            if each
+        ]
+        return None if not given else given[0] * given[1] if given[1:] else given[0]
 
 
 def levels_in(category: Category, batch: Batch, design: Design) -> Labels:

@@ -13,6 +13,7 @@ from slopewise.design.centring import with_centres
 from slopewise.design.design import Design
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import levels_in
+from slopewise.design.filling import last_if_blank
 from slopewise.design.learning import distinct
 from slopewise.design.observations import Observations, Reader
 from slopewise.formula.tree import Category, Column
@@ -94,7 +95,10 @@ def first_pass(
 
     part = table.fold_from_first(reader.roles, plan, partial(_merged, beside and beside[1]))
     count = part.count
-    notes = [*table.notes(list(reader.roles)), *screening.notes_on(part.dropped, reader.omissions, count)]
+    notes = [
+        *table.notes(list(reader.roles)),
+        *screening.notes_on(part.dropped, reader.design, reader.omissions, count),
+    ]
     if count == 0:
         reasons = between(" ", [note.message for note in on_dropped_rows(notes)])
         raise SlopewiseError(
@@ -132,7 +136,7 @@ def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: B
     design = reader.design
     step = first.count // 64 if first.count > 2_000 or design.categories else 0
     glimpse = first.take(np.arange(0, first.count, step)) if step > 1 else first
-    centre = provisional_centre(_local_rows(design, glimpse)[1])
+    centre = provisional_centre(_local_rows(design, design.filling.filled(glimpse))[1])
     expects_blanks = not np.isfinite(centre.sum()) or (
         table.size != first.count and bool(screening.not_all_finite(first))
     )
@@ -149,7 +153,7 @@ def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: B
 def _refuse_too_many_levels(category: Category, reader: Reader, table: Table, first: Batch) -> None:
     """Before the memory for a column for each is spent."""
     with np.errstate(all="ignore"):
-        seen = len(levels_in(category, first, reader.design).present())
+        seen = len(levels_in(category, reader.design.filling.filled(first), reader.design).present())
     if seen > MANY_LEVELS or levels.looks_like_identifier(category, seen, first.count):
         found, rows = distinct(category, reader, table, 100 * limits.DESIGN_COLUMNS)
         if levels.looks_like_identifier(category, len(found), min(rows, 100 * limits.DESIGN_COLUMNS)):
@@ -164,7 +168,9 @@ def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
     with np.errstate(all="ignore"):
         labels = {category: levels_in(category, batch, design) for category in design.categories}
     local = levels.with_levels(
-        design, {category: sorted(each.present()) for category, each in labels.items()}, every_cell=True
+        design,
+        {category: sorted(each.present(), key=last_if_blank) for category, each in labels.items()},
+        every_cell=True,
     )
     return local, encode(local, batch, labels=labels)
 
@@ -179,7 +185,7 @@ def _part_of(
     batch: Batch,
 ) -> _Part:
     """A `hopeful` pass looks for blanks and infinities only once its sums have shown some."""
-    usable, dropped = screening.screen(batch, reader.design, reader.omissions, hopeful)
+    usable, dropped = screening.screen(batch, reader.design, reader.omissions, hopeful, reader.groups)
     design, rows = _local_rows(reader.design, usable)
     summaries: Sequence[Moments] = ()
     with np.errstate(all="ignore"):
@@ -227,7 +233,7 @@ def _merged(beside: Callable[[Any, Any], Any] | None, a: _Part, b: _Part) -> _Pa
     design = a.design
     if a.design.levels != b.design.levels:
         union = {
-            category: sorted({*found, *b.design.levels[category]})
+            category: sorted({*found, *b.design.levels[category]}, key=last_if_blank)
             for category, found in a.design.levels.items()
         }
         design = levels.with_levels(design, union, every_cell=True)

@@ -1,26 +1,67 @@
 """What must be learned before the first pass: each transform's state, and a response's outcomes."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from operator import add
 from typing import TypeVar
 
 import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate, levels_in
+from slopewise.design.filling import Filling, last_if_blank
 from slopewise.design.observations import Reader
 from slopewise.design.screening import refuse_incomputable
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Category, Column, Expression, Factor, label, parts
+from slopewise.formula.tree import Call, Category, Column, Expression, Factor, Term, columns_in, label, parts
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
+from slopewise.support.advice import Advice
+from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
-from slopewise.support.phrases import named, quoted
+from slopewise.support.phrases import named, quoted, unused_name
 from slopewise.table.base import Table
-from slopewise.table.batch import Batch
+from slopewise.table.batch import Batch, ColumnType
 
 Result = TypeVar("Result")
+
+
+def with_filling(reader: Reader, table: Table) -> Reader:
+    """The mean of each number among the rows used, and a term to flag its blanks if it has any."""
+    design, formula = reader.design, reader.design.formula
+    others = {*design.response_roles, *design.roles_in(formula.weights, formula.offset), *reader.groups}
+    roles = {name: role for name, role in design.predictor_roles.items() if name not in others}
+    numbers, categories = (
+        [name for name in roles if (roles[name] == "number") == each] for each in (True, False)
+    )
+    keeping = replace(
+        reader, design=replace(design, filling=Filling(dict.fromkeys(numbers, np.nan), tuple(categories)))
+    )
+
+    def sums(batch: Batch) -> list[Array]:
+        usable = keeping.usable(batch)
+        known = [values[~np.isnan(values)].astype(np.float64) for values in map(usable.numbers, numbers)]
+        return [
+            np.array([(each.sum(), len(each), usable.count - len(each)) for each in known]).reshape(-1, 3)
+        ]
+
+    totals = dict(zip(numbers, np.transpose(table.fold(reader.roles, sums, add), (1, 2, 0)), strict=True))
+    means = {name: math.fsum(each[0]) / (each[1].sum() or 1) for name, each in totals.items()}
+    flags, terms = dict[str, str](), list[Term]()
+    for term in formula.terms:
+        terms.append(term)
+        for column in columns_in(*term):
+            if column.name in totals and totals[column.name][2].any() and column.name not in flags.values():
+                flags[flag := unused_name(f"{column.name}[blank]", table.names)] = column.name
+                terms.append((Column(flag, f"{column.typed}[blank]"),))
+    kinds: dict[str, ColumnType] = {**design.kinds, **dict.fromkeys(flags, "flag")}
+    filling = Filling(means, tuple(categories), flags)
+    return replace(
+        reader,
+        design=replace(design, formula=replace(formula, terms=tuple(terms)), kinds=kinds, filling=filling),
+    )
 
 
 def with_learned_states(reader: Reader, table: Table) -> Reader:
@@ -28,9 +69,7 @@ def with_learned_states(reader: Reader, table: Table) -> Reader:
     formula = reader.design.formula
     if not reader.design.has_transforms:
         return reader
-    for call in dict.fromkeys(
-        part for factor in (formula.response, *formula.factors) for part in parts(factor)
-    ):
+    for call in dict.fromkeys(part for factor in formula.expressions for part in parts(factor)):
         if isinstance(call, Call):
             _require_single(reader.design, *call.arguments)
             if (transform := TRANSFORMS[call.function]).learns:
@@ -38,7 +77,8 @@ def with_learned_states(reader: Reader, table: Table) -> Reader:
                 reader = replace(
                     reader, design=replace(reader.design, learned={**reader.design.learned, call: state})
                 )
-    _require_single(reader.design, formula.response, *[each.values for each in reader.design.categories])
+    alone = filter(None, [formula.response, formula.offset, formula.weights])
+    _require_single(reader.design, *alone, *[each.values for each in reader.design.categories])
     return reader
 
 
@@ -96,11 +136,11 @@ def distinct(category: Category, reader: Reader, table: Table, most: int) -> tup
     found, rows = table.fold(
         reader.roles, work, lambda a, b: (a[0] if len(a[0]) >= most else a[0] | b[0], a[1] + b[1])
     )
-    return sorted(found), rows
+    return sorted(found, key=last_if_blank), rows
 
 
-def with_outcomes(reader: Reader, table: Table) -> Reader:
-    """The two values of a yes/no response, for a family that takes one. The event is the second."""
+def with_outcomes(reader: Reader, table: Table, event: object = None) -> Reader:
+    """The two values of a yes/no response, for a family that takes one. The event comes last."""
     design, response = reader.design, reader.design.formula.response
     if not design.family.takes_labels:
         return reader
@@ -113,4 +153,22 @@ def with_outcomes(reader: Reader, table: Table) -> Reader:
             raise design.family.refusal(design.response, found)
         order = [*table.level_order(response.name)]
         outcomes = sorted(outcomes, key=order.index) if order else outcomes  # type: ignore[arg-type]
+    if event is not None:
+        names = [level_label(each).casefold() if kind == "flag" else level_label(each) for each in outcomes]
+        asked = (
+            str(event).casefold()
+            if kind == "flag"
+            else str(event).removesuffix(".0")
+            if kind == "number"
+            else str(event)
+        )
+        asked = {"0": "false", "1": "true"}.get(asked, asked) if kind == "flag" else asked
+        if asked not in names or design.formula.trials:
+            choices = (
+                "it is a count of events" if design.formula.trials else f"it is {named(names, last='or')}"
+            )
+            raise SlopewiseError(
+                Advice("event"), f" cannot be {quoted(event)} for {quoted(design.response_name)}: {choices}."
+            )
+        outcomes = outcomes if names[1] == asked else outcomes[::-1]
     return replace(reader, design=replace(design, outcomes=tuple(outcomes)))

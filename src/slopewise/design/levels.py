@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.design.design import Design
+from slopewise.design.filling import last_if_blank
 from slopewise.design.span import Span
 from slopewise.formula.tree import Category, label
 from slopewise.linalg.extended import as_extended
@@ -48,7 +49,7 @@ def too_wide(category: Category, levels: int) -> SlopewiseError:
 def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Level]) -> list[Level]:
     """The base first, then the column's own order if it has one, or else code-point or numeric order."""
     places = {level: place for place, level in enumerate(own_order)}
-    ordered = sorted(levels, key=lambda level: (places.get(level, len(places)), level))
+    ordered = sorted(levels, key=lambda level: (places.get(level, len(places)), *last_if_blank(level)))
     if category.base is None:
         return ordered
     names = [level_label(level) for level in ordered]

@@ -37,7 +37,7 @@ class Reader:
         return {name: self.design.role_of_levels(name) for name in self.groups} | self.design.roles
 
     def usable(self, batch: Batch) -> Batch:
-        return screen(batch, self.design, self.omissions, self.has_no_blanks)[0]
+        return screen(batch, self.design, self.omissions, self.has_no_blanks, self.groups)[0]
 
     def encoded(self, usable: Batch, extended: bool) -> Rows:
         codes = {name: known.codes_of(usable.labels(name)) for name, known in self.vocabularies.items()}
@@ -75,7 +75,11 @@ class Observations:
         return (rows for rows in batches if rows.count)
 
     def cached(self) -> RowSource:
-        cells = self.count * (2 * len(self.reader.design.blocks) + 2 + len(self.reader.groups))
+        cells = self.count * (
+            2 * len(self.reader.design.bare_columns or self.reader.design.blocks)
+            + 2
+            + len(self.reader.groups)
+        )
         if isinstance(self.table, PartitionedTable) or cells > 2 * MOST_CACHED_CELLS:
             return self
         return RowsInMemory(tuple(self.fold(lambda rows: [rows], lambda a, b: a + b, extended=True)))

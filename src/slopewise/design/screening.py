@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.design.design import Design
-from slopewise.design.evaluation import evaluate
+from slopewise.design.evaluation import evaluate, weights_in
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, columns_in, label, parts
+from slopewise.formula.tree import Call, label, parts, used_as_numbers
 from slopewise.support.advice import Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
-from slopewise.support.phrases import counted, figure, listed, named, quoted
+from slopewise.support.phrases import counted, figure, listed, named, printable, quoted
 from slopewise.table.batch import Batch, Labels
 
-BLANK, ZERO_WEIGHT = "blank", "zero_weight"
+BLANK, ZERO_WEIGHT, WHERE = "blank", "zero_weight", "where"
 LARGE_SHARE = 0.2  # of the rows, to lose to blanks
 
 
@@ -31,7 +31,11 @@ class Omission:
 
 
 def screen(
-    batch: Batch, design: Design, omissions: Sequence[Omission], trust_numbers: bool
+    batch: Batch,
+    design: Design,
+    omissions: Sequence[Omission],
+    trust_numbers: bool,
+    groups: Sequence[str] = (),
 ) -> tuple[Batch, Counter[tuple[str, str]]]:
     """The rows to use, and how many were dropped for each cause (and column).
 
@@ -39,13 +43,13 @@ def screen(
     infinities: the caller knows there are none, or will see them in its sums.
     """
     dropped: Counter[tuple[str, str]] = Counter()
-    weights = batch.numbers(design.weights) if design.weights else None
-    is_tidy = not omissions and (weights is None or weights.min(initial=1) > 0)
+    formula, weights = design.formula, weights_in(batch, design)
+    is_tidy = not omissions and formula.where is None and (weights is None or weights.min(initial=1) > 0)
     is_tidy = is_tidy and not any(
         isinstance(each, Labels) and each.codes.min(initial=0) < 0 for each in batch.columns.values()
     )
     if is_tidy and trust_numbers:
-        return batch, dropped
+        return design.filling.filled(batch), dropped
 
     drop = np.zeros(batch.count, dtype=bool)
 
@@ -56,19 +60,33 @@ def screen(
     for omission in omissions:
         leave_out(omission.code, omission.of(batch.numbering))
     suspects = not_all_finite(batch)
+    if formula.where is not None:
+        with np.errstate(all="ignore"):
+            leave_out(WHERE, ~(np.abs(evaluate(formula.where, batch, design, False).high) > 0))
+        only_there = design.roles.keys() - design.used_roles.keys() - set(groups)
+        suspects = [name for name in suspects if name not in only_there]
     blank = np.zeros(batch.count, dtype=bool)
     for name in suspects:
-        blanks = batch.blanks(name)
-        dropped[BLANK, name] += int(np.count_nonzero(blanks & ~drop))
-        blank |= blanks
+        if not design.filling.covers(name):
+            blanks = batch.blanks(name)
+            dropped[BLANK, name] += int(np.count_nonzero(blanks & ~drop))
+            blank |= blanks
     leave_out(BLANK, blank)
-    if weights is not None:
-        leave_out(ZERO_WEIGHT, weights == 0)
-        _refuse_first((weights < 0) & ~drop, batch, str(design.weights), "Weights must not be negative")
     for name in suspects:
         if not isinstance(batch.columns.get(name), Labels):
-            _refuse_first(np.isinf(batch.numbers(name)) & ~drop, batch, name, "A fit needs finite numbers")
-    return batch.take(np.flatnonzero(~drop)) if drop.any() else batch, +dropped
+            values = batch.numbers(name)
+            used = ~drop if weights is None else ~drop & (weights != 0)
+            _refuse_first(np.isinf(values) & used, batch, name, values, "A fit needs finite numbers")
+    for each, rule in ((formula.weights, "Weights"), (formula.trials, "Trials")):
+        if each is not None:
+            with np.errstate(all="ignore"):
+                values = evaluate(each, batch, design, False).high
+            leave_out(ZERO_WEIGHT, values == 0)
+            _refuse_first((values < 0) & ~drop, batch, label(each), values, f"{rule} must not be negative")
+            _refuse_first(
+                ~np.isfinite(values) & ~drop, batch, label(each), values, f"{rule} must be finite numbers"
+            )
+    return design.filling.filled(batch.take(np.flatnonzero(~drop)) if drop.any() else batch), +dropped
 
 
 def not_all_finite(batch: Batch) -> list[str]:
@@ -90,18 +108,18 @@ def not_all_finite(batch: Batch) -> list[str]:
     return names
 
 
-def _refuse_first(faulty: Array, batch: Batch, name: str, rule: str) -> None:
+def _refuse_first(faulty: Array, batch: Batch, name: str, values: Array, rule: str) -> None:
     if faulty.any():
         at = int(faulty.argmax())
         raise SlopewiseError(
-            f"{rule}, but column {quoted(name)} is {batch.numbers(name)[at]} at "
+            f"{rule}, but column {quoted(name)} is {values[at]} at "
             f"{batch.locate(int(batch.places[at]))}. Correct or remove that row."
         )
 
 
 def refuse_incomputable(batch: Batch, design: Design) -> None:
     """Name the first part of the formula that fails on screened rows, if one does."""
-    for factor in (design.formula.response, *design.formula.factors):
+    for factor in design.formula.expressions:
         for part in parts(factor):
             if not isinstance(part, Call):
                 continue
@@ -112,7 +130,7 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
                 failed = ~np.isfinite(evaluate(design.columns_of(part)[0], batch, design, False).high)
             if failed.any():
                 at = int(failed.argmax())
-                names = [column.name for column in columns_in(part)]
+                names = dict.fromkeys(column.name for column in used_as_numbers(part))
                 values = " and ".join(
                     f"column {quoted(name)} is {figure(batch.numbers(name)[at], 15)}" for name in names
                 )
@@ -137,10 +155,16 @@ def refuse_impossible_response(batch: Batch, response: Array, design: Design) ->
         raise design.family.refusal(design.response, f"is {value} at {batch.locate(int(batch.places[at]))}")
 
 
-def notes_on(dropped: Counter[tuple[str, str]], omissions: Sequence[Omission], used: int) -> list[Note]:
+def notes_on(
+    dropped: Counter[tuple[str, str]], design: Design, omissions: Sequence[Omission], used: int
+) -> list[Note]:
     """`used` is the number of rows that are left."""
     by_column = Counter({name: count for (cause, name), count in dropped.items() if cause == BLANK and name})
     reasons = {BLANK: f"with a blank in {named(sorted(by_column))}", ZERO_WEIGHT: "of weight zero"}
+    if design.formula.trials:
+        reasons[ZERO_WEIGHT] = "with no trials or no weight"
+    if design.formula.where is not None:
+        reasons[WHERE] = f"that do not meet {printable(label(design.formula.where))}"
     reasons |= {omission.code: omission.reason for omission in omissions}
     notes = {
         cause: Note(
@@ -151,9 +175,15 @@ def notes_on(dropped: Counter[tuple[str, str]], omissions: Sequence[Omission], u
     }
     if (lost := dropped[BLANK, ""]) > LARGE_SHARE * (lost + used):
         counts = listed([f"{count:,} in {quoted(name)}" for name, count in by_column.most_common()], 6)
-        message = (
-            f"Left out {lost:,} of the {counted(lost + used, 'row')} for their blanks: {counts}. "
-            "To keep those rows, fill the blanks in or leave such columns out."
+        can_fill = (by_column.keys() & design.predictor_roles.keys()) - design.response_roles.keys()
+        fix = Message(" To keep those rows, use ", Advice("missing", "fill"), " or leave such columns out.")
+        message = Message(
+            f"Left out {lost:,} of the {counted(lost + used, 'row')} for their blanks: {counts}.",
+            fix if can_fill else "",
         )
         notes[BLANK] = Note(f"dropped_{BLANK}", message, serious=True)
+    if flagged := list(design.filling.flags.values()):
+        notes["filled"] = Note(
+            "filled", f"Blanks in {named(flagged)} were filled with the mean, and flagged by a term."
+        )
     return list(notes.values())

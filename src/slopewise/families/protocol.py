@@ -19,6 +19,7 @@ Statistics = dict[str, float | None]
 class Response(NamedTuple):
     name: str
     outcomes: tuple[str, ...] = ()  # of a response of labels, the event last
+    has_trials: bool = False  # whether it is a count out of some trials, and comes as their share
 
 
 class Tally(Protocol):

@@ -10,7 +10,7 @@ from slopewise.design.binding import bind
 from slopewise.design.centring import centres_for, with_centres
 from slopewise.design.design import Design
 from slopewise.design.first_pass import Beside, FirstPass, first_pass
-from slopewise.design.learning import with_learned_states, with_outcomes
+from slopewise.design.learning import with_filling, with_learned_states, with_outcomes
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
 from slopewise.families.registry import FAMILIES
@@ -61,11 +61,12 @@ def reader_for(
             "Absorbed effects include a constant, so the intercept cannot be removed. Drop the - 1 or + 0."
         )
     groups = (*options.absorb, *options.cluster, *by)
-    design = bind(formula, table, options.weights, groups, FAMILIES[options.family], request.from_arrays)
+    design = bind(formula, table, groups, FAMILIES[options.family], request.from_arrays)
     reader = Reader(
         design, omissions_for(options) + omissions, groups, by=by, is_wide=_is_wide(request, table) and not by
     )
-    return with_outcomes(with_learned_states(reader, table), table)
+    reader = with_filling(reader, table) if options.missing == "fill" else reader
+    return with_outcomes(with_learned_states(reader, table), table, options.event)
 
 
 def _is_wide(request: Request, table: Table) -> bool:

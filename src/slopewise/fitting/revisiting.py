@@ -11,7 +11,7 @@ from slopewise.design.observations import Reader
 from slopewise.fitting.assembly import model_from
 from slopewise.fitting.pipeline import omissions_for, projection_for, start_of
 from slopewise.fitting.request import Request
-from slopewise.formula.tree import label
+from slopewise.formula.tree import Column, label
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.summary import Summary
 from slopewise.model.matching import matched
@@ -59,7 +59,8 @@ def with_weights(model: Model) -> Model:
     if model.design.weights:
         return model
     name = unused_name("weights", model.design.kinds)
-    design = replace(model.design, weights=name, kinds={**model.design.kinds, name: "number"})
+    formula = replace(model.design.formula, weights=Column(name, name))
+    design = replace(model.design, formula=formula, kinds={**model.design.kinds, name: "number"})
     return replace(model, design=design, options=read_options({**model.options.given, "weights": name}))
 
 

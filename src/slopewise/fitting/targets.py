@@ -26,7 +26,7 @@ def fit_targets(requests: Sequence[Request], table: Table) -> list[Model]:
         and len(terms + others) < min(table.size or 0, limits.DESIGN_COLUMNS)
     )
     if is_shared:
-        joint = replace(last, formula=Formula(last.formula.response, terms + others, last.formula.intercept))
+        joint = replace(last, formula=replace(last.formula, terms=terms + others))
         reader = reader_for(joint, table)
         if (
             reader.design.bare_columns

@@ -54,7 +54,11 @@ def cross_validate(request: Request, table: Table, count: int, seed: int) -> Sco
     request = replace(request, options=replace(request.options, seed=seed))
     reader, solver = reader_for(request, table), request.solver
     # Whatever is learned from the rows, even which levels there are, is learned within each fold.
-    learns = reader.design.learned or (reader.design.categories and not solver.is_invariant)
+    learns = (
+        reader.design.learned
+        or request.options.missing == "fill"
+        or (reader.design.categories and not solver.is_invariant)
+    )
     from_summaries = not (
         learns
         or reader.is_wide
@@ -102,7 +106,7 @@ def _held_out(
     portable = [model.without_training for model in models]
 
     def work(batch: Batch) -> list[Tallied]:
-        usable = reader.usable(batch)
+        usable = reader.design.filling.emptied(reader.usable(batch))
         return [
             tally_usable(model, usable.take(held))
             for model, held in zip(portable, positions(usable), strict=True)

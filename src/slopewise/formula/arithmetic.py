@@ -7,19 +7,36 @@ from slopewise.formula.tokens import Tokens
 from slopewise.formula.transforms.registry import FUNCTIONS
 from slopewise.formula.tree import (
     BINDING,
+    COMPARISONS,
     NEGATION,
     NEGATION_BINDING,
+    NOT_BINDING,
     Call,
     Column,
     Expression,
     Number,
     Setting,
+    Text,
+    columns_in,
     raised,
 )
 from slopewise.support import limits
 from slopewise.support.phrases import did_you_mean, listed, quoted
 
 Resolve = Callable[[str], str]  # from a name as typed to the column that it means
+
+# What other programs call our functions.
+ELSEWHERE = {"factor": "C", "ln": "log", **dict.fromkeys(("ns", "bs", "rcs", "cr", "s"), "spline")}
+
+
+def whole(text: str, resolve: Resolve, what: str) -> Expression:
+    """An option that is one expression of the columns, such as a condition."""
+    tokens = Tokens(text, what)
+    found = expression(tokens, resolve, 0, 0)
+    tokens.expect("end", "an operator or the end")
+    if not columns_in(found):
+        raise tokens.refusal("it names no column", 0)
+    return found
 
 
 def check_depth(tokens: Tokens, depth: int) -> None:
@@ -29,18 +46,28 @@ def check_depth(tokens: Tokens, depth: int) -> None:
         )
 
 
-def expression(tokens: Tokens, resolve: Resolve, depth: int, within: int = 0) -> Expression:
+def expression(tokens: Tokens, resolve: Resolve, depth: int, within: int = BINDING["=="]) -> Expression:
+    """Arithmetic; and with a `within` of 0, conditions too."""
     check_depth(tokens, depth)
     left: Expression
     if sign := tokens.take("-", "+"):
         left = expression(tokens, resolve, depth + 1, NEGATION_BINDING)
         left = Call(NEGATION, (left,)) if sign.kind == "-" else left
+    elif within <= NOT_BINDING and tokens.take("!"):
+        left = Call("!", (expression(tokens, resolve, depth + 1, NOT_BINDING),))
     else:
         left = operand(tokens, resolve, depth)
     while BINDING.get(operator := tokens.next.kind, 0) > within:
         tokens.take(operator)
         depth += 1
-        right = expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
+        text = tokens.take("text") if operator in COMPARISONS and isinstance(left, Column) else None
+        right = (
+            Text(text.text)
+            if text
+            else expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
+        )
+        if operator in COMPARISONS and tokens.next.kind in COMPARISONS:
+            raise tokens.refusal("comparisons cannot be chained. Write a < x & x < b")
         left = raised(left, right) if operator == "^" else Call(operator, (left, right))
     return left
 
@@ -53,7 +80,7 @@ def operand(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
     if tokens.next.kind == "number":
         return Number(_number(tokens))
     tokens.expect("(", "a column, a number or a function")
-    inner = expression(tokens, resolve, depth + 1)
+    inner = expression(tokens, resolve, depth + 1, 0)
     tokens.expect(")", "a closing bracket")
     return inner
 
@@ -61,18 +88,18 @@ def operand(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
 def _call(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:
     name = tokens.expect("name", "a function")
     known = [*FUNCTIONS, "I"]
-    if name.text in ("C", "poly"):
+    if name.text in ("C", "poly", "offset"):
         raise tokens.refusal(f"{name.text}() can only stand as a term, to the right of ~", name.place)
     if name.text not in known:
-        hint = {"factor": " Did you mean 'C'?", "ln": " Did you mean 'log'?"}.get(name.text)
+        hint = f" Did you mean {quoted(ELSEWHERE[name.text])}?" if name.text in ELSEWHERE else ""
         hint = (
             hint
-            or did_you_mean(name.text, [*known, "C", "poly"])
+            or did_you_mean(name.text, [*known, "C", "poly", "offset"])
             or " Put `backticks` around a name with brackets."
         )
         raise tokens.refusal(f"there is no function {quoted(name.text)}.{hint}".rstrip("."), name.place)
     tokens.take("(")
-    argument = expression(tokens, resolve, depth + 1)
+    argument = expression(tokens, resolve, depth + 1, 0)
     names = FUNCTIONS[name.text].settings if name.text in FUNCTIONS else ()
     call = Call(name.text, (argument,), _settings(tokens, names))
     takes = f"takes {listed(['a column', *names])}" if names else "takes one argument"

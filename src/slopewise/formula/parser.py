@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from slopewise.formula import arithmetic
 from slopewise.formula.tokens import Tokens
 from slopewise.formula.tree import (
+    NEGATION_BINDING,
+    Call,
     Category,
     Column,
     Expression,
     Factor,
     Formula,
     Number,
+    Term,
     columns_in,
     label,
     raised,
@@ -22,6 +26,10 @@ from slopewise.support.level import Level
 from slopewise.support.phrases import quoted
 
 Terms = dict[frozenset[Factor], None]  # an ordered set
+
+
+def _none() -> Terms:
+    return {}
 
 
 def parse(text: str, resolve: arithmetic.Resolve, others: Sequence[str] = ()) -> Formula:
@@ -54,14 +62,41 @@ class _Parser:
         self.others = [name for name in self.others if name not in used]
         self.intercept = True
         self.places: dict[Factor, int] = {}
-        terms = self.sum(0)
+        self.offsets: list[Expression] = []
+        terms, absorbed, instrumented, instruments = self.sum(0), _none(), _none(), _none()
+        if self.tokens.take("|"):
+            self.others, intercept, offsets = (), self.intercept, len(self.offsets)
+            absorbed = self.sum(0)
+            if self.tokens.take("|"):
+                instrumented = self.sum(0)
+            elif self.tokens.next.kind == "~":
+                absorbed, instrumented = instrumented, absorbed
+            if instrumented:
+                self.tokens.expect("~", "~ and the instruments")
+                instruments = self.sum(0)
+            if self.intercept != intercept or len(self.offsets) > offsets:
+                raise self.tokens.refusal("an offset, - 1 or + 0 belongs before the first bar")
         self.tokens.expect("end", "+ or the end")
         if frozenset([response]) in terms:
             raise SlopewiseError(
                 f"{quoted(label(response))} is on both sides of ~. Remove it from the right."
             )
-        ordered = [tuple(sorted(term, key=self.places.__getitem__)) for term in sorted(terms, key=len)]
-        return Formula(response, tuple(ordered), self.intercept)
+        if not all(isinstance(factor, Column) for term in absorbed for factor in term):
+            raise self.tokens.refusal(
+                "only columns, or pairs such as region:year, can be absorbed after a bar"
+            )
+        return Formula(
+            response,
+            self.ordered(instrumented | terms),
+            self.intercept,
+            reduce(lambda a, b: Call("+", (a, b)), self.offsets) if self.offsets else None,
+            tuple(tuple(column.name for column in columns_in(*term)) for term in self.ordered(absorbed)),
+            self.ordered(instrumented),
+            self.ordered(instruments),
+        )
+
+    def ordered(self, terms: Terms) -> tuple[Term, ...]:
+        return tuple(tuple(sorted(term, key=self.places.__getitem__)) for term in sorted(terms, key=len))
 
     def sum(self, depth: int) -> Terms:
         arithmetic.check_depth(self.tokens, depth)
@@ -70,13 +105,17 @@ class _Parser:
         while True:
             adding = sign is None or sign.kind == "+"
             if number := self.tokens.take("number"):
-                if number.text not in ("0", "1") or self.tokens.next.kind not in ("+", "-", ")", "end"):
+                if number.text not in ("0", "1") or self.tokens.next.kind not in ("+", "-", ")", "|", "end"):
                     hint = (
                         "Write arithmetic inside I(), and put `backticks` around a name that starts with a "
                         "digit"
                     )
                     raise self.tokens.refusal(f"a number is not a term. {hint}", number.place)
                 self.intercept = adding == (number.text == "1")
+            elif adding and not depth and self.tokens.calls() and self.tokens.next.text == "offset":
+                self.tokens.take("name"), self.tokens.take("(")
+                self.offsets.append(arithmetic.expression(self.tokens, self.resolve, 1))
+                self.tokens.expect(")", "a closing bracket")
             elif adding:
                 terms.update(self.product(depth))
                 self.check_count(len(terms) - len(self.others))
@@ -106,7 +145,7 @@ class _Parser:
         terms = self.atom(depth)
         if (caret := self.tokens.take("^")) is None:
             return terms
-        exponent = arithmetic.expression(self.tokens, self.resolve, depth + 1, 3)
+        exponent = arithmetic.expression(self.tokens, self.resolve, depth + 1, NEGATION_BINDING)
         if len(terms) == 1 and not is_group:
             factor, *more = next(iter(terms))
             if more or isinstance(factor, Category):
@@ -130,7 +169,7 @@ class _Parser:
         if tokens.calls() and tokens.next.text in ("C", "poly"):
             name = tokens.expect("name", "a function").text
             tokens.take("(")
-            values = arithmetic.expression(tokens, self.resolve, depth + 1)
+            values = arithmetic.expression(tokens, self.resolve, depth + 1, 0)
             terms = self.category(values) if name == "C" else self.polynomial(values)
             tokens.expect(")", "a closing bracket")
             return terms

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from slopewise.formula.tree import PLAIN_NAME
+from slopewise.formula.tree import COMPARISONS, PLAIN_NAME
 from slopewise.support import limits
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import printable
@@ -14,7 +14,7 @@ _TOKEN = re.compile(
       | (?P<name>{PLAIN_NAME})
       | `(?P<backticked>(?:[^`]|``)+)`
       | "(?P<text>[^"]*)" | '(?P<single>[^']*)'
-      | (?P<symbol>\*\*|[-+*/^:~(),=.\[\]])
+      | (?P<symbol>\*\*|[=!<>]=|[-+*/^:~(),=.\[\]<>&|!])
       | (?P<end>\Z)
       | (?P<stray>\S)
     )""",
@@ -32,13 +32,13 @@ class Token:
 class Tokens:
     """A cursor over the tokens of one formula."""
 
-    def __init__(self, formula: str) -> None:
+    def __init__(self, formula: str, what: str = "formula") -> None:
         if len(formula) > limits.FORMULA_LENGTH:
             raise SlopewiseError(
                 f"The formula has {len(formula):,} characters, and the limit is {limits.FORMULA_LENGTH:,}. "
                 "Write . for all the other columns."
             )
-        self.formula, self.at = formula, 0
+        self.formula, self.what, self.at = formula, what, 0
         self.tokens = [self._token(found) for found in _TOKEN.finditer(formula.rstrip())]
 
     def _token(self, found: re.Match[str]) -> Token:
@@ -75,6 +75,8 @@ class Tokens:
             if self.next.kind in ("name", "number", "[")
             else ""
         )
+        if self.next.kind in COMPARISONS or self.next.kind == "=":
+            hint = ". A condition uses == and, among terms, stands inside I(), as in I(x > 10)"
         raise self.refusal(f"expected {wanted} here{hint}")
 
     def refusal(self, problem: str, place: int | None = None) -> SlopewiseError:
@@ -82,5 +84,5 @@ class Tokens:
         before = printable(self.formula[max(0, place - 50) : place])
         after = printable(self.formula[place:][:25])
         return SlopewiseError(
-            f"Cannot read the formula: {problem}.\n  {before}{after}\n  {' ' * len(before)}^"
+            f"Cannot read the {self.what}: {problem}.\n  {before}{after}\n  {' ' * len(before)}^"
         )

@@ -21,6 +21,14 @@ class Number:
 
 
 @dataclass(frozen=True, slots=True)
+class Text:
+    """A level or a date in quotes, to compare a column with."""
+
+    value: str
+    days: float | None = None  # once the data have shown it to be a date
+
+
+@dataclass(frozen=True, slots=True)
 class Setting:
     """An argument that is the same for every row, such as a period."""
 
@@ -46,7 +54,15 @@ class Call:
         return next((each.value for each in self.settings if each.name == name), default)
 
 
-Expression: TypeAlias = Column | Number | Call
+Expression: TypeAlias = Column | Number | Text | Call
+
+
+def matched_level(expression: "Factor") -> tuple[Column, str] | None:
+    """The column and the level, if this compares one with the other."""
+    match expression:
+        case Call(_, (Column() as column, Text(level, None))):
+            return column, level
+    return None
 
 
 def raised(base: Expression, exponent: Expression) -> Expression:
@@ -71,15 +87,29 @@ class Formula:
     response: Expression
     terms: tuple[Term, ...]
     intercept: bool
+    offset: Expression | None = None  # added with a coefficient of 1
+    # After bars: the columns of each absorbed effect; the terms that are instrumented, and by which.
+    absorbed: tuple[tuple[str, ...], ...] = ()
+    instrumented: tuple[Term, ...] = ()
+    instruments: tuple[Term, ...] = ()
+    # These come from options.
+    weights: Expression | None = None
+    where: Expression | None = None
+    trials: Column | None = None
 
     @cached_property
     def factors(self) -> list[Factor]:
-        """Of the terms, with repeats."""
-        return [factor for term in self.terms for factor in term]
+        """Of the terms, with repeats, and any offset."""
+        return [*[factor for term in self.terms for factor in term], *filter(None, [self.offset])]
+
+    @cached_property
+    def expressions(self) -> list[Factor]:
+        """All that is worked out for a row that is used."""
+        return [self.response, *self.factors, *filter(None, [self.weights, self.trials])]
 
     @cached_property
     def columns(self) -> list[str]:
-        return [column.name for column in columns_in(self.response, *self.factors)]
+        return [column.name for column in columns_in(*self.expressions, *filter(None, [self.where]))]
 
 
 def parts(factor: Factor) -> Iterator[Factor]:
@@ -93,12 +123,31 @@ def parts(factor: Factor) -> Iterator[Factor]:
     yield factor
 
 
+def used_as_numbers(factor: Factor) -> Iterator[Column]:
+    """The columns that are read as numbers for it, rather than as levels."""
+    match factor:
+        case Column():
+            yield factor
+        case Category(Call() as values):
+            yield from used_as_numbers(values)
+        case Call(_, arguments) if matched_level(factor) is None:
+            for argument in arguments:
+                yield from used_as_numbers(argument)
+
+
 def columns_in(*factors: Factor) -> list[Column]:
-    return list({part: None for factor in factors for part in parts(factor) if isinstance(part, Column)})
+    found: dict[str, Column] = {}
+    for factor in factors:
+        for part in (factor,) if isinstance(factor, Column) else parts(factor):
+            if isinstance(part, Column):
+                found.setdefault(part.name, part)
+    return list(found.values())
 
 
-BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}
-NEGATION, NEGATION_BINDING = "negate", 3
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+BINDING = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+NEGATION, NEGATION_BINDING, NOT_BINDING = "negate", 7, 3
+PREFIXES = {NEGATION: ("-", NEGATION_BINDING), "!": ("!", NOT_BINDING)}
 PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d)(?=[\w.]))[\w.\u0300-\u036f]*"
 
 
@@ -114,10 +163,13 @@ def label(factor: Factor, within: int = 0, spell: Callable[[str], str] = str) ->
             return spell(typed)
         case Number(value):
             return level_label(value)
+        case Text(value):
+            return f"'{value}'" if '"' in value else f'"{value}"'
         case Category(values):
             return label(values, within, spell)
-        case Call(function, (operand,)) if function == NEGATION:
-            text, binding = "-" + label(operand, NEGATION_BINDING, spell), NEGATION_BINDING
+        case Call(function, (operand,)) if function in PREFIXES:
+            sign, binding = PREFIXES[function]
+            text = sign + label(operand, NEGATION_BINDING, spell)
         case Call(operator, (left, right)) if operator in BINDING:
             binding = BINDING[operator]
             between = operator if operator in "/^" else f" {operator} "
@@ -142,7 +194,7 @@ def _setting_label(setting: Setting) -> str:
 
 
 def _is_operation(factor: Factor) -> bool:
-    return isinstance(factor, Call) and (factor.function in BINDING or factor.function == NEGATION)
+    return isinstance(factor, Call) and (factor.function in BINDING or factor.function in PREFIXES)
 
 
 def typed(factor: Factor) -> str:

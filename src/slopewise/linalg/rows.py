@@ -28,6 +28,8 @@ class Rows:
     response: ExtendedArray | None = None
     weights: Array | None = None
     groups: tuple[Array, ...] = ()  # codes of absorbed effects, then of clusters
+    offset: Array | None = None  # added to the linear predictor
+    trials: Array | None = None  # of which the response is a share; `weights` include them
 
     @property
     def count(self) -> int:
@@ -96,6 +98,8 @@ class Rows:
             None if self.response is None else self.response[index],
             None if self.weights is None else self.weights[index],
             tuple([codes[index] for codes in self.groups]),
+            None if self.offset is None else self.offset[index],
+            None if self.trials is None else self.trials[index],
         )
 
     def reweighted(self, weights: Array | None, response: Array) -> "Rows":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from slopewise.design.evaluation import evaluate
 from slopewise.formula.transforms.protocol import Transform
 from slopewise.formula.transforms.registry import outermost
 from slopewise.linalg.rows import Rows
@@ -12,6 +13,7 @@ from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, Status, extrapolates, predict_batch
+from slopewise.model.pruning import pruned
 from slopewise.support import threads
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import making_way
@@ -61,19 +63,27 @@ def _error_variances(model: Model, rows: Rows, weights: Array | None) -> Array |
 
 def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.DataFrame]:
     """Batch by batch. With `verbatim`, the columns of a text file stay as they were written."""
-    roles, weights = dict(roles_to_predict(model)), model.design.weights
-    weights = weights if weights and table.find(weights) else None
-    if weights:
-        roles[weights] = "number"
+    model, design = pruned(model), model.design
+    weighing = design.roles_in(design.formula.weights)
+    has_weights = bool(weighing) and all(map(table.find, weighing))
+    roles = roles_to_predict(model) | (weighing if has_weights else {})
     # What has been handed on cannot be taken back, so no column may change its type later.
     table.settle([table.resolve(name) for name, role in roles.items() if role != "text"])
+
+    def weights_of(batch: Batch) -> Array | None:
+        with np.errstate(all="ignore"):
+            return (
+                evaluate(design.formula.weights, batch, design, False).high
+                if has_weights and design.formula.weights
+                else None
+            )
 
     def work(pair: tuple[pl.DataFrame, Batch]) -> pl.DataFrame:
         frame, batch = pair
         predicted = predict_batch(model, batch)
         status = extrapolates(model, predicted.rows).astype(np.int8)
         status = status if predicted.status is None else np.maximum(status, predicted.status)
-        columns = intervals(model, predicted, batch.numbers(weights) if weights else None)
+        columns = intervals(model, predicted, weights_of(batch))
         results = [
             pl.Series(name, values, nan_to_null=bool(np.isnan(values.min(initial=0.0))))
             for name, values in columns.items()

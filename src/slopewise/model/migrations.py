@@ -26,6 +26,8 @@ def _from_1(old: Plain) -> Plain:
 
     design = old["design"]
     learned = [[call, [*mean, spread]] for call, mean, spread in design["standards"]]
+    weights = design["weights"]
+    added = {"extras": {"weights": ["column", weights, weights]} if weights else {}, "filling": {}}
     predictor = {name: extended(old[name]) for name in ("coefficients", "null", "whitener")}
     predictor |= {
         "kept": old["kept"],
@@ -36,7 +38,7 @@ def _from_1(old: Plain) -> Plain:
         "coefficients": predictor["coefficients"],
         "notes": [note | {"message": [note["message"]]} for note in old["notes"]],
         "checks": {name: check(each) for name, each in old["checks"].items()},
-        "design": design | {"outcomes": design["outcomes"] or [], "learned": learned, "centres": []},
+        "design": design | {"outcomes": design["outcomes"] or [], "learned": learned, "centres": []} | added,
         "predictor": predictor,
         "spread": None,
         "marginals": None,

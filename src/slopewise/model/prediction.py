@@ -18,6 +18,7 @@ from slopewise.linalg.slices import PLAIN
 from slopewise.linalg.whitening import residuals
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
+from slopewise.model.pruning import pruned
 from slopewise.support.arrays import Array
 from slopewise.support.level import level_label
 from slopewise.support.notes import Note
@@ -48,7 +49,7 @@ class Predicted:
     rows: Rows
     linear: Array  # NaN where there is no prediction
     status: Array | None  # None where every row is fine
-    of_effects: Array | float = 0.0  # what absorbed effects add to `linear`
+    of_effects: Array | float = 0.0  # what absorbed effects and any offset add to `linear`
 
     def counts(self) -> Array:
         return (
@@ -59,7 +60,7 @@ class Predicted:
 
 
 def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Predicted:
-    predictor, design = model.predictor, model.design
+    predictor, design, batch = model.predictor, model.design, model.design.filling.filled(batch)
     precision = max(predictor.precision, predictor.residual_precision if with_response else PLAIN)
     labels = {category: levels_in(category, batch, design) for category in design.categories}
     rows = encode(
@@ -68,8 +69,10 @@ def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Pr
     with np.errstate(all="ignore"):
         values = rows.times(predictor.coefficients, predictor.precision).high
         effects, faults = _effects(model, batch)
-        of_effects = 0.0 if effects is None else effects[:, 0]
-        values = values if effects is None else values + of_effects
+        extras = [
+            each for each in (rows.offset, None if effects is None else effects[:, 0]) if each is not None
+        ]
+        values, of_effects = sum(extras, values), sum(extras, 0.0)
         computed = values + rows.y if with_response else values
         is_finite = np.isfinite(computed.sum())
         for category, each in labels.items():
@@ -159,6 +162,7 @@ def extrapolates(model: Model, rows: Rows) -> Array:
 
 def first_unseen(model: Model, batch: Batch) -> str:
     """A sentence about one level in these rows that the fit never saw."""
+    batch = model.design.filling.filled(batch)
     known = [
         (label(each), levels_in(each, batch, model.design), levels)
         for each, levels in model.design.levels.items()
@@ -193,6 +197,7 @@ def roles_to_judge(model: Model) -> dict[str, Role]:
 @rereading
 def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Array, list[Note]]:
     """One value for every row. It is on the scale of the response."""
+    model = pruned(model)
     roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
     portable = model.without_training
 

@@ -5,7 +5,7 @@ would misread needs a new version, and a step in `migrations.py`.
 """
 
 from dataclasses import replace
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import msgspec
 import numpy as np
@@ -13,11 +13,12 @@ from msgspec import Meta, Struct
 
 from slopewise.design.centring import with_centres
 from slopewise.design.design import Design
+from slopewise.design.filling import Filling
 from slopewise.design.levels import with_levels
 from slopewise.families.registry import FAMILIES
 from slopewise.formula.transforms.protocol import State
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Category, Column, Factor, Formula, Number, Setting
+from slopewise.formula.tree import Call, Category, Column, Factor, Formula, Number, Setting, Text
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
@@ -39,6 +40,7 @@ from slopewise.table.batch import Batch, ColumnType, Labels
 
 Plain: TypeAlias = dict[str, Any]
 Tree: TypeAlias = list[Any]  # a factor of the formula: its kind or function, and then its parts
+Extra: TypeAlias = Literal["offset", "weights", "where", "trials"]
 Words: TypeAlias = tuple[str | Advice, ...]
 
 
@@ -47,7 +49,8 @@ class SavedDesign(Struct):
     terms: list[Annotated[list[Tree], Meta(min_length=1)]]
     intercept: bool
     kinds: dict[str, ColumnType]
-    weights: str | None
+    extras: dict[Extra, Tree]
+    filling: Filling
     outcomes: tuple[Level, ...]
     from_arrays: bool
     levels: list[tuple[Tree, Annotated[tuple[Level, ...], Meta(min_length=1)]]]
@@ -113,7 +116,8 @@ def to_plain(model: Model) -> Plain:
             [list(map(_tree, term)) for term in design.formula.terms],
             design.formula.intercept,
             dict(design.kinds),
-            design.weights,
+            {name: _tree(each) for name in get_args(Extra) if (each := getattr(design.formula, name))},
+            design.filling,
             design.outcomes,
             design.from_arrays,
             [(_tree(category), saved_levels(levels)) for category, levels in design.levels.items()],
@@ -182,6 +186,8 @@ def _tree(factor: Factor) -> Tree:
             return ["column", name, typed]
         case Number(value):
             return ["number", value]
+        case Text(value, days):
+            return ["text", value, days]
         case Category(values, base, asked):
             return ["category", _tree(values), base, asked]
         case Call(function, arguments, settings, column):
@@ -198,6 +204,8 @@ def _factor(tree: Any, outermost: bool = False) -> Any:
             return Column(name, typed)
         case ["number", float(value)]:
             return Number(value)
+        case ["text", str(value), float() | None as days]:
+            return Text(value, days)
         case ["category", values, str() | float() | None as base, bool(asked)] if outermost:
             return Category(_factor(values), base, asked)
         case [str(function), *arguments, {"settings": settings, "column": str() | None as column}]:
@@ -218,11 +226,12 @@ def _factor(tree: Any, outermost: bool = False) -> Any:
 
 def _design(saved: SavedDesign, family: str) -> Design:
     terms = tuple(tuple(_factor(factor, True) for factor in term) for term in saved.terms)
+    extras: Plain = {name: _factor(tree) for name, tree in saved.extras.items()}
     design = Design(
-        Formula(_factor(saved.response), terms, saved.intercept),
+        Formula(_factor(saved.response), terms, saved.intercept, **extras),
         saved.kinds,
         FAMILIES[family],
-        saved.weights,
+        filling=saved.filling,
         learned={_factor(call): state for call, state in saved.learned},
         outcomes=saved.outcomes,
         from_arrays=saved.from_arrays,

@@ -10,6 +10,7 @@ from slopewise.families.protocol import Tally
 from slopewise.model.matching import matched
 from slopewise.model.model import Model
 from slopewise.model.prediction import predict_batch, residuals_of, roles_to_judge
+from slopewise.model.pruning import pruned
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, figure
@@ -75,7 +76,9 @@ def tally_usable(model: Model, batch: Batch) -> Tallied:
     design, predicted = model.design, predict_batch(model, batch, with_response=True)
     y, linear = predicted.rows.y, predicted.linear
     if predicted.status is not None and not np.isfinite(y).all():
-        refuse_incomputable(batch, replace(design, formula=replace(design.formula, terms=())))
+        refuse_incomputable(
+            batch, replace(design, formula=replace(design.formula, terms=(), offset=None, weights=None))
+        )
     refuse_impossible_response(batch, y, design)
     known = slice(None) if predicted.status is None else predicted.status == 0
     tally = model.family.tally(y[known], linear[known], lambda: residuals_of(model, predicted)[known])
@@ -105,8 +108,9 @@ def scored(tallied: Tallied, table: Table) -> Score:
 
 @rereading
 def score(model: Model, table: Table) -> Score:
+    model = pruned(model)
     roles, portable = roles_to_judge(model), model.without_training
-    unweighted = replace(model.design, weights=None) if model.design.weights else model.design
+    unweighted = replace(model.design, formula=replace(model.design.formula, weights=None, where=None))
 
     def work(batch: Batch) -> Tallied:
         tally = tally_usable(portable, screen(batch, unweighted, (), False)[0]).tally

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.design.encoding import encode
-from slopewise.formula.tree import columns_in
+from slopewise.formula.tree import Term, columns_in, label
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.slices import balanced_product
@@ -16,6 +16,7 @@ from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import effect_codes, first_unseen, predict_batch, unpredicted
 from slopewise.model.predictor import times_exactly
+from slopewise.model.pruning import pruned
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.base import Table
@@ -45,8 +46,9 @@ class Explanation:
 
 
 def explain(model: Model, table: Table) -> Explanation:
+    idle, model = {_variables_of(term): 0.0 for term in model.design.formula.terms}, pruned(model)
     roles = roles_to_predict(model)
-    batch = concatenate(list(matched(model, table, roles).batches(roles)))
+    batch = model.design.filling.filled(concatenate(list(matched(model, table, roles).batches(roles))))
     if batch.count != 1:
         raise SlopewiseError(
             f"explain takes one row, but got {batch.count:,}. Give one value for each predictor."
@@ -58,9 +60,7 @@ def explain(model: Model, table: Table) -> Explanation:
     design = model.design
     columns: dict[str, list[int]] = {}
     for block in design.blocks:
-        columns.setdefault(":".join(column.typed for column in columns_in(*block.term)), []).extend(
-            block.columns
-        )
+        columns.setdefault(_variables_of(block.term), []).extend(block.columns)
     chosen = np.zeros((design.width - 1, len(columns) + 1))
     chosen[:, -1] = 1.0
     for at, each in enumerate(columns.values()):
@@ -79,7 +79,13 @@ def explain(model: Model, table: Table) -> Explanation:
         contributions[effect.name] = (
             contributions.get(effect.name, 0.0) + float(effect.values[codes[0], 0]) - effect.mean
         )
-    return _with_other_scales(model, baseline, contributions, float(predicted.linear[0]))
+    if design.formula.offset is not None and rows.offset is not None:
+        contributions[f"offset({label(design.formula.offset)})"] = float(rows.offset[0])
+    return _with_other_scales(model, baseline, idle | contributions, float(predicted.linear[0]))
+
+
+def _variables_of(term: Term) -> str:
+    return ":".join(column.typed for column in columns_in(*term))
 
 
 def _shares(model: Model, chosen: Array) -> ExtendedArray:

@@ -26,7 +26,7 @@ SOLVERS: dict[str, Solver] = {
     )
 }
 CHOOSING = frozenset(name for solver in SOLVERS.values() for name in solver.chosen_by)
-ALWAYS_OBEYED = frozenset({"weights", "exclude"})
+ALWAYS_OBEYED = frozenset({"weights", "exclude", "where", "missing"})
 
 
 def solver_for(options: Options) -> Solver:

@@ -61,6 +61,7 @@ COLUMN = Values(
     "the name of a column in the data", "COLUMN", lambda value: isinstance(value, str) and value != "", str
 )
 TEXT = Values("text", "TEXT", lambda value: isinstance(value, str), str)
+LEVEL = Values("one of the outcomes", "VALUE", lambda value: isinstance(value, str | Real), str)
 SWITCH = Values(
     "True or False", "", lambda value: not isinstance(value, Iterable) and value in (True, False), bool
 )

@@ -3,19 +3,24 @@
 from collections.abc import Iterable, Sequence
 
 from slopewise.design.design import Block, Design
+from slopewise.design.filling import BLANK_LEVEL
 from slopewise.formula.transforms.protocol import literal
 from slopewise.formula.tree import Category, Column, Expression
 from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
-from slopewise.present.export.code import written
+from slopewise.model.pruning import pruned
+from slopewise.present.export.code import Language, written
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 
 
 def to_sql(model: Model) -> str:
-    line = model.predictor
-    value = _combination(model, line.coefficients.high, 0)
+    model = pruned(model)
+    line, offset = model.predictor, model.design.formula.offset
+    value = _combination(model, line.coefficients.high, 0) + (
+        f"\n  + {_written(offset, model.design)}" if offset else ""
+    )
     value = model.family.link.sql.format(value)
     conditions = _comparable_effects(model)
     if line.null is not None:
@@ -72,6 +77,7 @@ def _lookup(
         _key(category.values, design),
         levels,
         [_lookup(block, weights, (*chosen, level), design) for level in levels],
+        bool(design.filling.categories),
     )
 
 
@@ -100,9 +106,13 @@ def _key(values: Expression, design: Design) -> str:
     return f"TRIM(CAST({name} AS TEXT))" if design.kinds[values.name] == "text" else name
 
 
-def _case(key: str, levels: Sequence[Level], results: Sequence[str]) -> str:
-    arms = [f"WHEN {_literal(level)} THEN {result}" for level, result in zip(levels, results, strict=True)]
-    return f"CASE {key} {' '.join(arms)} END"
+def _case(key: str, levels: Sequence[Level], results: Sequence[str], is_filled: bool = False) -> str:
+    arms = dict(zip(levels, results, strict=True))
+    blank = arms.pop(BLANK_LEVEL, None) if is_filled else None
+    case = f"CASE {key} {' '.join(f'WHEN {_literal(level)} THEN {each}' for level, each in arms.items())} END"
+    return (
+        case if blank is None else f"CASE WHEN {key} IS NULL THEN {blank} ELSE {case} END" if arms else blank
+    )
 
 
 def _balanced(parts: Sequence[str], between: str) -> str:
@@ -115,11 +125,24 @@ def _balanced(parts: Sequence[str], between: str) -> str:
 
 
 def _written(expression: Expression, design: Design) -> str:
-    def column(name: str) -> str:
+    def given(name: str) -> str:
         is_date = design.kinds[name] == "date"
         return _days(_identifier(name)) if is_date else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
 
-    return written(expression, design, "sql", column)
+    def number(name: str) -> str:
+        if name in (filling := design.filling).flags:
+            return f"(CASE WHEN {_identifier(filling.flags[name])} IS NULL THEN 1e0 ELSE 0e0 END)"
+        return (
+            f"COALESCE({given(name)}, {literal(filling.means[name])})"
+            if name in filling.means
+            else given(name)
+        )
+
+    def level(name: str) -> str:
+        key = _key(Column(name, name), design)
+        return f"COALESCE({key}, {_literal(BLANK_LEVEL)})" if design.filling.covers(name) else key
+
+    return written(expression, design, Language("sql", number, level, _literal))
 
 
 def _days(column: str) -> str:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.formula.tree import Column, Expression
+from slopewise.formula.tree import Column, Expression, matched_level, parts
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import aliasing_tolerance, ranges
-from slopewise.present.export.code import written
+from slopewise.model.pruning import pruned
+from slopewise.present.export.code import Language, written
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import figure
 from slopewise.table.batch import Batch
@@ -37,12 +38,22 @@ class Form:
 
 
 def form_for(model: Model, batch: Batch | None) -> Form | None:
+    model = pruned(model)
     design, line, covariance = model.design, model.predictor, model.covariance
     roles = roles_to_predict(model)
     choices: dict[str, tuple[Level, ...]] = {effect.name: effect.levels for effect in model.effects}
     choices |= {
         each.values.name: levels for each, levels in design.levels.items() if isinstance(each.values, Column)
     }
+    compared = [
+        match for factor in design.formula.factors for part in parts(factor) if (match := matched_level(part))
+    ]
+    for name in {column.name for column, _ in compared} - choices.keys():
+        choices[name] = (
+            *dict.fromkeys(level for column, level in compared if column.name == name),
+            "(any other)",
+        )
+    texts = list(dict.fromkeys(level for _, level in compared))
     aliased = 0 if line.null is None else line.null.high.size
     if (
         not roles
@@ -52,8 +63,20 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         return None
     places = {name: at for at, name in enumerate(roles)}
 
+    def value(name: str) -> str:
+        if name in (filling := design.filling).flags:
+            return f"(Number.isNaN(v[{places[filling.flags[name]]}]) ? 1 : 0)"
+        given = f"v[{places[name]}]"
+        return (
+            f"(Number.isNaN({given}) ? {filling.means[name]!r} : {given})" if name in filling.means else given
+        )
+
     def code(expression: Expression) -> str:
-        return written(expression, design, "javascript", lambda name: f"v[{places[name]}]")
+        return written(
+            expression,
+            design,
+            Language("javascript", value, value, lambda text: f"model.texts[{texts.index(text)}]"),
+        )
 
     def safe(levels: tuple[Level, ...]) -> list[Level]:
         return [str(level) if isinstance(level, int) and abs(level) > 2**53 else level for level in levels]
@@ -70,6 +93,8 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
     fields = [_field(model, name, choices.get(name), batch) for name in roles]
     data = {
         "choices": [safe(choices[name]) if name in choices else None for name in roles],
+        "texts": texts,
+        "mayBeBlank": [name in design.filling.means for name in roles],
         "blocks": [
             {
                 "start": block.start,
@@ -118,7 +143,9 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         },
     }
     mean = model.family.link.javascript.format("x")
-    return Form(fields, f"{{ termsOf: (v) => [{', '.join(blocks)}], meanOf: (x) => {mean} }}", data)
+    offset = code(design.formula.offset) if design.formula.offset else "0"
+    functions = f"termsOf: (v) => [{', '.join(blocks)}], offsetOf: (v) => {offset}, meanOf: (x) => {mean}"
+    return Form(fields, f"{{ {functions} }}", data)
 
 
 def _field(model: Model, name: str, levels: tuple[Level, ...] | None, batch: Batch | None) -> Field:

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.families.links import IDENTITY
-from slopewise.formula.tree import NEGATION_BINDING
+from slopewise.formula.tree import BINDING, NEGATION_BINDING, label
 from slopewise.model.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
@@ -38,6 +38,8 @@ def equation(model: Model, most_terms: int | None = None) -> str:
         text += sign + size + (f" × {names[at]}" if at else "")
     if most_terms is not None:
         text += f" + … ({len(shown) - most_terms:,} more)"
+    if (offset := model.design.formula.offset) is not None:
+        text = f"{text or 0} + {label(offset, BINDING['+'])}"
     return f"{left_side(model)} = {text or 0}" + "".join(
         f" + effect of {effect.name}" for effect in model.effects
     )

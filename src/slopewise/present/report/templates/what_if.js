@@ -51,7 +51,7 @@ function predict(values) {
   const effects = (k) => model.effects.reduce((sum, effect, e) => sum + effect.values[levels[e]][k], 0);
   const apart = new Set(model.effects.map((effect, e) => effect.components[levels[e]])).size > 1;
   if (apart || model.nulls.some(([direction, allowed], k) => Math.abs(dot(direction, row) + effects(k + 1)) > allowed)) return null;
-  const value = dot(model.coefficients, row) + effects(0);
+  const value = dot(model.coefficients, row) + effects(0) + offsetOf(values);
   const deviation = model.spread ? deviationOf(row) : NaN;
   const isOfMean = !model.spread || model.spread.sigma === null;
   const margin = model.spread ? model.spread.critical * Math.hypot(deviation, errorOf(row)) : NaN;
@@ -77,7 +77,7 @@ function remarksOn({ prediction, lower, upper, isOfMean, outside }) {
 }
 
 function update() {
-  const values = fields.map(valueOf), isFilled = !values.some(Number.isNaN);
+  const values = fields.map(valueOf), isFilled = !values.some((value, i) => Number.isNaN(value) && !model.mayBeBlank[i]);
   const result = isFilled ? predict(values) : null;
   for (const name of ["prediction", "lower", "upper"]) document.getElementById("result").dataset[name] = result ? result[name] : NaN;
   document.getElementById("prediction").textContent = result ? shown(result.prediction) : "–";
