@@ -50,9 +50,7 @@ def main(pattern=""):
         else:
             results.append(json.loads(child.stdout.splitlines()[-1]))
             print(row(results[-1]), file=sys.stderr)
-    print(
-        "| work | peer | first call | worst of five | later calls | reach | our ms | MB, ours / peer | agree |"
-    )
+    print("| work | peer | first call | worst of five | later calls | reach | ms | MB, ours / peer | agree |")
     print("| --- | --- | --: | --: | --: | --- | --: | --: | --- |")
     print(*map(row, sorted(results, key=lambda result: result["ratio"])), sep="\n")
     return any(result["agrees"] is False for result in results)

@@ -1,20 +1,9 @@
 """Every public name. The package loads this on first use."""
 
-from slopewise.api import (
-    compare,
-    cross_validate,
-    describe,
-    fit,
-    fit_and_score,
-    fit_by,
-    fit_groups,
-    fit_targets,
-    fit_xy,
-    load,
-    quote_name,
-    read,
-    write,
-)
+from slopewise.api.fits import fit, fit_targets, fit_xy, load
+from slopewise.api.several import compare, fit_by, fit_groups
+from slopewise.api.tables import describe, quote_name, read, write
+from slopewise.api.validation import cross_validate, fit_and_score
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
 from slopewise.options import FitOptions, ReadOptions

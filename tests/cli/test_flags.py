@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 import slopewise as sw
-from slopewise import api
+from slopewise.api import fits
 from slopewise.fitting import groups_in_turn
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, Message
@@ -90,11 +90,11 @@ def test_a_refusal_names_flags_and_leaves_users_words_alone(cli, houses_csv):
 @pytest.fixture
 def advising(monkeypatch):
     """Every fit gets a note and a failed check that give advice."""
-    fit_model = api.fit_model
+    fit_model = fits.fit_model
     note = sw.Note("far", Message("Name it with ", Advice("blanks", ("-200",)), "."), True)
     check = sw.Check(False, 1.0, 0.01, Message("Uneven without ", Advice("cov", "hc3"), ". Fix: that."))
     monkeypatch.setattr(
-        api,
+        fits,
         "fit_model",
         lambda *job: replace(fit_model(*job), notes=(note,), checks={"unequal_spread": check}),
     )

@@ -16,8 +16,8 @@ SETTINGS = {"cycle": (Setting("period", 1.7), Setting("pairs", 2.0))}
 
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_derivatives_and_sql(name):
-    transform, names = TRANSFORMS[name], ["a", "b"][: 1 + (name in BINDING)]
-    state = (0.3, 1e-18, 2.5) if transform.learns else ()
+    transform, names = TRANSFORMS[name], ["a", "b"][: 1 + (name in BINDING and name != "!")]
+    state = (0.6, 0.9, 1.4, 1.9) if name == "spline" else (0.3, 1e-18, 2.5) if transform.learns else ()
     data = dict(zip(names, np.random.default_rng(0).uniform(0.5, 2, (2, 9)), strict=False))
     whole = Call(name, tuple(Column(each, each) for each in names), SETTINGS.get(name, ()))
     for column in transform.columns(whole, state) or [None]:

@@ -101,7 +101,8 @@ def _of_numbers(expression: Expression, kinds: dict[str, ColumnType]) -> Express
         if kinds[column.name] == "text":
             raise SlopewiseError(
                 f"Cannot compute {quoted(label(expression))}: column {quoted(column.name)} holds text. "
-                f'Use it as it is, as a category, or compare it with a level in quotes, as in {typed(column)} == "a".'
+                "Use it as it is, as a category, or compare it with a level in quotes, "
+                f'as in {typed(column)} == "a".'
             )
     return expression
 

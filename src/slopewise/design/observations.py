@@ -11,7 +11,6 @@ from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowsInMemory, RowSource
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, Role
-from slopewise.table.sources.partitioned import PartitionedTable
 from slopewise.table.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
@@ -75,11 +74,8 @@ class Observations:
         return (rows for rows in batches if rows.count)
 
     def cached(self) -> RowSource:
-        cells = self.count * (
-            2 * len(self.reader.design.bare_columns or self.reader.design.blocks)
-            + 2
-            + len(self.reader.groups)
-        )
-        if isinstance(self.table, PartitionedTable) or cells > 2 * MOST_CACHED_CELLS:
+        design = self.reader.design
+        cells = self.count * (2 * len(design.bare_columns or design.blocks) + 2 + len(self.reader.groups))
+        if self.table.is_partitioned or cells > 2 * MOST_CACHED_CELLS:
             return self
         return RowsInMemory(tuple(self.fold(lambda rows: [rows], lambda a, b: a + b, extended=True)))

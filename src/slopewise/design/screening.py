@@ -10,7 +10,7 @@ from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate, weights_in
 from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import Call, label, parts, used_as_numbers
-from slopewise.support.advice import Message
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note

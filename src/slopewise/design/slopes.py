@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Column, Expression, Number, columns_in
+from slopewise.formula.tree import Call, Column, Expression, Number, columns_in, matched_level
 from slopewise.support.arrays import Array
 from slopewise.table.batch import Batch
 
@@ -16,6 +16,8 @@ def slope_of(expression: Expression, column: Column, batch: Batch, design: Desig
     """By the chain rule. It is one number, and costs nothing, where every row has the same."""
     if not isinstance(expression, Call):
         return float(expression == column)
+    if matched_level(expression):
+        return 0.0
     arguments = expression.arguments
     partials = TRANSFORMS[expression.function].derivatives(
         expression, design.state_of(expression), [_value(each, batch, design) for each in arguments]

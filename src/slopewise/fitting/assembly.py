@@ -206,7 +206,9 @@ def _quality(
     if covariance is not None:
         parts.append(overall_test(factor, covariance, within))
     if 0 < rss**0.5 <= 2 * EPSILON * factor.sizes[-1]:
-        message = "The residuals are only the rounding of the response, so the standard errors measure nothing else."
+        message = (
+            "The residuals are only the response's rounding, so the standard errors measure nothing else."
+        )
         parts.append(({}, [Note("rounding_only", message)]))
     if projection.rank and within + rss > 0:
         parts.append(({"within_r2": within / (within + rss)}, []))

@@ -46,7 +46,8 @@ def suits(request: Request, reader: Reader) -> bool:
     options = request.options
     return (
         request.solver is least_squares.SOLVER
-        and options.given.keys() <= {"weights", "exclude", "cov"}
+        and options.given.keys() <= {"weights", "exclude", "where", "cov"}
+        and request.formula.offset is None
         and options.cov != "hac"
         and not reader.design.learned
     )

@@ -46,7 +46,7 @@ def fit_in_turn(
             for group, rows in zip(
                 groups.tolist(), np.split(order, of_row[order].searchsorted(groups[1:])), strict=True
             ):
-                own = BatchTable(batch.take(rows), reader.design.kinds, orders)
+                own = BatchTable(reader.design.filling.emptied(batch.take(rows)), reader.design.kinds, orders)
                 yield group, *_results(request, own, reader.design)
                 advance(done := done + 1)
 

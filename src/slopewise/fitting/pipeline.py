@@ -18,6 +18,7 @@ from slopewise.fitting.assembly import model_from
 from slopewise.fitting.request import Request
 from slopewise.fitting.wide import solved_on_rows
 from slopewise.formula.tree import Category
+from slopewise.linalg.demeaning import demeaning_of
 from slopewise.linalg.projection import NO_PROJECTION, Projection
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.splits import Folds
@@ -121,8 +122,6 @@ def read_through(
 def projection_for(options: Options, found: FirstPass, source: RowSource) -> Projection:
     if not options.absorb:
         return NO_PROJECTION
-    from slopewise.linalg.demeaning import demeaning_of  # SciPy's sparse matrices are slow to import
-
     sizes = [len(found.observations.reader.vocabularies[name]) for name in options.absorb]
     return demeaning_of(source, sizes, found.moments.means().high[1:])
 

@@ -23,6 +23,8 @@ def fit_targets(requests: Sequence[Request], table: Table) -> list[Model]:
     is_shared = (
         others
         and not last.solver.needs_rows
+        and last.options.missing == "drop"
+        and last.formula.offset is None
         and len(terms + others) < min(table.size or 0, limits.DESIGN_COLUMNS)
     )
     if is_shared:

@@ -58,4 +58,4 @@ def quantiles(source: RowSource, shares: Array) -> Array:
         reached = sum(below) + np.concatenate(times)[order].cumsum()
         first, second = values[order][np.minimum(reached.searchsorted([rank + 1, rank + 2]), len(order) - 1)]
         results[at] = first + (places[at] - rank) * (second - first)
-    return results
+    return np.asarray(results)

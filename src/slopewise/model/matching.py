@@ -48,6 +48,6 @@ def _levels_of(model: Model) -> dict[str, Collection[Level]]:
     for category, each in design.levels.items():
         if isinstance(category.values, Column):
             levels[category.values.name] = frozenset(each)
-    if design.outcomes is not None and isinstance(design.formula.response, Column):
+    if design.outcomes and isinstance(design.formula.response, Column):
         levels[design.formula.response.name] = design.outcomes
     return levels

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -54,8 +55,11 @@ class Population:
         roles = {name: role for name, role in reader.roles.items() if name in needed or table.find(name)}
         if not design.response_roles.keys() <= roles.keys():
             reader = replace(reader, omissions=())
-        if design.weights and design.weights not in roles:
-            reader = replace(reader, design=replace(design, weights=None))
+        for option in ("weights", "where"):
+            if not design.roles_in(getattr(design.formula, option)).keys() <= roles.keys():
+                without: dict[str, Any] = {option: None}
+                design = replace(design, formula=replace(design.formula, **without))
+                reader = replace(reader, design=design)
         return Population(table, reader, roles)
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from slopewise.formula.coefficients import sides_of
 from slopewise.formula.transforms.power import whole_exponent
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Column, Expression, Number, columns_in, label
+from slopewise.formula.tree import Call, Column, Expression, Number, Text, columns_in, label
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.model.model import Model
 from slopewise.questions.answers import Tangent, answer_table, constant, inferred
@@ -88,6 +88,8 @@ def _with_gradient(model: Model, expression: Expression) -> tuple[ExtendedArray,
     if isinstance(expression, Column):
         gradient.high[at := model.terms[expression.name]] = 1.0
         return model.reported.coefficients[at : at + 1].padded(2), gradient
+    if isinstance(expression, Text):
+        raise SlopewiseError(f"{label(expression)} is text. Put a term's name in `backticks`, not quotes.")
     transform = TRANSFORMS[expression.function]
     if transform.learns or transform.columns(expression, ()):
         raise SlopewiseError(

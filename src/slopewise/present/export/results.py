@@ -70,7 +70,7 @@ def plain_results(model: Model, estimates: Estimates, checks: Mapping[str, Check
         else np.where(np.isfinite(covariance), covariance, np.array(None)).tolist(),
         "aliased": list(model.aliased),
         "notes": [{"code": note.code, "message": note.message} for note in model.notes],
-        "checks": {name: asdict(check) for name, check in checks.items()},
+        "checks": {name: asdict(check) | {"verdict": check.verdict} for name, check in checks.items()},
         "converged": model.converged,
         "history": None if history is None else history.to_dict(as_series=False),
     }

@@ -33,7 +33,8 @@ def as_table(data: Any, one_pass: bool = False) -> Table:
 
         return QueryTable(data, one_pass)
     if _is_frame(data, "dask"):
-        from slopewise.table.sources.partitioned import PartitionedTable, graphs
+        from slopewise.table.sources.partitioned import graphs
+        from slopewise.table.sources.partitioned.table import PartitionedTable
 
         return PartitionedTable([str(name) for name in data.columns], graphs.of_frame(data, in_memory))
     return in_memory(data)
@@ -123,7 +124,8 @@ def of_arrays(
         **others,
     }
     if library_of(predictors) == "dask":
-        from slopewise.table.sources.partitioned import PartitionedTable, graphs
+        from slopewise.table.sources.partitioned import graphs
+        from slopewise.table.sources.partitioned.table import PartitionedTable
 
         own = (
             [str(name) for name in predictors.columns]
