@@ -81,3 +81,11 @@ def test_users_text_stays_text(houses):
     rows = houses.with_columns(p=pl.col("town").replace("west", "\x1b[2J$x$"))
     answer = sw.fit("price ~ p", rows).ask("means", "p")
     assert "\x1b" not in answer.to_text() and answer.table().columns[0] == "p_input"
+
+
+def test_a_fit_names_the_base_and_points_to_contrasts(fit, houses):
+    assert "base level is east for town. To compare every pair, ask for contrasts." in " ".join(
+        str(fit).split()
+    )
+    for formula in ("price ~ heat", "price ~ 0 + town"):
+        assert "contrasts" not in str(sw.fit(formula, houses))

@@ -189,3 +189,13 @@ def test_many_tails_are_interpolated():
 def test_refusals(houses, ask, words):
     with refuses(words):
         ask(sw.fit("price ~ area + town", houses, absorb="street"))
+
+
+def test_a_category_that_is_also_a_number_is_balanced_as_one(houses):
+    fit = sw.fit("price ~ C(year) + year:area", houses)
+    grid = pl.DataFrame({"year": range(2010, 2016), "area": houses["area"].mean()})
+    close(fit.means(over="balanced")["estimate"], [fit.predict(grid).mean()])
+    computed = sw.fit("price ~ C(year - 2000) * area", houses)
+    want = computed.predict(grid)
+    close(computed.means("year - 2000", over="balanced")["estimate"], want)
+    close(computed.means(at={"year": 2012}, over="balanced")["estimate"], want[2:3])

@@ -37,6 +37,7 @@ def test_every_status():
     found = arch.invert({"y": [11, 27, 50, -13, None]})
     assert found["status"].to_list() == ["ok", "two_answers", "no_solution", "extrapolated", "missing"]
     close([*found["estimate"].drop_nulls(), found["other"][1]], [1, 3, -1, 9], 1)
+    assert arch.invert(50).select("estimate", "status").row(0) == (None, "no_solution")
     flat = sw.fit("y ~ x", {"x": x, "y": noise - noise @ (x - 5) / (x @ (x - 5)) * x * 0.9}).invert(
         {"y": [0, 1]}
     )

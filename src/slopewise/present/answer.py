@@ -74,9 +74,5 @@ def answer_to(
     except TypeError as error:
         raise SlopewiseError(f"Cannot ask for {question} that way: {error}.") from None
     asked.apply_defaults()
-    table, data = method(*arguments, **options), asked.arguments.get("data")
-    paths = (Path(data).expanduser(),) if isinstance(data, str | Path) else getattr(data, "paths", ())
     own = {name: value for name, value in asked.arguments.items() if name != "data"}
-    return Answer(
-        model.without_training, question, own, table, inputs + (paths if isinstance(paths, tuple) else ())
-    )
+    return Answer(model.without_training, question, own, method(*arguments, **options), inputs)

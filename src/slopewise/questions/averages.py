@@ -165,12 +165,14 @@ def _balanced(
 ) -> tuple[Variable | None, dict[Level, Tangent]]:
     is_set = {*averages[0].setting, by}
     numbers = [each for each in variables.in_terms if each.category is None and each not in is_set]
+    # A category that is also read as a number does not vary apart from that number.
+    is_tied = any(each.column and each.category and each not in is_set for each in variables.all)
     usual, found = _means_of(variables, numbers, population), {}
     for level in variables.levels(by, {}) if by else (0,):
         within = [Average({**usual, **({by: level} if by else {}), **each.setting}) for each in averages]
         found[level] = (
             _from_means(variables, balanced(variables), within)
-            if variables.model.family.link is IDENTITY
+            if variables.model.family.link is IDENTITY and not is_tied
             else _over_every_cell(variables, within)
         )
     return by, found
@@ -203,7 +205,7 @@ def _means_of(
 
 
 def _over_every_cell(variables: Variables, averages: Sequence[Average]) -> Tangent:
-    """Under a link, the mean of the predictions is not the prediction for the mean row."""
+    """For where the mean of the predictions is not the prediction for the mean row."""
     model, setting = variables.model, averages[0].setting
     free = [each for each in variables.in_terms if each not in setting]
     shape = [len(each.levels) for each in free]

@@ -22,12 +22,10 @@ def effects(
 ) -> pl.DataFrame:
     variables = Variables(model)
     values = variables.values_at(at)
-    if variables.find(by) in values:
+    if (group := variables.find(by)) in values:
         raise SlopewiseError(Advice("by"), " and ", Advice("at"), f" both name {quoted(by)}. Keep one.")
     chosen = list(dict.fromkeys(map(variables.named, names))) or [
-        each
-        for each in variables.in_terms
-        if not (each.levels and (each in values or each is variables.find(by)))
+        each for each in variables.in_terms if not (each.levels and (each in values or each is group))
     ]
     if not chosen:
         raise SlopewiseError("The model has no variable left whose effect could be given.")

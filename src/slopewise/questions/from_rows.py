@@ -133,6 +133,9 @@ class _Scene:
             if self.link is IDENTITY:
                 return ExtendedArray(tuple(words)), 0.0
             rise = model.predictor.coefficients.high[columns[1:]] @ np.array(rates)
+            if model.predictor.precision == PLAIN:
+                words[0] += rise * self._bends.high
+                return ExtendedArray(tuple(words)), rise * self._total_slope
             return ExtendedArray(tuple(words)) + constant(rise) * self._bends, rise * self._total_slope
         rows = _rows(
             self.design,

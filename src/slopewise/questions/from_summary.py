@@ -137,10 +137,14 @@ def _average(
     def is_set(factor: Expression | Category) -> bool:
         return all(each in numbers for each in columns_in(factor))
 
+    def is_alone(category: Category) -> bool:
+        """Otherwise a balanced mean runs over its levels, as over the months along a trend."""
+        return not any(each.column in columns_in(category) for each in variables.in_terms)
+
     free, picked, places = list[tuple[Category, tuple[Level, ...]]](), np.ones(1), np.zeros(1, int)
     for category, own in zip(block.categories, block.levels, strict=True):
         level = levels.get(category)
-        if level is None and is_set(category) and isinstance(mean_of, Summed):
+        if level is None and is_set(category) and (isinstance(mean_of, Summed) or is_alone(category)):
             level = next(iter(levels_in(category, row, design).present()), np.nan)
         if level is None:
             if isinstance(mean_of, Summed) and any(each in numbers for each in columns_in(category)):

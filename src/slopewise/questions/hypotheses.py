@@ -57,7 +57,8 @@ def test(model: Model, hypotheses: Sequence[str]) -> pl.DataFrame:
 
 def require_errors(model: Model, question: str) -> None:
     if model.covariance is None:
-        why = "a penalty biases the estimates" if model.options.penalty else "see its notes"
+        is_held = model.options.penalty or model.options.positive
+        why = "a penalty or a constraint biases its estimates" if is_held else "see its notes"
         raise SlopewiseError(f"{question} needs standard errors, and this fit has none: {why}.")
 
 

@@ -21,4 +21,4 @@ def root_between(function: Callable[[Array], Array], a: Array, b: Array) -> Arra
             crossed = (at_new > 0) != (at_b > 0)
             a, at_a = np.where(crossed, b, a), np.where(crossed, at_b, at_a / 2)
             b, at_b = b + step, at_new
-    return np.where(np.isnan(at_b), np.nan, b)
+    return np.where(np.isnan(at_a + at_b), np.nan, b)

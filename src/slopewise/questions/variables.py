@@ -89,13 +89,17 @@ class Variables:
         def spellings(each: Variable) -> list[str]:
             return [each.name, *map(typed, each.factors), *([each.column.name] if each.column else [])]
 
+        if not isinstance(name, str):
+            return None
         exact = [each for each in self.all if name == each.name]
-        found = exact or [each for each in self.all if folded(str(name)) in map(folded, spellings(each))]
-        return found[0] if found and isinstance(name, str) else None
+        found = exact or [each for each in self.all if folded(name) in map(folded, spellings(each))]
+        return found[0] if found else None
 
     def named(self, name: object) -> Variable:
         if (found := self.find(name)) is not None:
             return found
+        if not isinstance(name, str):
+            raise SlopewiseError(f"Name each variable as text of its own, not as a {type(name).__name__}.")
         if name in self.model.options.absorb:
             raise SlopewiseError(
                 f"{quoted(name)} is absorbed, so its levels have no standard errors. To ask about it, put "
@@ -103,7 +107,7 @@ class Variables:
             )
         names = [each.name for each in self.all]
         raise SlopewiseError(
-            f"The model has no variable {quoted(name)}.{did_you_mean(str(name), names)} "
+            f"The model has no variable {quoted(name)}.{did_you_mean(name, names)} "
             f"Its variables are {named(names, 12) or 'none'}."
         )
 

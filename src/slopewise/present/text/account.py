@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from slopewise.formula.tree import label
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score
@@ -13,7 +14,8 @@ from slopewise.present.text.grid import Grid
 from slopewise.present.text.verdicts import all_clear, titled
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.advice import Advice, Message
-from slopewise.support.phrases import counted, figure, listed
+from slopewise.support.level import level_label
+from slopewise.support.phrases import counted, figure, listed, printable
 
 ALL_ROWS = Advice("output", "FILE", in_python="table()")
 
@@ -42,15 +44,28 @@ def account_of(
         equation(model, min(most_terms, 8)),
         _quality(model),
         _table(model, estimates, most_terms),
-        "A small p (under 0.05) means that chance alone is unlikely to explain the term."
-        if model.covariance
-        else "",
+        _guide(model),
         _method(model),
         [f"{_score_title(name, score)}: {score}." for name, score in scores.items()],
         [note.message for note in model.notes],
         [(title, check.message) for title, check in titled(checks) if not check.ok],
         all_clear(checks),
     )
+
+
+def _guide(model: Model) -> str:
+    """A table sets each level against the base alone, and so hides a difference between two others."""
+    design = model.design
+    bases = {
+        printable(label(category)): printable(level_label(design.levels[category][0]))
+        for block in design.blocks
+        for category, levels in zip(block.categories, block.levels, strict=True)
+        if 2 <= len(levels) < len(design.levels[category])
+    }
+    on_p = "A small p (under 0.05) means that chance alone is unlikely to explain the term."
+    named = listed([f"{base} for {name}" for name, base in bases.items()], 4)
+    on_bases = f"The base level is {named}. To compare every pair, ask for contrasts."
+    return " ".join([on_p] * bool(model.covariance) + [on_bases] * bool(bases))
 
 
 def p_value(p: float | None) -> str:

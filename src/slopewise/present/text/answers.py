@@ -7,15 +7,19 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from slopewise.formula.tree import Column
 from slopewise.model.model import Model
 from slopewise.present.text.account import ALL_ROWS, p_value, percent
 from slopewise.present.text.grid import Grid
 from slopewise.questions.contrasts import adjustment_for
+from slopewise.questions.inversion import unknown_in
 from slopewise.questions.likelihood import has_likelihood_ratios
+from slopewise.questions.variables import Variables
 from slopewise.support.advice import Message
 from slopewise.support.level import level_label
 from slopewise.support.notes import note_lines
 from slopewise.support.phrases import counted, figure, listed, wrapped
+from slopewise.table.sources.opening import as_table
 from slopewise.table.values.series import date_level
 
 Row: TypeAlias = dict[str, Any]
@@ -99,24 +103,21 @@ def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table
     sentence = SENTENCES[question](asked) if asked.rows else "The fit cannot answer this."
     statuses = table["status"].unique(maintain_order=True).to_list() if "status" in table.columns else []
     notes = [f"{status}: {STATUSES[status]}." for status in statuses if status in STATUSES]
-    if "se" in table.columns and known.height and known["se"].is_null().all() and not notes:
+    if "se" in table.columns and known.height and known["se"].is_null().all() and "no_weight" not in statuses:
         notes.append(_why_no_errors(model, question))
     return "\n\n".join(filter(None, [_grid(asked).text(), wrapped(sentence), "\n".join(note_lines(notes))]))
 
 
-def _unknown(model: Model, arguments: Mapping[str, Any], table: pl.DataFrame) -> Any:
-    from slopewise.questions.inversion import unknown_in
-    from slopewise.questions.variables import Variables
-    from slopewise.table.sources.opening import as_table
-
-    return unknown_in(
-        Variables(model), as_table(table.select(labels_in(table)).head(1)), arguments["variable"]
-    ).column
+def _unknown(model: Model, arguments: Mapping[str, Any], table: pl.DataFrame) -> Column:
+    readings = as_table(table.select(labels_in(table)).head(1))
+    column = unknown_in(Variables(model), readings, arguments["variable"]).column
+    assert column is not None
+    return column
 
 
 def _why_no_errors(model: Model, question: str) -> str:
-    if model.options.penalty:
-        return "A penalty biases the estimates, so they have no tests or intervals."
+    if model.options.penalty or model.options.positive:
+        return "A penalty or a constraint biases the estimates, so they have no tests or intervals."
     if model.covariance and model.effects:
         return (
             "The uncertainty of absorbed effects is not known, so only differences and slopes have intervals."
@@ -214,7 +215,7 @@ def _contrasts(asked: _Asked) -> str:
         f"{f' where {where}' if where else ''}{asked.interval(row, True)}"
     )
     if row["p"] is None:
-        return f"At the most, the predicted {largest}."
+        return f"In the largest difference, the predicted {largest}."
     count = len(asked.rows)
     if count == 1:
         return (
@@ -227,12 +228,11 @@ def _contrasts(asked: _Asked) -> str:
     which = (
         f"{len(clear):,} of the {count:,} differences {'is' if len(clear) == 1 else 'are'} more than chance"
     )
-    return f"{how}, {which}: {'at the most, ' * (len(clear) > 1)}the predicted {largest}."
+    which = "every difference is more than chance" if len(clear) == count else which
+    return f"{how}, {which}: {'in the largest, ' * (len(clear) > 1)}the predicted {largest}."
 
 
 def _effects(asked: _Asked) -> str:
-    from slopewise.questions.variables import Variables
-
     row = max(asked.rows, key=lambda row: abs(row["t"] or 0))
     variable, where = Variables(asked.model).named(row["variable"]), asked.where(row, "variable", "level")
     step = (
@@ -240,7 +240,7 @@ def _effects(asked: _Asked) -> str:
         if variable.levels
         else f"for each {'day' if variable.is_date else 'unit'} more of {variable.name}"
     )
-    opening = "Most clearly, on average" if len(asked.rows) > 1 and row["t"] else "On average"
+    opening = "The clearest effect: on average" if len(asked.rows) > 1 and row["t"] else "On average"
     return (
         f"{opening}{f' where {where}' if where else ''}, the predicted {asked.predicted} is "
         f"{_change(asked, row)} {step}{asked.interval(row, True)}."
