@@ -104,6 +104,8 @@ def test_the_summary_needs_no_pass_and_the_rest_need_one(houses, monkeypatch, tm
     curve.save(tmp_path / "curve.json")
     with refuses("needs the rows", "data="):
         sw.load(tmp_path / "curve.json").effects()
+    at = {"area": [60, 90], "age": 5, "heat": "oil"}  # with every variable set, the rows do not matter
+    same(sw.load(tmp_path / "curve.json").means("town", at=at), curve.means("town", at=at, data=houses))
 
 
 def test_given_rows_are_screened_as_the_fits_were(houses):

@@ -78,8 +78,12 @@ def averaged(
     model, group = variables.model, variables.find(by)
     if over == "balanced":
         return _balanced(variables, averages, population, None if by is None else variables.named(by))
-    is_summed = (population is None or population.are_fitted) and model.family.link is IDENTITY
-    if is_summed and (by is None or (group and group.levels)):
+    of_fitted_rows, needed = population is None or population.are_fitted, set(variables.all)
+    if of_fitted_rows and model.family.link is not IDENTITY and by is None and not model.effects:
+        is_one_row = all(each.setting.keys() == needed for each in averages)
+        if is_one_row and len(needed) == len(model.design.variables):
+            return None, {0: _over_every_cell(variables, averages)}
+    if of_fitted_rows and model.family.link is IDENTITY and (by is None or (group and group.levels)):
         with suppress(NeedsRows):
             whole = Summed(variables)
             parts: Mapping[Level, MeanOf] = whole.within(group) if group else {0: whole}

@@ -184,11 +184,8 @@ class _Curve:
         }
 
     def _is_at_an_end(self, x: Array) -> Array:
-        return np.asarray(
-            np.isclose(
-                x[:, None], self.ends, rtol=1e-12, atol=1e-12 * np.ptp(self.grid[[0, -1]]) / 4**15
-            ).any(axis=1)
-        )
+        width = np.nan_to_num(self.ends[1] - self.ends[0], posinf=0.0)
+        return np.asarray(np.isclose(x[:, None], self.ends, rtol=1e-15, atol=1e-12 * width).any(axis=1))
 
     def _beyond(self, x: Array) -> Array:
         """How far outside the data, unless only by rounding."""
@@ -206,9 +203,8 @@ class _Curve:
             cell = distances.argmin(axis=1)
             start = np.where(np.isfinite(distances[rows, cell]), grid[cell], np.nan)
             root = root_between(gap, start, grid[cell + 1])
-            is_root = np.abs(gap(root)) <= np.abs(gaps[rows, cell]) + np.abs(
-                gaps[rows, cell + 1]
-            )  # not a pole
+            rise = np.abs(gaps[rows, cell + 1] - gaps[rows, cell])
+            is_root = np.abs(gap(root)) <= rise  # the sign changes at a pole too
             roots.append(np.where(is_root, root, np.nan))
             distances[rows, cell] = np.inf
         first, second = roots
