@@ -1,34 +1,49 @@
 """The tails of the normal, t, F and chi-squared distributions. `df` None stands for infinitely many.
 
-SciPy is imported on first need, since that takes longer than most fits.
+Importing SciPy takes longer than most fits, so it serves only where there are many values.
 """
+
+import math
+from functools import lru_cache
 
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.support.beta import incomplete_beta
 
-
-def critical_value(level: float, df: int | None) -> float:
-    from scipy.special import ndtri, stdtrit
-
-    tail = (1 - level) / 2
-    return -float(ndtri(tail) if df is None else stdtrit(df, tail))
-
-
-def two_sided(statistics: Array, df: Array | int | None) -> Array:
-    from scipy.special import ndtr, stdtr
-
-    tails: Array = 2 * (ndtr(-np.abs(statistics)) if df is None else stdtr(df, -np.abs(statistics)))
-    return tails
-
-
-def chi_squared_tail(statistic: float, df: float) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(df, statistic))
+INFINITELY_MANY = 1e24
+MANY_VALUES = 2_000
 
 
 def f_tail(f: float, df: float, df_resid: float | None) -> float:
-    from scipy.special import fdtrc
+    df, df_resid = float(df), INFINITELY_MANY if df_resid is None else float(df_resid)
+    if not (f >= 0 and df > 0 and df_resid > 0):
+        return math.nan
+    return incomplete_beta(df_resid / 2, df / 2, float(f) * (df / df_resid))[0]
 
-    return chi_squared_tail(f * df, df) if df_resid is None else float(fdtrc(df, df_resid, f))
+
+def chi_squared_tail(statistic: float, df: float) -> float:
+    return f_tail(statistic / df, df, None) if df else math.nan
+
+
+def two_sided(statistics: Array, df: Array | int | None) -> Array:
+    if np.size(statistics) > MANY_VALUES:
+        from scipy.special import stdtr
+
+        return np.asarray(2 * stdtr(np.inf if df is None else df, -np.abs(statistics)))
+    pairs = np.broadcast(statistics, INFINITELY_MANY if df is None else df)
+    return np.array([f_tail(float(t) * float(t), 1, each) for t, each in pairs]).reshape(pairs.shape)
+
+
+@lru_cache(maxsize=64)
+def critical_value(level: float, df: int | None) -> float:
+    """By Newton's method on the log of the tail, which is concave in the log of t²."""
+    count, tail = INFINITELY_MANY if df is None else float(df), 1 - level
+    if not (count > 0 and 0 < tail < 1):
+        return {0.0: math.inf, 1.0: 0.0}.get(tail, math.nan)
+    square, step = -2 * math.log(tail), 1.0
+    while abs(step) > 1e-8:
+        found, density = incomplete_beta(count / 2, 0.5, square / count)
+        step = math.log(found / tail) * found / density
+        square *= math.exp(step)
+    return math.sqrt(square)
