@@ -41,6 +41,8 @@ def slope_of(fit, rows, name, **values):
         ("price ~ poly(area, 3) * heat + town + cycle(age, 30) + area:age", {}),
         ("price ~ town * year + year^2 + area * year + heat + age", {"cov": "hc1"}),
         ("price ~ area * town + heat + age", {"absorb": "street"}),
+        ("price ~ spline(area, 3) * heat + town + age + I(town == 'west' & year > 2012):age", {}),
+        ("price ~ area + town + heat + age + offset(area * age / 50 + year)", {}),
         ("sold ~ area * town + heat * sqrt(age + 1) + area^2", {"family": "logistic", "weights": "w"}),
     ],
 )
@@ -201,3 +203,43 @@ def test_a_category_that_is_also_a_number_is_balanced_as_one(houses):
     want = computed.predict(grid)
     close(computed.means("year - 2000", over="balanced")["estimate"], want)
     close(computed.means(at={"year": 2012}, over="balanced")["estimate"], want[2:3])
+
+
+@pytest.mark.parametrize("response, family", [("price", None), ("sold", "logistic")])
+def test_a_condition_is_a_variable_of_its_own(houses, response, family):
+    rows = houses.with_columns(old=pl.col("age") > 40, west=pl.col("town") == "west")
+    written, given = (
+        sw.fit(f"{response} ~ {terms}", rows, family=family)
+        for terms in ("area * I(age > 40) + I(town == 'west')", "area * old + west")
+    )
+    same(written.effects(), given.effects())
+    same(written.effects("area", by="age > 40"), given.effects("area", by="old"))
+    same(written.means(at={"age": [9, 60], "town": ["east", "west"]}), given.means("old", "west"))
+    with refuses("only through a condition"):
+        written.effects("town")
+
+
+@pytest.mark.parametrize("response, family", [("price", None), ("sold", "logistic")])
+def test_a_value_that_is_set_is_no_filled_blank(houses, response, family):
+    rows = houses.with_columns(
+        pl.when(pl.col("street") > 5).then("area"), pl.when(pl.col("age") > 5).then("town")
+    )
+    fit = sw.fit(f"{response} ~ area + town + age", rows, missing="fill", family=family)
+    close(fit.means(at={"area": 90})["estimate"], [mean_of(fit, rows, area=90)])
+    same(fit.effects(data=rows), fit.effects())
+    assert fit.effects()["level"].to_list() == [None, "north", "west", "(blank)", None]
+    assert fit.test("area")["df"][0] == 2
+    new = pl.DataFrame({"area": [90, 95], "town": ["east", None], "age": 5})
+    close(fit.invert(new.with_columns(pl.Series(response, fit.predict(new))), "area")["estimate"], [90, 95])
+    if family is None:
+        close(fit.importance()["share"].sum(), fit.r2)
+
+
+def test_weights_by_arithmetic_and_a_condition_on_the_rows(houses):
+    rows = houses.with_columns(w=1 / pl.col("area") ** 2)
+    fit = sw.fit("price ~ log(area) * town", rows, weights="1 / area^2", where="age > 9")
+    want = sw.fit("price ~ log(area) * town", rows.filter(pl.col("age") > 9), weights="w")
+    same(fit.effects(), want.effects())
+    same(fit.effects(data=rows), want.effects())
+    found = fit.invert({"price": 250, "town": "east"})
+    close(fit.augment({"area": found["upper"], "town": "east"})["lower"], [250])

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.design.evaluation import levels_in
+from slopewise.design.evaluation import levels_in, weights_in
 from slopewise.design.observations import Reader
 from slopewise.families.links import IDENTITY
+from slopewise.formula.tree import Category
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model, TrainingData
@@ -55,7 +56,7 @@ class Population:
         roles = {name: role for name, role in reader.roles.items() if name in needed or table.find(name)}
         if not design.response_roles.keys() <= roles.keys():
             reader = replace(reader, omissions=())
-        for option in ("weights", "where"):
+        for option in ("weights", "where", "trials"):
             if not design.roles_in(getattr(design.formula, option)).keys() <= roles.keys():
                 without: dict[str, Any] = {option: None}
                 design = replace(design, formula=replace(design.formula, **without))
@@ -78,17 +79,22 @@ def averaged(
     model, group = variables.model, variables.find(by)
     if over == "balanced":
         return _balanced(variables, averages, population, None if by is None else variables.named(by))
-    of_fitted_rows, needed = population is None or population.are_fitted, set(variables.all)
-    if of_fitted_rows and model.family.link is not IDENTITY and by is None and not model.effects:
-        is_one_row = all(each.setting.keys() == needed for each in averages)
-        if is_one_row and len(needed) == len(model.design.variables):
-            return None, {0: _over_every_cell(variables, averages)}
-    if of_fitted_rows and model.family.link is IDENTITY and (by is None or (group and group.levels)):
+    of_fitted_rows = population is None or population.are_fitted
+    columns = {each for each in variables.all if each.source}
+    rows_are_alike = not model.effects and all(each.setting.keys() == columns for each in averages)
+    if of_fitted_rows and rows_are_alike and by is None and not _is_linear(model):
+        return None, {0: _over_every_cell(variables, averages, is_balanced=False)}
+    if of_fitted_rows and _is_linear(model) and (by is None or (group and group.levels)):
         with suppress(NeedsRows):
             whole = Summed(variables)
             parts: Mapping[Level, MeanOf] = whole.within(group) if group else {0: whole}
             return group, {level: _from_means(variables, each, averages) for level, each in parts.items()}
     return _in_one_pass(variables, averages, _required(population), by)
+
+
+def _is_linear(model: Model) -> bool:
+    """Whether the mean prediction is the coefficients times the mean row."""
+    return model.family.link is IDENTITY and model.design.formula.offset is None
 
 
 def _required(population: Population | None) -> Population:
@@ -121,11 +127,11 @@ def _in_one_pass(
     if by is not None and group is None:
         column = table.resolve(by)
         role: Role = "level" if table.kind(column) in ("number", "flag") else "text"
-        group = Variable(by, None, None, ())
+        group = Variable(by)
         roles.setdefault(column, role)
-    elif group and group.column:
-        column = group.column.name
-    category = group and group.category
+    elif group and group.source:
+        column = group.source.name
+    category = group and (Category(group.condition) if group.condition else group.category)
 
     def work(batch: Batch) -> dict[Level, ExtendedArray]:
         batch = reader.usable(batch)
@@ -134,9 +140,8 @@ def _in_one_pass(
             parts = _split(
                 batch, levels_in(category, batch, reader.design) if category else batch.labels(column)
             )
-        weights = reader.design.weights
         return {
-            level: summing.sums(each, each.numbers(weights).astype(float, copy=False) if weights else None)
+            level: summing.sums(each, weights_in(each, reader.design))
             for level, each in parts.items()
             if each.count
         }
@@ -168,15 +173,15 @@ def _balanced(
     variables: Variables, averages: Sequence[Average], population: Population | None, by: Variable | None
 ) -> tuple[Variable | None, dict[Level, Tangent]]:
     is_set = {*averages[0].setting, by}
-    numbers = [each for each in variables.in_terms if each.category is None and each not in is_set]
-    # A category that is also read as a number does not vary apart from that number.
-    is_tied = any(each.column and each.category and each not in is_set for each in variables.all)
+    unset = [each for each in variables.all if each.source in variables.computed_from and each not in is_set]
+    numbers = [each for each in unset if each.is_number and each.category is None]
+    is_tied = len(numbers) < len(unset)  # a category that goes into a number does not vary apart from it
     usual, found = _means_of(variables, numbers, population), {}
     for level in variables.levels(by, {}) if by else (0,):
         within = [Average({**usual, **({by: level} if by else {}), **each.setting}) for each in averages]
         found[level] = (
             _from_means(variables, balanced(variables), within)
-            if variables.model.family.link is IDENTITY and not is_tied
+            if _is_linear(variables.model) and not is_tied
             else _over_every_cell(variables, within)
         )
     return by, found
@@ -197,8 +202,8 @@ def _means_of(
     reader = rows.reader
 
     def work(batch: Batch) -> Array:
-        batch, weighted_by = reader.usable(batch), reader.design.weights
-        weights = batch.numbers(weighted_by).astype(float) if weighted_by else np.ones(batch.count)
+        batch = reader.usable(batch)
+        weights = np.ones(batch.count) if (given := weights_in(batch, reader.design)) is None else given
         return np.array([weights.sum(), *[weights @ batch.numbers(each.name) for each in columns]])
 
     table = rows.table if rows.are_fitted else matched(variables.model, rows.table, rows.roles)
@@ -208,24 +213,25 @@ def _means_of(
     return {each: total / weight for each, total in zip(numbers, sums, strict=True)}
 
 
-def _over_every_cell(variables: Variables, averages: Sequence[Average]) -> Tangent:
+def _over_every_cell(variables: Variables, averages: Sequence[Average], is_balanced: bool = True) -> Tangent:
     """For where the mean of the predictions is not the prediction for the mean row."""
     model, setting = variables.model, averages[0].setting
-    free = [each for each in variables.in_terms if each not in setting]
+    columns = [each for each in variables.all if each.source]
+    free = [each for each in columns if each not in setting]
     shape = [len(each.levels) for each in free]
-    are_computed = len(variables.all) > len(variables.design.variables)
-    if model.effects or are_computed or math.prod(shape) > MOST_BALANCED_CELLS:
+    are_computed = any(each.category and not each.source and each not in setting for each in variables.all)
+    if model.effects or (are_computed and is_balanced) or not 0 < math.prod(shape) <= MOST_BALANCED_CELLS:
         raise SlopewiseError("This fit's categories cannot all be crossed. Use ", Advice("over", "rows"), ".")
     summing = Summing.of(variables, averages)
 
     def sums(cells: Array) -> ExtendedArray:
         codes = dict(zip(free, np.unravel_index(cells, shape) if free else (), strict=True))
-        columns: dict[str, Array | Labels] = {}
-        for each, column in zip(variables.all, variables.design.variables, strict=True):
+        given: dict[str, Array | Labels] = {}
+        for each, column in zip(columns, variables.design.variables, strict=True):
             levels = each.levels if each in codes else (setting[each],)
             chosen = codes.get(each, np.zeros(len(cells), np.intp))
-            columns[column.name] = np.array(levels, float)[chosen] if each.column else Labels(chosen, levels)
-        return summing.sums(Batch(range(len(cells)), columns), None)
+            given[column.name] = np.array(levels, float)[chosen] if each.column else Labels(chosen, levels)
+        return summing.sums(Batch(range(len(cells)), given), None)
 
     count = math.prod(shape)
     chunks = (np.arange(start, min(count, start + CELLS_AT_ONCE)) for start in range(0, count, CELLS_AT_ONCE))

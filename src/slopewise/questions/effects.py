@@ -29,6 +29,9 @@ def effects(
     ]
     if not chosen:
         raise SlopewiseError("The model has no variable left whose effect could be given.")
+    for each in chosen:
+        if not each.is_number:
+            variables.levels(each, {})
     averages, rows = list[Average](), []
     for setting in grid_of(values):
         # The slopes come first, so that they share one scene.

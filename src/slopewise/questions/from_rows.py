@@ -14,10 +14,10 @@ import numpy as np
 
 from slopewise.design.design import Block, Design
 from slopewise.design.encoding import _cells, _product
-from slopewise.design.evaluation import levels_in
-from slopewise.design.slopes import slope_of_product
+from slopewise.design.evaluation import evaluate, levels_in
+from slopewise.design.slopes import slope_of, slope_of_product
 from slopewise.families.links import IDENTITY
-from slopewise.formula.tree import Category, Column
+from slopewise.formula.tree import Category, Column, columns_in
 from slopewise.linalg.blocks import Coded, Dense
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.rows import Rows
@@ -26,7 +26,7 @@ from slopewise.model.model import Model
 from slopewise.model.prediction import Predicted, first_unseen, predict_batch, unpredicted
 from slopewise.questions.answers import Tangent, constant
 from slopewise.questions.precise_sums import precise_sums
-from slopewise.questions.variables import Setting, Variable, Variables
+from slopewise.questions.variables import Setting, Variable, Variables, columns_set, decided
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.batch import Batch, Labels
@@ -65,7 +65,7 @@ class Summing:
 
     def sums(self, batch: Batch, weights: Array | None) -> ExtendedArray:
         """A row for each average: its gradient, its value, and the rows' weight."""
-        model = self.model
+        model, batch = self.model, self.model.design.filling.filled(batch)
         predicted = predict_batch(model, batch)
         if predicted.status is not None and predicted.status.any():
             why = unpredicted(predicted.counts(), first_unseen(model, batch))[0].message
@@ -85,7 +85,7 @@ class Summing:
         return ExtendedArray(tuple(words))
 
     def tangent(self, sums: ExtendedArray) -> Tangent:
-        """Under the identity link, the values hold only what absorbed effects add."""
+        """Under the identity link, the values hold only what absorbed effects and any offset add."""
         with np.errstate(all="ignore"):
             averages = sums[:, :-1] / sums[:, -1:]
         return Tangent.of(self.model, averages[:, :-1], averages[:, -1], self.model.family.link is IDENTITY)
@@ -100,16 +100,18 @@ class _Scene:
         self.model, self.design, self.link = model, model.design, model.family.link
         self.weights, self.given, self.linear = weights, given, given.linear
         self.columns, setting = _columns_of(part.changed), part.setting.items()
-        numbers = {
-            each.column.name: np.full(batch.count, float(value)) for each, value in setting if each.column
-        }
-        self.batch = with_numbers(batch, numbers) if numbers else batch
+        columns = columns_set(part.setting, batch.count)
+        self.batch = with_columns(batch, columns) if columns else batch
         self.levels = {
             each.category: Labels(np.zeros(batch.count, np.int32), [value])
             for each, value in setting
             if each.category
         }
-        self.changed = _encoded(model, self.batch, part.changed, self.levels)
+        self.changed = _encoded(model, self.batch, decided(part.changed, part.setting), self.levels)
+        self.extras = given.of_effects
+        if (offset := self.design.formula.offset) and columns and given.rows.offset is not None:
+            moved = evaluate(offset, self.batch, self.design, False).high - given.rows.offset
+            self.linear, self.extras = self.linear + moved, self.extras + moved
         if part.changed and self.link is not IDENTITY:
             before = _encoded(model, batch, part.changed, {})
             self.linear = (
@@ -118,17 +120,20 @@ class _Scene:
             )
 
     def mean(self) -> tuple[ExtendedArray, float]:
-        values = self.given.of_effects if self.link is IDENTITY else self.link.mean(self.linear)
+        values = self.extras if self.link is IDENTITY else self.link.mean(self.linear)
         total = self._weighted(np.broadcast_to(values, self.batch.count)).sum()
         return self._sums(self._slopes), float(total)
 
     def slope(self, part: _Part) -> tuple[ExtendedArray, float]:
         """With m the mean and D the columns' slopes, it is m′·Db, and its gradient m′·D + m″·Db·X."""
         assert part.slope is not None and part.slope.column is not None
-        model, blocks, columns = self.model, part.sloping, _columns_of(part.sloping)
+        model, blocks, columns = self.model, decided(part.sloping, part.setting), _columns_of(part.sloping)
         rates = [slope_of_product(each.formed, part.slope.column, self.batch, self.design) for each in blocks]
+        of_offset = _slope_of_offset(self.design, self.batch, part.slope.column)
         words = np.zeros((2, self.design.width - 1))
-        if not any(each.categories or np.ndim(rate) for each, rate in zip(blocks, rates, strict=True)):
+        if of_offset is None and not any(
+            each.categories or np.ndim(rate) for each, rate in zip(blocks, rates, strict=True)
+        ):
             words[0, columns[1:]] = self._total_slope * np.array(rates)  # the same in every row
             if self.link is IDENTITY:
                 return ExtendedArray(tuple(words)), 0.0
@@ -145,9 +150,10 @@ class _Scene:
             map(as_extended, np.broadcast_arrays(*rates, self.linear)),
         )
         words[:, columns[1:]] = _sums(model, rows, self._slopes)[1:].words
+        rises = np.zeros(self.batch.count) if of_offset is None else of_offset
         if self.link is IDENTITY:
-            return ExtendedArray(tuple(words)), 0.0
-        rises = _times(model, rows, columns).high
+            return ExtendedArray(tuple(words)), float(self._slopes @ rises)
+        rises = rises + _times(model, rows, columns).high
         return ExtendedArray(tuple(words)) + self._sums(self._curvatures * rises), float(self._slopes @ rises)
 
     @cached_property
@@ -176,19 +182,26 @@ class _Scene:
         return ExtendedArray(tuple(words))
 
 
-def with_numbers(batch: Batch, numbers: Mapping[str, Array]) -> Batch:
-    loose = {name: batch.numbers(name) for name in batch.matrix_columns if name not in numbers}
-    return Batch(batch.places, {**loose, **batch.columns, **numbers})
+def with_columns(batch: Batch, columns: Mapping[str, Array | Labels]) -> Batch:
+    loose = {name: batch.numbers(name) for name in batch.matrix_columns if name not in columns}
+    return Batch(batch.places, {**loose, **batch.columns, **columns})
 
 
 def slopes_in(model: Model, batch: Batch, blocks: list[Block], column: Column) -> Array:
-    """Of each row's linear predictor along a column, which only these blocks use."""
-    rates = [
-        slope_of_product(each.formed, column, batch, model.design) + np.zeros(batch.count) for each in blocks
-    ]
-    return _times(
-        model, _rows(model.design, batch, blocks, {}, map(as_extended, rates)), _columns_of(blocks)
+    """Of each row's linear predictor along a column, which no other blocks use."""
+    design = model.design
+    rates = [slope_of_product(each.formed, column, batch, design) + np.zeros(batch.count) for each in blocks]
+    slopes = _times(
+        model, _rows(design, batch, blocks, {}, map(as_extended, rates)), _columns_of(blocks)
     ).high
+    return slopes if (more := _slope_of_offset(design, batch, column)) is None else slopes + more
+
+
+def _slope_of_offset(design: Design, batch: Batch, column: Column) -> Array | None:
+    offset = design.formula.offset
+    if offset is None or column not in columns_in(offset):
+        return None
+    return np.broadcast_to(slope_of(offset, column, batch, design), batch.count)
 
 
 def _columns_of(blocks: list[Block]) -> Array:

@@ -22,10 +22,10 @@ from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.moments import Moments
 from slopewise.model.predictor import times_exactly
 from slopewise.questions.answers import constant
-from slopewise.questions.variables import Setting, Variable, Variables
+from slopewise.questions.variables import Setting, Variable, Variables, columns_set, decided
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level
-from slopewise.table.batch import Batch
+from slopewise.table.batch import Batch, Labels
 
 Cells: TypeAlias = tuple[tuple[Category, tuple[Level, ...]], ...]
 # The mean of a product of powers, times the indicator of each cell. The first category varies fastest.
@@ -75,10 +75,11 @@ class Summed:
         if not isinstance(moments, Moments):
             raise NeedsRows
         scatter = moments.scatter() / moments.weight
+        number = tuple(each for each in (by.column, by.condition) if each is not None)
         for level in by.levels:
             if by.category is not None:
                 indicator = span.of_product((), {by.category: level})
-            elif by.column is not None and (indicator := span.of_product((by.column,), {})) is not None:
+            elif (indicator := span.of_product(number, {})) is not None:
                 indicator = indicator if level else np.eye(1, len(indicator))[0] - indicator
             if indicator is None:
                 raise NeedsRows
@@ -112,11 +113,11 @@ def average_row(
     else:
         blocks = design.blocks
     words[:, 0] = slope is None, 0.0
-    numbers = {each.column: float(value) for each, value in setting.items() if each.column is not None}
+    columns = columns_set(setting, 1)
     levels = {each.category: value for each, value in setting.items() if each.category is not None}
     with np.errstate(all="ignore"):
-        for block in blocks:
-            found = _average(variables, block, mean_of, numbers, levels, slope.column if slope else None)
+        for block in decided(blocks, setting):
+            found = _average(variables, block, mean_of, columns, levels, slope.column if slope else None)
             words[:, block.columns] = found.padded(2).words[:2]
     return ExtendedArray(tuple(words))
 
@@ -125,21 +126,21 @@ def _average(
     variables: Variables,
     block: Block,
     mean_of: MeanOf,
-    numbers: Mapping[Column, float],
+    columns: Mapping[str, Array | Labels],
     levels: Mapping[Category, Level],
     slope: Column | None,
 ) -> ExtendedArray:
     design = variables.design
     row = Batch(
-        range(1), {each.name: np.array([numbers.get(each, np.nan)]) for each in columns_in(*block.term)}
+        range(1), {each.name: columns.get(each.name, np.full(1, np.nan)) for each in columns_in(*block.term)}
     )
 
     def is_set(factor: Expression | Category) -> bool:
-        return all(each in numbers for each in columns_in(factor))
+        return all(each.name in columns for each in columns_in(factor))
 
     def is_alone(category: Category) -> bool:
         """Otherwise a balanced mean runs over its levels, as over the months along a trend."""
-        return not any(each.column in columns_in(category) for each in variables.in_terms)
+        return variables.computed_from.isdisjoint(columns_in(category))
 
     free, picked, places = list[tuple[Category, tuple[Level, ...]]](), np.ones(1), np.zeros(1, int)
     for category, own in zip(block.categories, block.levels, strict=True):
@@ -147,7 +148,7 @@ def _average(
         if level is None and is_set(category) and (isinstance(mean_of, Summed) or is_alone(category)):
             level = next(iter(levels_in(category, row, design).present()), np.nan)
         if level is None:
-            if isinstance(mean_of, Summed) and any(each in numbers for each in columns_in(category)):
+            if isinstance(mean_of, Summed) and any(each.name in columns for each in columns_in(category)):
                 raise NeedsRows
             steps = np.arange(len(own)) * math.prod([len(each) for _, each in free])
             weights: Array = np.ones(len(own))
@@ -164,7 +165,7 @@ def _average(
         for atom, power in powers.items():
             if is_set(atom):
                 multiple = multiple * evaluate(atom, row, design, True).padded(2) ** power
-            elif any(each in numbers for each in columns_in(atom)):
+            elif any(each.name in columns for each in columns_in(atom)):
                 raise NeedsRows
             else:
                 left[atom] = power

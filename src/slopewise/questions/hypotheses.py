@@ -66,10 +66,11 @@ def _columns_meant(model: Model, text: str) -> list[int]:
     """By a bare variable: those of every term that uses it. By a bare term: its own."""
     name, terms = text.strip(), model.design.term_columns
     name = name[1:-1].replace("``", "`") if len(name) > 1 and name[0] == name[-1] == "`" else name
+    flags = model.design.filling.flags
     using = [
         term
         for term in terms
-        if any(name in (each.name, each.typed) for each in columns_in(*term))
+        if any(name in (each.name, each.typed, flags.get(each.name)) for each in columns_in(*term))
         or any(name in (label(each), typed(each)) for each in term if not isinstance(each, Call | Column))
     ]
     meant = using or [term for term in terms if name in (term_label(term), ":".join(map(typed, term)))]

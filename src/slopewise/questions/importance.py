@@ -25,13 +25,18 @@ def importance(model: Model) -> pl.DataFrame:
             "importance divides up the R² of a least-squares fit, and this fit is not one. Compare the "
             "variables with effects."
         )
-    if not design.variables or model.statistics.get("r2") is None:
+    if not design.blocks or model.statistics.get("r2") is None:
         raise SlopewiseError("importance needs a predictor, and a response that varies.")
     columns: dict[frozenset[Column], list[int]] = {}
+    variables = {each.name: each for each in design.variables}
+    variables |= {flag: variables[name] for flag, name in design.filling.flags.items()}
     for term, own in design.term_columns.items():
-        columns.setdefault(frozenset(columns_in(*term)), []).extend(own)
+        columns.setdefault(frozenset(variables[each.name] for each in columns_in(*term)), []).extend(own)
+    used = frozenset().union(*columns)
     # The widest go first, while there are still few subsets to carry their columns through.
-    players = sorted(design.variables, key=lambda each: -len(columns.get(frozenset([each]), ())))
+    players = sorted(
+        filter(used.__contains__, design.variables), key=lambda each: -len(columns.get(frozenset([each]), ()))
+    )
     place = {each: at for at, each in enumerate(players)}
     needs = sorted([sorted(map(place.__getitem__, each)) for each in columns], key=max)
     gram, widths = _gram(model, [columns[frozenset(players[at] for at in each)] for each in needs])

@@ -13,13 +13,13 @@ import polars as pl
 
 from slopewise.design.evaluation import evaluate
 from slopewise.families.links import IDENTITY
-from slopewise.formula.tree import Column
+from slopewise.formula.tree import Column, Expression, columns_in
 from slopewise.model.augmentation import _error_variances
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, extrapolates, predict_batch
-from slopewise.questions.from_rows import slopes_in, with_numbers
+from slopewise.questions.from_rows import slopes_in, with_columns
 from slopewise.questions.roots import root_between
 from slopewise.questions.variables import Variable, Variables
 from slopewise.support.advice import Advice
@@ -34,7 +34,7 @@ STEPS_WITHIN, ROWS_AT_ONCE = 256, 1024
 
 def unknown_in(variables: Variables, table: Table, name: str | None) -> Variable:
     """The one that is named; or else the one number that the rows lack, or the model's only one."""
-    numbers = [each for each in variables.in_terms if each.column is not None and each.category is None]
+    numbers = [each for each in variables.in_terms if each.is_number and each.category is None]
     absent = [each for each in numbers if each.column and table.find(each.column.name) is None]
     chosen = [variables.named(name)] if name is not None else absent or numbers
     if not numbers or chosen[0] not in numbers:
@@ -58,8 +58,11 @@ def invert(model: Model, table: Table, name: str | None, replicates: int) -> pl.
             Advice("replicates"), f" does not apply to a {model.family.mean_noun or 'mean'}. Leave it out."
         )
     others = {name: role for name, role in roles_to_predict(model).items() if name != variable.column.name}
-    weights = design.weights if design.weights and table.find(design.weights) else None
-    numbers: dict[str, Role] = dict.fromkeys([*design.response_roles, *filter(None, [weights])], "number")
+    weighing = design.roles_in(design.formula.weights)
+    weighing.pop(variable.column.name, None)
+    weights = design.formula.weights if all(map(table.find, weighing)) else None
+    others |= weighing if weights else {}
+    numbers: dict[str, Role] = {each.name: "number" for each in columns_in(design.formula.response)}
     curve = _Curve(model, variables, variable.column, replicates, weights, is_shared=not others)
     # The response of a family is asked for as a mean, though it was fitted as labels.
     as_numbers = replace(design, kinds={**design.kinds, **dict.fromkeys(numbers, "number")})
@@ -88,7 +91,7 @@ class _Curve:
     variables: Variables
     column: Column
     replicates: int
-    weights: str | None
+    weights: Expression | None
     is_shared: bool  # whether every row has the same curve
 
     @cached_property
@@ -106,18 +109,24 @@ class _Curve:
         )
 
     def _with(self, batch: Batch, x: Array) -> Batch:
-        return with_numbers(batch, {self.column.name: x})
+        return self.model.design.filling.filled(with_columns(batch, {self.column.name: x}))
 
-    def at(self, batch: Batch, x: Array, with_band: bool = True) -> tuple[Array, Array, Array]:
-        """The linear predictor, its variance, and that of a reading of weight 1."""
-        model = self.model
-        predicted = predict_batch(model, self._with(batch, x))
+    def at(self, batch: Batch, x: Array, with_band: bool = True) -> tuple[Array, Array]:
+        """The linear predictor, and the standard deviation of a reading about it."""
+        model, batch = self.model, self._with(batch, x)
+        predicted = predict_batch(model, batch)
+        linear = predicted.linear + 0 * x  # a blank x may have been filled
         if not with_band or model.covariance is None or model.whitening is None or model.effects:
-            return predicted.linear, x * np.nan, x * np.nan
-        noise = (
-            _error_variances(model, predicted.rows, np.ones(len(x))) if model.family.link is IDENTITY else 0.0
-        )
-        return predicted.linear, model.covariance.of_rows(predicted.rows, model.whitening) ** 2, noise + 0 * x
+            return linear, x * np.nan
+        variances = model.covariance.of_rows(predicted.rows, model.whitening) ** 2 + 0 * x
+        if model.family.link is IDENTITY:
+            variances += _error_variances(model, predicted.rows, self._weights_of(batch)) / self.replicates
+        return linear, np.sqrt(variances)
+
+    def _weights_of(self, batch: Batch) -> Array:
+        if self.weights is None:
+            return np.full(batch.count, np.nan if self.model.design.weights else 1.0)
+        return evaluate(self.weights, batch, self.model.design, False).high
 
     def _on_grid(self, batch: Batch) -> list[Array]:
         rows, size = np.arange(min(1, batch.count) if self.is_shared else batch.count), len(self.grid)
@@ -127,10 +136,6 @@ class _Curve:
     def solved(self, batch: Batch) -> dict[str, Array | pl.Series]:
         model, grid, design = self.model, self.grid, self.model.design
         reading = model.family.link.linear(evaluate(design.formula.response, batch, design, False).high)
-        weights = batch.numbers(self.weights) if self.weights else np.ones(batch.count)
-        lacks_weight = ~(weights > 0) | bool(design.weights and not self.weights)
-        lacks_weight &= model.family.link is IDENTITY
-        counts = np.where(lacks_weight, np.nan, self.replicates * weights)
         critical = critical_value(model.options.level, model.covariance.df if model.covariance else None)
 
         def gap(x: Array) -> Array:
@@ -138,17 +143,16 @@ class _Curve:
 
         def excess(x: Array) -> Array:
             """Above zero where the band misses the reading."""
-            linear, variance, noise = self.at(batch, x)
-            return np.asarray(np.abs(linear - reading) - critical * np.sqrt(variance + noise / counts))
+            linear, deviation = self.at(batch, x)
+            return np.asarray(np.abs(linear - reading) - critical * deviation)
 
-        linear, variance, noise = self._on_grid(batch)
+        linear, deviations = self._on_grid(batch)
         gaps = linear - reading[:, None]
         x, other = self._roots(gap, gaps)
-        excesses = np.abs(gaps) - critical * np.sqrt(variance + noise / counts[:, None])
-        _, variance, noise = self.at(batch, x)
+        excesses = np.abs(gaps) - critical * deviations
         predicted = predict_batch(model, self._with(batch, x))
         slopes = slopes_in(model, self._with(batch, x), self.variables.blocks_with[self.column], self.column)
-        se = np.sqrt(variance + noise / counts) / np.abs(slopes)
+        se = self.at(batch, x)[1] / np.abs(slopes)
         (lower, is_open_below), (upper, is_open_above) = (
             self._end(excess, excesses, x, side) for side in (-1, 1)
         )
@@ -163,7 +167,10 @@ class _Curve:
                 for each in Status
                 if each > 1 and usual is not None
             ],
-            ("missing", np.any([batch.blanks(name) for name in design.response_roles], axis=0)),
+            (
+                "missing",
+                np.any([batch.blanks(each.name) for each in columns_in(design.formula.response)], axis=0),
+            ),
             ("no_solution", np.isnan(x)),
             ("two_answers", ~np.isnan(other)),
             ("unbounded", is_open),
@@ -171,7 +178,7 @@ class _Curve:
                 "extrapolated",
                 extrapolates(model, predicted.rows) & ~self._is_at_an_end(x) | (self._beyond(x) > 0),
             ),
-            ("no_weight", lacks_weight),
+            ("no_weight", ~(self._weights_of(self._with(batch, x)) > 0) & (model.family.link is IDENTITY)),
         ]
         status = np.select([rows for _, rows in faults], [name for name, _ in faults], "ok")
         return {

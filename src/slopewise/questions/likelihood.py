@@ -6,6 +6,7 @@ from operator import add
 import numpy as np
 
 from slopewise.families.protocol import Likelihood
+from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.model.model import Model, TrainingData
 from slopewise.questions.combinations import Restriction
@@ -30,10 +31,10 @@ def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restr
 
     def at(moves: list[Array]) -> Array:
         """For each move from the estimates: the information, the score and the loss."""
-        trials = [fitted + whitening.coefficients(each) for each in moves]
+        trials = [Coefficients(fitted + whitening.coefficients(each)) for each in moves]
 
         def work(rows: Rows) -> Array:
-            found = (working_rows(family, rows, rows.times(b, whitening.precision).high) for b in trials)
+            found = (working_rows(family, rows, b.linear(rows, whitening.precision)) for b in trials)
             return np.array([np.append(whitening.products(working), loss) for working, loss in found])
 
         return source.fold(work, add, True)

@@ -86,6 +86,8 @@ def nested_test(a: Model, b: Model) -> NestedTest:
 def _obstacle(a: Model, b: Model) -> str:
     if not same_response(a, b):
         return "their responses or families differ"
+    if a.design.formula.offset != b.design.formula.offset:
+        return "their offsets differ"
     if not same_rows(a, b):
         return "their rows or weights differ"
     if a.options.penalty or b.options.penalty or a.options.positive or b.options.positive:
@@ -160,7 +162,9 @@ def _in_step(first: Iterator[Rows], second: Iterator[Rows]) -> Iterator[tuple[Ro
 
 def _made_up_rows(large: Model, small: Model) -> Batch | None:
     """A loaded model has no rows, but a relation that holds by algebra holds on any."""
-    if large.effects or not set(small.design.variables) <= set(large.design.variables):
+    if large.effects or large.design.filling.flags or small.design.filling.flags:
+        return None
+    if not set(small.design.variables) <= set(large.design.variables):
         return None
     random, count = np.random.default_rng(0), 2_000 + 20 * large.design.width
     variables, others = Variables(large), Variables(small)
@@ -173,6 +177,8 @@ def _made_up_rows(large: Model, small: Model) -> Batch | None:
             if is_text and (own.column or other.column):
                 return None
             columns[column.name] = Labels(codes, levels) if is_text else np.array(levels)[codes]
+        elif not own.is_number:
+            return None
         else:
             ends = variables.range_of(own.column) or others.range_of(other.column) or (1.0, 2.0)
             columns[column.name] = random.uniform(*ends, count)

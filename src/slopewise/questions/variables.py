@@ -1,7 +1,8 @@
 """The variables of a model, as a question names them and sets them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, TypeAlias
@@ -12,7 +13,19 @@ import polars as pl
 from slopewise.design.design import Block
 from slopewise.design.evaluation import evaluate
 from slopewise.design.span import Span
-from slopewise.formula.tree import Category, Column, Factor, columns_in, label, typed
+from slopewise.formula.transforms.conditions import Condition
+from slopewise.formula.transforms.registry import TRANSFORMS, outermost
+from slopewise.formula.tree import (
+    Call,
+    Category,
+    Column,
+    Expression,
+    Factor,
+    Number,
+    columns_in,
+    label,
+    typed,
+)
 from slopewise.model.matching import matched
 from slopewise.model.model import Model
 from slopewise.questions.roots import root_between
@@ -22,24 +35,31 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import did_you_mean, named, quoted
 from slopewise.table.base import folded
-from slopewise.table.batch import Batch, concatenate
+from slopewise.table.batch import Batch, Labels, concatenate
 from slopewise.table.sources.opening import as_table
 from slopewise.table.values.series import date_level
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Variable:
-    """A column, or a category that is computed from columns."""
+    """A column, or a category or a condition that is computed from columns."""
 
     name: str
-    column: Column | None  # if the model reads it as a number
-    category: Category | None
-    levels: tuple[Level, ...]  # of a category or a flag, the base first
+    levels: tuple[Level, ...] = ()  # of a category, a flag or a condition, the base first
+    source: Column | None = None
+    is_number: bool = False  # whether the model reads its source as one
     is_date: bool = False
+    category: Category | None = None
+    condition: Expression | None = None
+    blank: Column | None = None  # the flag of its filled blanks
+
+    @property
+    def column(self) -> Column | None:
+        return self.source if self.is_number else None
 
     @property
     def factors(self) -> list[Factor]:
-        return [each for each in (self.column, self.category) if each is not None]
+        return [each for each in (self.source, self.category, self.condition, self.blank) if each is not None]
 
     def labels(self, values: Iterable[Level]) -> pl.Series:
         shown = [date_level(float(each)) for each in values] if self.is_date else list(values)
@@ -47,6 +67,29 @@ class Variable:
 
 
 Setting: TypeAlias = Mapping[Variable, Level]
+
+
+def columns_set(setting: Setting, count: int) -> dict[str, Array | Labels]:
+    """As a batch would hold them. A value that is set is no filled blank."""
+    columns: dict[str, Array | Labels] = {each.blank.name: np.zeros(count) for each in setting if each.blank}
+    for each, value in setting.items():
+        if each.source is not None:
+            columns[each.source.name] = (
+                np.full(count, float(value)) if each.is_number else Labels(np.zeros(count, np.int32), [value])
+            )
+    return columns
+
+
+def decided(blocks: list[Block], setting: Setting) -> list[Block]:
+    """With each condition that is set replaced by its value."""
+    values = {each.condition: Number(float(value)) for each, value in setting.items() if each.condition}
+
+    def within(number: Expression) -> Expression:
+        if number not in values and isinstance(number, Call) and not TRANSFORMS[number.function].learns:
+            return replace(number, arguments=tuple(map(within, number.arguments)))
+        return values.get(number, number)
+
+    return [replace(each, formed=tuple(map(within, each.formed))) for each in blocks] if values else blocks
 
 
 def grid_of(values: Mapping[Variable, tuple[Level, ...]]) -> list[dict[Variable, Level]]:
@@ -57,37 +100,64 @@ def labels_of(variables: Iterable[Variable], settings: Sequence[Setting]) -> lis
     return [each.labels(setting[each] for setting in settings) for each in variables]
 
 
+def _is_condition(number: Expression) -> bool:
+    return isinstance(outermost(number), Condition)
+
+
 class Variables:
     def __init__(self, model: Model) -> None:
         self.model, self.design, self.span = model, model.design, Span(model.design)
-        self.blocks_with: dict[Factor, list[Block]] = {}
+        self.blocks_with = defaultdict[Factor, list[Block]](list)
         for block in self.design.blocks:
-            factors: list[Factor] = [*columns_in(*block.term), *block.categories]
+            factors: list[Factor] = [
+                *columns_in(*block.term),
+                *block.categories,
+                *filter(_is_condition, block.numbers),
+            ]
             for factor in factors:
-                self.blocks_with.setdefault(factor, []).append(block)
+                self.blocks_with[factor].append(block)
         self._ranges: dict[Column, tuple[float, float] | None] = {}
 
     @cached_property
     def all(self) -> list[Variable]:
         design, found = self.design, []
+        blanks = {name: Column(flag, flag) for flag, name in design.filling.flags.items()}
+        categories = {each.values: each for each in design.categories}
         for column in design.variables:
-            category = next((each for each in design.levels if each.values == column), None)
+            category = categories.pop(column, None)
             is_number = design.predictor_roles[column.name] == "number"
             levels = design.levels[category] if category else (0, 1) if self._is_flag(column) else ()
             is_date = is_number and design.kinds[column.name] == "date"
-            found.append(Variable(column.typed, column if is_number else None, category, levels, is_date))
-        computed = [each for each in design.categories if not isinstance(each.values, Column)]
-        return found + [Variable(label(each), None, each, design.levels[each]) for each in computed]
+            found.append(
+                Variable(
+                    column.typed, levels, column, is_number, is_date, category, blank=blanks.get(column.name)
+                )
+            )
+        conditions = dict.fromkeys(
+            each for block in design.blocks for each in block.numbers if _is_condition(each)
+        )
+        return [
+            *found,
+            *[Variable(label(each), design.levels[each], category=each) for each in categories.values()],
+            *[Variable(label(each), (0, 1), condition=each) for each in conditions],
+        ]
+
+    @cached_property
+    def computed_from(self) -> set[Column]:
+        """The columns that go into a product of numbers, or into the offset."""
+        numbers = [each for block in self.design.blocks for each in block.numbers]
+        return set(columns_in(*numbers, *filter(None, [self.design.formula.offset])))
 
     @cached_property
     def in_terms(self) -> list[Variable]:
-        """Without the columns that enter only through a computed category."""
-        numbers = set(columns_in(*[each for block in self.design.blocks for each in block.numbers]))
-        return [each for each in self.all if each.category is not None or each.column in numbers]
+        """Without the columns that enter only through a computed category, a condition or the offset."""
+        numbers = [each for block in self.design.blocks for each in block.numbers if not _is_condition(each)]
+        sloping = set(columns_in(*numbers))
+        return [each for each in self.all if each.category or each.condition or each.column in sloping]
 
     def find(self, name: object) -> Variable | None:
         def spellings(each: Variable) -> list[str]:
-            return [each.name, *map(typed, each.factors), *([each.column.name] if each.column else [])]
+            return [each.name, *map(typed, each.factors), *([each.source.name] if each.source else [])]
 
         if not isinstance(name, str):
             return None
@@ -122,9 +192,8 @@ class Variables:
         given = [
             each.item() if isinstance(each, np.number) else each for each in (given if is_many else [given])
         ]
-        source = variable.column or (variable.category and variable.category.values)
-        values = given
-        if isinstance(source, Column) and given:
+        source, values = variable.source, given
+        if source is not None and given:
             roles = {source.name: self.design.predictor_roles[source.name]}
             batch = concatenate(
                 list(matched(self.model, as_table({source.name: given}), roles).batches(roles))
@@ -135,7 +204,7 @@ class Variables:
             raise SlopewiseError(
                 f"{quoted(variable.name)} cannot be set to {quoted(given)}. Give it a value."
             )
-        if variable.category is None:
+        if variable.category is None and variable.condition is None:
             return tuple(dict.fromkeys(values))
         known = {level_label(level): level for level in variable.levels}
         for name in map(level_label, values):
@@ -148,6 +217,12 @@ class Variables:
 
     def levels(self, variable: Variable, at: Setting | Mapping[Variable, tuple[Level, ...]]) -> Any:
         if not (levels := at.get(variable) or variable.levels):
+            if not variable.is_number:
+                raise SlopewiseError(
+                    f"{quoted(variable.name)} enters only through a condition. Name that, or use ",
+                    Advice("at"),
+                    ".",
+                )
             low, high = self.range_of(variable.column) or (0, 1)
             ends = [date_level(each)[:10] if variable.is_date else f"{each:g}" for each in (low, high)]
             example = Advice("at", f"{variable.name}={','.join(ends)}", f"at={{{variable.name!r}: {ends}}}")
@@ -176,6 +251,7 @@ class Variables:
         moments, training = self.model.moments, self.model.training
         own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
         own = [each for each in own if columns_in(*each.term) == [column]]
+        own = [each for each in own if not _is_condition(each.numbers[0])]
         for block in sorted(own, key=lambda block: block.numbers != (column,))[:1]:
             ends = np.array([moments.low[block.start], moments.high[block.start]])
             if block.numbers == (column,):
