@@ -66,7 +66,7 @@ def test_a_joint_test_is_walds(houses):
     rows, values = np.vstack([uses, np.eye(len(b))[1]]), np.append(np.zeros(5), 2)
     gap = rows @ b - values
     f = gap @ np.linalg.solve(rows @ fit.covariance @ rows.T, gap) / 6
-    close(fit.test("age", "town", "area = 2").row(0)[1:5], [f, 6, 233, stats.f.sf(f, 6, 233)], 9)
+    close(fit.test("age", "town", "area == 2").row(0)[1:5], [f, 6, 233, stats.f.sf(f, 6, 233)], 9)
     assert fit.test("town[north] = town[west] = 0")["df"][0] == fit.test("age:town")["df"][0] == 2
 
 
@@ -94,6 +94,7 @@ def test_what_aliasing_hides_is_not_estimable(houses):
         ("test", ["area = age", "age = 1", "area = 1"], "redundant"),
         ("test", ["area = age", "age = 1", "area = 2"], "contradicts"),
         ("test", ["town", "town[west] = 1"], "contradicts"),
+        ("test", ["area > age"], "only be said to be equal"),
         ("test", ["area = area"], "always true"),
         ("test", ["1 = 2"], "never true"),
         ("test", ["log(age) = 0"], "cannot be computed"),

@@ -14,6 +14,7 @@ import slopewise as sw
         ("price ~ area * town + age", {"weights": "w"}),
         ("log(price) ~ log(area) + town + age", {}),
         ("price ~ area + area^2 + town + age", {"cov": "hc3"}),
+        ("price ~ spline(area, 3) + town + age", {}),
         ("price ~ I(1 / area) + town + age", {}),
     ],
 )
@@ -51,6 +52,14 @@ def test_rows_that_cannot_be_read(houses, houses_csv):
     found = fit.invert({"price": [300, 300, 300], "town": ["east", "south", None]})
     assert found["status"].to_list() == ["no_weight", "unseen_level", "missing"] and found["estimate"][0]
     assert fit.invert(houses[:0]).is_empty() and fit.invert(houses_csv).height == 240
+
+
+@pytest.mark.parametrize("term", ["area", "log(area)", "scale(area)", "spline(area, 3)"])
+def test_a_loaded_model_knows_a_variables_range(houses, term, tmp_path):
+    sw.fit(f"price ~ {term}", houses).save(tmp_path / "model.json")
+    low, high = houses["area"].min(), houses["area"].max()
+    found = sw.load(tmp_path / "model.json").means(at={"area": [low - 0.01, low, high, high + 0.01]})
+    assert found["status"].to_list() == ["extrapolated", "ok", "ok", "extrapolated"]
 
 
 def test_a_probability_gives_its_dose(houses):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from slopewise.formula import arithmetic
 from slopewise.formula.tokens import Token, Tokens
-from slopewise.formula.tree import PLAIN_NAME, Expression
+from slopewise.formula.tree import COMPARISONS, PLAIN_NAME, Expression
 from slopewise.support.errors import SlopewiseError
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -37,6 +37,12 @@ class _TermTokens(Tokens):
             for each in self.tokens
         ]
 
+        for at, token in enumerate(self.tokens):
+            if token.kind == "==":
+                self.tokens[at] = Token("=", token.text, token.place)
+            elif token.kind in (*COMPARISONS, "&", "|", "!"):
+                raise self.refusal("coefficients can only be said to be equal, as in a = b", token.place)
+
     def refusal(self, problem: str, place: int | None = None) -> SlopewiseError:
         self.formula = self.text
         return SlopewiseError(str(super().refusal(problem, place)).replace("formula", "expression", 1))
@@ -57,8 +63,7 @@ def sides_of(text: str, terms: Collection[str], resolve: Callable[[str], str]) -
     """The expressions between any equals signs."""
     tokens = _TermTokens(text, terms)
     sides = [arithmetic.expression(tokens, resolve, 0)]
-    while tokens.take("=", "=="):
-        tokens.take("=")
+    while tokens.take("="):
         sides.append(arithmetic.expression(tokens, resolve, 0))
     tokens.expect("end", "an operator or the end")
     return sides

@@ -15,6 +15,7 @@ from slopewise.design.evaluation import evaluate
 from slopewise.design.span import Span
 from slopewise.formula.transforms.conditions import Condition
 from slopewise.formula.transforms.registry import TRANSFORMS, outermost
+from slopewise.formula.transforms.spline import Spline
 from slopewise.formula.tree import (
     Call,
     Category,
@@ -258,6 +259,9 @@ class Variables:
                 return float(ends[0]), float(ends[1])
             if (found := self._undone(block, column, ends)) is not None:
                 return found
+        for call, knots in self.design.learned.items():
+            if isinstance(outermost(call), Spline) and call.arguments == (column,):
+                return knots[0], knots[-1]
         if training is None:
             return None
         values = training.sample.batch().numbers(column.name)
