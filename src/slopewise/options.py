@@ -36,6 +36,7 @@ PlotKind: TypeAlias = Literal[
     "path",
     "penalty",
     "roc",
+    "calibration",
     "effects",
     "importance",
     "means",
@@ -67,8 +68,11 @@ class DataOptions(TypedDict, total=False):
         Option("Rows to leave out, counted from 0.", whole_numbers(metavar="ROW"), (), several=True),
     ]
     family: Annotated[
-        Literal["gaussian", "logistic"] | None,
-        Option("The kind of response: a measurement, or yes and no.", default="gaussian"),
+        Literal["gaussian", "logistic", "poisson", "gamma"] | None,
+        Option(
+            "The kind of response: a measurement, yes and no, a count, or a positive amount.",
+            default="gaussian",
+        ),
     ]
     trials: Annotated[
         Columns | None,

@@ -106,7 +106,7 @@ def test_logistic_agrees_with_statsmodels(kind):
             peer.prsquared,
         ],
     )
-    assert fit.r2 is None and list(fit.checks) == ["collinearity"]
+    assert fit.r2 is None and list(fit.checks) == ["collinearity", "calibration"]
 
 
 def test_logistic_keeps_its_digits_on_timestamps_and_many_rows():

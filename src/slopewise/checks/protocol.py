@@ -37,6 +37,15 @@ class ResidualCheck:
     explains_others: bool = False  # then it runs first, and gives a remainder
 
 
+@dataclass(frozen=True, slots=True)
+class SpecialCheck:
+    """One for some kinds of fit alone. It gives None for the others."""
+
+    name: str
+    title: str
+    run: Callable[[Model], Check | None]
+
+
 def not_checked(reason: str, statistic: float | None = None, p: float | None = None) -> Check:
     return Check(True, statistic, p, reason, "not checked")
 

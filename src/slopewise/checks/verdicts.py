@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from slopewise.checks.protocol import ModelCheck, ResidualCheck, not_checked
-from slopewise.checks.registry import CHECKS
+from slopewise.checks.registry import CHECKS, SPECIAL_CHECKS
 from slopewise.checks.residuals import FEWEST_DEGREES_OF_FREEDOM, Remainder, Residuals
 from slopewise.model.model import Model
 from slopewise.model.verdict import Check
@@ -19,7 +19,8 @@ def run_checks(model: Model) -> dict[str, Check]:
     checks = {name: each.run(model) for name, each in CHECKS.items() if isinstance(each, ModelCheck)}
     if model.is_least_squares and model.training is not None:
         checks |= _of_residuals(Residuals(model, model.training))
-    return {name: checks[name] for name in CHECKS if name in checks}
+    special = {name: check for name, each in SPECIAL_CHECKS.items() if (check := each.run(model))}
+    return {name: checks[name] for name in CHECKS if name in checks} | special
 
 
 def _of_residuals(residuals: Residuals) -> dict[str, Check]:

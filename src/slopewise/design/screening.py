@@ -148,10 +148,13 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
 
 def refuse_impossible_response(batch: Batch, response: Array, design: Design) -> None:
     """Name the first value that the family cannot model, if there is one."""
-    impossible = design.family.impossible(response)
+    trials = batch.numbers(design.formula.trials.name) if design.formula.trials else None
+    impossible = design.family.impossible(response, trials)
     if impossible is not None and impossible.any():
         at = int(impossible.argmax())
         value = "something else" if np.isnan(response[at]) else figure(response[at], 15)
+        if trials is not None:
+            value = f"{figure(response[at] * trials[at], 12)} out of {figure(trials[at], 15)}"
         raise design.family.refusal(design.response, f"is {value} at {batch.locate(int(batch.places[at]))}")
 
 

@@ -47,7 +47,7 @@ class Errors:
 class Gaussian(Family):
     name, link, loss_name = "gaussian", IDENTITY, "mean squared error"
 
-    def tally(self, y: Array, linear: Array, residuals: Callable[[], Array]) -> Errors:
+    def tally(self, y: Array, linear: Array, residuals: Callable[[], Array], trials: Array | None) -> Errors:
         if not len(y):
             return Errors(0, 0.0, 0.0, 0.0, 0.0)
         errors, centred = residuals(), y - y[0]

@@ -30,6 +30,7 @@ def _expit(log_odds: Array) -> Array:
 
 
 IDENTITY = Link(_same, _same, np.ones_like, np.zeros_like, "{0}", "{0}")
+LOG = Link(np.log, np.exp, np.exp, np.exp, "EXP({0})", "Math.exp({0})", "rate")
 LOGIT = Link(
     lambda mean: np.log(mean) - np.log1p(-mean),
     _expit,

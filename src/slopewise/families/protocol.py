@@ -1,5 +1,6 @@
 """What every family knows. The rest of the code asks nothing else of one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
@@ -20,6 +21,16 @@ class Response(NamedTuple):
     name: str
     outcomes: tuple[str, ...] = ()  # of a response of labels, the event last
     has_trials: bool = False  # whether it is a count out of some trials, and comes as their share
+
+
+class Baseline(NamedTuple):
+    """The fit with a constant alone, beside any offset."""
+
+    constant: float
+    loss: float  # half its deviance
+    constants: tuple[float, ...]  # the weighted sums of the family's `constants`
+    weight: float
+    rows: int
 
 
 class Tally(Protocol):
@@ -45,7 +56,7 @@ class Family(ABC):
     def __reduce__(self) -> tuple[Callable[[], "Family"], tuple[()]]:
         return type(self), ()
 
-    def impossible(self, y: Array) -> Array | None:
+    def impossible(self, y: Array, trials: Array | None) -> Array | None:
         """Which values the family cannot model, if there can be any."""
         return None
 
@@ -68,7 +79,7 @@ class Family(ABC):
         return []
 
     @abstractmethod
-    def tally(self, y: Array, linear: Array, residuals: Callable[[], Array]) -> Tally:
+    def tally(self, y: Array, linear: Array, residuals: Callable[[], Array], trials: Array | None) -> Tally:
         """Of rows that could all be predicted. `residuals` keeps digits that y less the mean would not."""
 
     def linear_name(self, response: Response) -> str:
@@ -87,6 +98,10 @@ class Family(ABC):
 class Likelihood(Family):
     """A family that is fitted by reweighting, rather than by least squares at one go."""
 
+    has_dispersion = False  # whether the variance has a factor to estimate
+    options: frozenset[str] = frozenset()  # those that suit this family alone
+    certainty = "can tell the outcome with certainty for some or all rows"  # what separating terms do
+
     @abstractmethod
     def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
         """For a weight of 1: the score and information by the linear predictor, and half the deviance."""
@@ -95,6 +110,31 @@ class Likelihood(Family):
     def free_directions(self, y: Array) -> Array:
         """The sign of an infinite linear predictor that would fit each row perfectly, or 0 if none would."""
 
+    def expected(self, information: Array) -> Array:
+        """The mean of the information, which standard errors use. A canonical link's has no chance in it."""
+        return information
+
+    def constant_step(self, score: float, information: float, weight: float) -> float:
+        """How far to move a lone constant, given the sums over the rows."""
+        return max(-8.0, min(8.0, score / information))
+
     @abstractmethod
-    def statistics(self, loss: float, moments: Moments | Marginals, parameters: int | None) -> Statistics:
+    def constants(self, y: Array, trials: Array | None) -> list[Array]:
+        """For a weight of 1: the parts of each row's log-likelihood that no fit changes."""
+
+    @abstractmethod
+    def log_likelihood(self, loss: float, baseline: Baseline) -> float | None: ...
+
+    def statistics(self, loss: float, baseline: Baseline, parameters: int | None) -> Statistics:
         """`loss` is half the deviance of all the rows. A penalised fit has no count of `parameters`."""
+        statistics: Statistics = {
+            "deviance": max(2 * loss, 0.0),
+            "null_deviance": max(2 * baseline.loss, 0.0),
+        }
+        if baseline.loss > 1e-24 * baseline.weight:
+            statistics["pseudo_r2"] = 1 - loss / baseline.loss
+        if parameters is None or (loglik := self.log_likelihood(loss, baseline)) is None:
+            return statistics
+        parameters += self.has_dispersion
+        aic, bic = (cost * parameters - 2 * loglik for cost in (2, math.log(baseline.rows)))
+        return statistics | {"loglik": loglik, "aic": aic, "bic": bic}

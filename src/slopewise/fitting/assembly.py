@@ -66,6 +66,10 @@ def assembled(
     rss = (factor.rss if df_resid else 0.0) if factor and solution.least_squares else solution.rss
     covariance, on_covariance = _covariance(problem, solution, rss, df_resid, training)
     quality_of_fit, on_quality = _quality(design, moments, solution, covariance, rss, df_resid, projection)
+    if covariance and factor and factor.spans_constant and "deviance" in solution.measures:
+        quality_of_fit = quality.likelihood_ratio(
+            solution.measures, factor.rank - 1, covariance.df, request.options
+        )
     counts = {"n": moments.count} if factor is None else {"n": moments.count, "df_resid": df_resid}
     has_aliased = factor is not None and factor.rank < design.width - 2 + factor.intercept
     null = projection.restored(factor.residuals[:-1, factor.aliased], 0.0) if factor and has_aliased else None

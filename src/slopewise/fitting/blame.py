@@ -22,7 +22,7 @@ def with_names(error: PartsAtFault, design: Design, training: TrainingData | Non
     of_levels = {at for block in design.blocks if levels and not block.numbers for at in block.columns}
     names = [*levels, *[design.names[at] for at in error.columns if at and at not in of_levels]]
     before, _, *after = error.message.parts
-    return SlopewiseError(before, named(names, 4), *after)
+    return SlopewiseError(before, named(names, 4) or "the absorbed effects", *after)
 
 
 def _levels_at_fault(error: PartsAtFault, training: TrainingData) -> list[str]:

@@ -13,6 +13,7 @@ from slopewise.design.first_pass import Beside, FirstPass, first_pass
 from slopewise.design.learning import with_filling, with_learned_states, with_outcomes
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
+from slopewise.design.uninformative import uninformative
 from slopewise.families.registry import FAMILIES
 from slopewise.fitting.assembly import model_from
 from slopewise.fitting.request import Request
@@ -74,7 +75,9 @@ def _is_wide(request: Request, table: Table) -> bool:
     """The route, from the shape. A fit that could be updated keeps its summary while that is cheap."""
     terms, solver = len(request.formula.terms), request.solver
     least = FEWEST_WIDE_COLUMNS[bool(solver.needs_rows or solver.folds(request.options))]
-    is_wide = solver.solve_wide is not None and terms > least and terms > table.count_rows()
+    # Rows that are kept have no room for what a family adds to them.
+    has_more = solver.needs_rows and bool(request.formula.offset or request.formula.trials)
+    is_wide = solver.solve_wide is not None and not has_more and terms > least and terms > table.count_rows()
     if terms > (most := limits.WIDE_COLUMNS if is_wide else limits.DESIGN_COLUMNS):
         more = Message(
             " With ", Advice("penalty"), f" and fewer rows than that, it is {limits.WIDE_COLUMNS:,}."
@@ -98,6 +101,9 @@ def read_through(
     if folds is None and (count := request.solver.folds(options)):
         folds = Folds(count, options.seed)
     found = first_pass(reader, table, folds, levels, beside=beside)
+    if options.absorb and not reader.by and (idle := uninformative(found, options.absorb)):
+        reader = replace(reader, omissions=(*reader.omissions, idle))
+        found = first_pass(reader, table, folds, levels, beside=beside)
     if (
         request.solver.is_invariant
         and not reader.by

@@ -78,6 +78,7 @@ class Model:
     within: Moments | None = None  # and after it
     spread: Spread | None = None  # where the errors are wider in some rows than in others
     checks: Mapping[str, Check] | None = None  # the verdicts, where they were saved
+    first_stage_f: Mapping[str, float | None] = field(default_factory=dict)  # by instrumented term
     training: TrainingData | None = field(default=None, repr=False)
 
     @property

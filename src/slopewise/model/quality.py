@@ -1,6 +1,7 @@
 """How well a line fits: R² and the likelihood, defined as in R."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from slopewise.linalg.factorisation import Columns, Factorisation, factorise
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import PLAIN
+from slopewise.model.distributions import f_tail
+from slopewise.options import Options
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
@@ -59,6 +62,17 @@ def of_least_squares(
         "aic": 2 * (parameters - loglik),
         "bic": math.log(count) * parameters - 2 * loglik,
     }, []
+
+
+def likelihood_ratio(
+    measures: Mapping[str, float | None], df: int, df_resid: int | None, options: Options
+) -> Statistics:
+    """A family's fit against a constant alone. Robust errors say that the likelihood is in doubt."""
+    dispersion = measures.get("dispersion", 1.0)
+    if not df or not dispersion or options.cov != "classical" or options.cluster or options.absorb:
+        return {}
+    chi2 = max(0.0, (measures["null_deviance"] or 0.0) - (measures["deviance"] or 0.0)) / dispersion
+    return {"chi2": chi2, "chi2_p": f_tail(chi2 / df, df, df_resid), "df_model": df}
 
 
 def best_line(moments: Moments, kept: Array) -> Array:

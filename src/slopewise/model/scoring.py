@@ -25,12 +25,13 @@ NAMES = {
     "accuracy": "accuracy",
     "auc": "AUC",
     "log_loss": "log loss",
+    "deviance": "mean deviance",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """Every row counts equally. Measures that do not suit the model are None."""
+    """Every row, or every trial, counts equally. Measures that do not suit the model are None."""
 
     n: int
     r2: float | None = None
@@ -43,6 +44,7 @@ class Score:
     left_out: int = 0  # rows that had a blank or could not be predicted
     folds: tuple["Score", ...] = ()
     notes: tuple[Note, ...] = ()
+    deviance: float | None = None  # the mean over the rows
 
     def to_dict(self) -> dict[str, Any]:
         """The score as plain data."""
@@ -81,7 +83,8 @@ def tally_usable(model: Model, batch: Batch) -> Tallied:
         )
     refuse_impossible_response(batch, y, design)
     known = slice(None) if predicted.status is None else predicted.status == 0
-    tally = model.family.tally(y[known], linear[known], lambda: residuals_of(model, predicted)[known])
+    trials = None if predicted.rows.trials is None else predicted.rows.trials[known]
+    tally = model.family.tally(y[known], linear[known], lambda: residuals_of(model, predicted)[known], trials)
     return Tallied(tally, batch.count - tally.count)
 
 

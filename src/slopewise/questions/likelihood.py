@@ -24,7 +24,7 @@ def has_likelihood_ratios(model: Model) -> bool:
 
 
 def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restriction]) -> Array:
-    """How much each restriction adds to the deviance."""
+    """How much each restriction adds to the deviance, over any dispersion."""
     family, whitening, fitted = model.family, model.whitening, model.predictor.coefficients
     assert isinstance(family, Likelihood) and whitening is not None
     source, rank = training.observations.cached(), whitening.rank
@@ -41,7 +41,8 @@ def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restr
 
     own = at([np.zeros(rank)])[0]
     score = np.abs(own[:-1].reshape(rank, -1)[:, -1]).max(initial=0.0)
-    if training.observations.count != model.moments.count or score > 1e-7 * model.moments.weight**0.5:
+    size = model.moments.weight**0.5 * max(1.0, own[:-1].reshape(rank, -1).diagonal().max(initial=0.0))
+    if training.observations.count != model.moments.count or score > 1e-7 * size:
         raise SlopewiseError(
             "Likelihood ratios need the very rows that the model was fitted on, and these are others."
         )
@@ -51,7 +52,9 @@ def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restr
     active = [each for each, restriction in enumerate(restrictions) if len(restriction.effects)]
     for _ in range(MOST_PASSES):
         if not active:
-            return np.where(np.isinf(losses), 0.0, 2 * (losses - own[-1]))
+            return np.where(
+                np.isinf(losses), 0.0, 2 * (losses - own[-1]) / (model.statistics.get("dispersion") or 1.0)
+            )
         for each, found in zip(
             active.copy(), at([moves[each] + steps[each] for each in active]), strict=True
         ):

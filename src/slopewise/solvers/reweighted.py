@@ -12,16 +12,17 @@ from operator import add
 
 import numpy as np
 
-from slopewise.families.protocol import Likelihood
+from slopewise.families.links import LOG
+from slopewise.families.protocol import Baseline, Likelihood
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation
-from slopewise.linalg.marginals import Marginals
-from slopewise.linalg.moments import Moments, centre_of, cross_products, merge
+from slopewise.linalg.moments import centre_of, cross_products, merge
 from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowsInMemory, RowSource
 from slopewise.linalg.summary import Summary
 from slopewise.linalg.whitening import Whitening
+from slopewise.solvers.baseline import baseline_of
 from slopewise.solvers.protocol import STANDARD_ERRORS, Inference, Problem, Solution, Solver
 from slopewise.solvers.separation import refuse_if_separating
 from slopewise.support.advice import Advice
@@ -32,11 +33,13 @@ MOST_STEPS = 400
 STEPS_BEFORE_SUSPICION = 8
 ROWS_WORTH_A_REHEARSAL = 100_000
 WORST_CONDITION_ON_THE_WAY = 1e8
+Working = Callable[[Rows], tuple[Rows, float]]
 
 
-def working_rows(family: Likelihood, rows: Rows, linear: Array) -> tuple[Rows, float]:
-    """The rows with weights w and response u/w, and half their deviance."""
-    u, w, losses = family.working_values(rows.y, linear)
+def working_rows(family: Likelihood, rows: Rows, linear: Array, expected: bool = False) -> tuple[Rows, float]:
+    """The rows with weights w and response u/w, and half their deviance. `linear` lacks their offset."""
+    u, w, losses = family.working_values(rows.y, linear if rows.offset is None else linear + rows.offset)
+    w = family.expected(w) if expected else w
     if rows.weights is None:
         return rows.reweighted(w, u / w), float(losses.sum())
     return rows.reweighted(rows.weights * w, u / w), float(rows.weights @ losses)
@@ -47,6 +50,7 @@ class _Point:
     b: Coefficients
     projection: Projection  # under its weights
     loss: float
+    pearson: float  # the sum of u²/w
     information: Array  # whitened, as is the score
     score: Array
 
@@ -58,22 +62,41 @@ class _Iteration:
     source: RowSource
     factor: Factorisation
     whitening: Whitening
+    expected: bool = False  # which information
 
-    def working(self, b: Coefficients) -> Callable[[Rows], tuple[Rows, float]]:
-        family, precision = self.family, self.whitening.precision
-        return lambda rows: working_rows(family, rows, b.linear(rows, precision))
+    def working(self, b: Coefficients) -> Working:
+        family, precision, expected = self.family, self.whitening.precision, self.expected
+        return lambda rows: working_rows(family, rows, b.linear(rows, precision), expected)
 
-    def at(self, b: Coefficients) -> _Point:
-        working, whitening = self.working(b), self.whitening
+    def loss_at(self, b: Coefficients) -> float:
+        working = self.working(b)
+        return float(self.source.fold(lambda rows: working(rows)[1], add, True))
+
+    def first_guess(self, zero: Coefficients, mean: float) -> Coefficients:
+        """A step from near each row's own value. From a constant, a level far above it would overshoot."""
+        family = self.family
+
+        def working(rows: Rows) -> tuple[Rows, float]:
+            linear = np.log(0.9 * rows.y + 0.1 * mean) - (0.0 if rows.offset is None else rows.offset)
+            rows = working_rows(family, rows, linear, True)[0]
+            return rows.reweighted(rows.weights, rows.y + linear), 0.0
+
+        point = self.at(zero, working)
+        whitened = np.linalg.lstsq(point.information, point.score)[0]
+        return point.projection.restored(self.whitening.coefficients(whitened))
+
+    def at(self, b: Coefficients, instead: Working | None = None) -> _Point:
+        working, whitening = instead or self.working(b), self.whitening
         projection = self.problem.projection.under(ChangedRows(self.source, lambda rows: working(rows)[0]))
 
         def work(rows: Rows) -> Array:
             rows, loss = working(rows)
-            return np.append(whitening.products(projection.rows(rows)), loss)
+            pearson = (rows.w * rows.y) @ rows.y
+            return np.append(whitening.products(projection.rows(rows)), [loss, pearson])
 
         total = self.source.fold(work, add, True)
-        products = total[:-1].reshape(whitening.rank, whitening.rank + 1)
-        return _Point(b, projection, float(total[-1]), products[:, :-1], products[:, -1])
+        products = total[:-2].reshape(whitening.rank, whitening.rank + 1)
+        return _Point(b, projection, float(total[-2]), float(total[-1]), products[:, :-1], products[:, -1])
 
     def whitened_at(self, point: _Point) -> "_Iteration":
         """Weights can leave the first coordinates ill-conditioned, as when one row is far out and certain."""
@@ -91,11 +114,22 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
     factor, moments = problem.least_squares(), problem.summary.moments
     iteration = _Iteration(family, problem, problem.source.cached(), factor, Whitening.of(factor))
     b = problem.projection.restored(iteration.whitening.coefficients(np.zeros(factor.rank)), 0.0)
-    b = replace(b, values=start(family, moments, problem.summary.columns.intercept, b.values))
+    baseline = baseline_of(family, iteration.source, moments)
+    b = replace(b, values=start(baseline, problem.summary.columns.intercept, b.values))
+    if b.effects and family.link is LOG:
+        b = iteration.first_guess(b, float(moments.means().high[-1]))
     if moments.count >= ROWS_WORTH_A_REHEARSAL and problem.sample is not None and not b.effects:
         b = _rehearsed(replace(iteration, source=RowsInMemory((problem.sample(),))), b)
     iteration, best, bread = _newton(iteration, b, problem.summary.allowed_error)
+    if family.has_dispersion:
+        iteration = replace(iteration, factor=factor, whitening=Whitening.of(factor), expected=True)
+        best = iteration.at(best.b)
+        bread = _inverted(best.information)[0]
     working, projection = iteration.working(best.b), best.projection
+    parameters, dispersion = factor.rank + projection.rank, 1.0
+    statistics = family.statistics(best.loss, baseline, parameters)
+    if family.has_dispersion and moments.count > parameters:
+        statistics["dispersion"] = dispersion = best.pearson / (moments.count - parameters)
 
     def scores(rows: Rows) -> Rows:
         rows = working(rows)[0]
@@ -105,17 +139,15 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
         best.b,
         factor.moments,
         iteration.factor,
-        family.statistics(best.loss, moments, factor.rank + projection.rank),
-        inference=Inference(bread, scores, bread, normal=True),
+        statistics,
+        inference=Inference(dispersion * bread, scores, bread, normal=not family.has_dispersion),
         projection=projection,
     )
 
 
-def start(
-    family: Likelihood, moments: Moments | Marginals, intercept: bool, zeros: ExtendedArray
-) -> ExtendedArray:
+def start(baseline: Baseline, intercept: bool, zeros: ExtendedArray) -> ExtendedArray:
     """The fit with a constant alone, if the model has one."""
-    zeros.high[0] = family.link.linear(moments.means().high[-1]) if intercept else 0.0
+    zeros.high[0] = baseline.constant if intercept else 0.0
     return zeros
 
 
@@ -145,7 +177,7 @@ def _newton(
         if count >= STEPS_BEFORE_SUSPICION and (is_settled or move > last_move / 4):
             # Rows that are ever more certain weigh nothing in `move`, though they hold the others back.
             is_settled &= not refuse_if_separating(
-                iteration.family, iteration.source, iteration.factor, point.b, step
+                iteration.family, iteration.source, iteration.factor, point.projection, point.b, step
             )
         if is_settled and 8 * EPSILON * condition > tolerance:
             iteration = iteration.whitened_at(point)
@@ -153,12 +185,21 @@ def _newton(
             continue
         if is_settled:
             return iteration, replace(point, b=point.b + step), inverse
-        for _ in range(60):
-            trial = iteration.at(point.b + step)
-            if trial.loss <= point.loss + 1e-12 * abs(point.loss):
-                break
-            step = step.halved()
-        point, last_move = trial, move
+        point, last_move = _downhill(iteration, point, step, move), move
+    raise _not_converged(iteration.family)
+
+
+def _downhill(iteration: _Iteration, point: _Point, step: Coefficients, move: float) -> _Point:
+    """Halve the step until the loss falls. Near the minimum, its rounding would hide that it has."""
+    allowed = point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
+    for _ in range(200):
+        b = point.b + step
+        with np.errstate(over="ignore", invalid="ignore"):
+            # The weights of a step too far could be too uneven for effects to be solved under.
+            is_sane = not b.effects or move < 0.1 or iteration.loss_at(b) <= allowed
+            if is_sane and (trial := iteration.at(b)).loss <= allowed:
+                return trial
+        step = step.halved()
     raise _not_converged(iteration.family)
 
 
@@ -195,7 +236,7 @@ def solver(family: Likelihood) -> Solver:
         title,
         partial(solve, family),
         chosen_by,
-        STANDARD_ERRORS,
+        STANDARD_ERRORS | family.options | {"absorb"},
         needs_rows=True,
         is_invariant=True,
     )

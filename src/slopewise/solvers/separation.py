@@ -1,13 +1,14 @@
 """Separation: a direction along which some rows are fitted ever better, and none worse."""
 
 from collections.abc import Callable
+from operator import add
 
 import numpy as np
 
 from slopewise.families.protocol import Likelihood
 from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.moments import centre_of, merge, summarise
-from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
@@ -19,7 +20,12 @@ NEGLIGIBLE = 1e-6
 
 
 def refuse_if_separating(
-    family: Likelihood, source: RowSource, factor: Factorisation, b: Coefficients, step: Coefficients
+    family: Likelihood,
+    source: RowSource,
+    factor: Factorisation,
+    projection: Projection,
+    b: Coefficients,
+    step: Coefficients,
 ) -> bool:
     """Where it is not, says whether Newton's `step` from `b` still moves some row."""
     precision = factor.row_precision
@@ -51,21 +57,41 @@ def refuse_if_separating(
 
     # One far row looks the same, but the other rows would still decide every coefficient.
     looks_separating = best_gain > 0.1 and worst_loss <= NEGLIGIBLE * best_gain
-    if direction is b or (looks_separating and _rank_without(is_gaining, source, factor) < factor.rank):
+    if direction is b or (
+        looks_separating
+        and _rank_without(is_gaining, source, factor, projection) < factor.rank + projection.rank
+    ):
         reach = np.abs(direction.values.high) * (factor.moments.high - factor.moments.low)[:-1]
         raise PartsAtFault(
-            np.argsort(-reach)[: np.count_nonzero(reach > 1e-3 * reach.max())],
+            np.argsort(-reach)[
+                : np.count_nonzero(reach > 1e-3 * max(reach.max(), best_gain * bool(b.effects)))
+            ],
             is_gaining,
             "Perfect separation: ",
-            " can tell the outcome with certainty for some or all rows, so the best coefficients are "
-            "infinite. Remove or merge what gives the outcome away, or add ",
-            Advice("penalty", "ridge"),
+            f" {family.certainty}, so the best coefficients are infinite. "
+            "Remove or merge what gives the outcome away",
+            *(() if b.effects else (", or add ", Advice("penalty", "ridge"))),
             ".",
         )
     return bool(largest_move > NEGLIGIBLE)
 
 
-def _rank_without(left_out: Callable[[Rows], Array], source: RowSource, factor: Factorisation) -> int:
-    rest = ChangedRows(source, lambda rows: rows.take(np.flatnonzero(~left_out(rows))))
+def _rank_without(
+    left_out: Callable[[Rows], Array], source: RowSource, factor: Factorisation, projection: Projection
+) -> int:
+    rest: RowSource = ChangedRows(source, lambda rows: rows.take(np.flatnonzero(~left_out(rows))))
+    if sizes := list(map(len, projection.level_weights)):
+        counts = rest.fold(
+            lambda rows: np.concatenate(
+                [np.bincount(codes, None, size) for codes, size in zip(rows.groups, sizes, strict=False)]
+            ),
+            add,
+        )
+        if not counts.all():
+            return 0
+        projection = projection.under(rest)
+        rest = projection.source(rest)
     moments = rest.fold(lambda rows: summarise(rows, centre_of(factor.moments, rows)), merge, True)
-    return Summary.of(moments, factor.columns, rest).factorise().rank if moments.count else 0
+    return (
+        Summary.of(moments, factor.columns, rest).factorise().rank + projection.rank if moments.count else 0
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from slopewise.families.registry import FAMILIES
-from slopewise.present.plots import answers, coefficients, diagnostics, fitted, learning, roc
+from slopewise.present.plots import answers, calibration, coefficients, diagnostics, fitted, learning, roc
 from slopewise.present.plots.canvas import Picture, Subject
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
@@ -61,6 +61,11 @@ PLOTS = {
     ),
     "penalty": Plot(coefficients.penalty, "How the penalty was chosen.", (PATH, SLOPE)),
     "roc": Plot(roc.roc, "How well the fit tells the two outcomes apart.", (_family_with("roc"), ROWS)),
+    "calibration": Plot(
+        calibration.calibration,
+        "Whether events came as often as the fit predicts.",
+        (_family_with("calibration"), ROWS),
+    ),
     "effects": Plot(answers.effects, "How much each variable moves the prediction.", (SLOPE,)),
     "importance": Plot(answers.importance, "Each variable's share of R².", (SLOPE,)),
     "means": Plot(answers.means, "The mean prediction along each variable.", (SLOPE,)),

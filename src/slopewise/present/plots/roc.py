@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from slopewise.families.logistic import FAMILY
 from slopewise.model.prediction import predict_batch
-from slopewise.model.scoring import score_of, tally_usable
 from slopewise.present.plots.canvas import FAINT, POINTS, Picture, Subject, canvas, name_axes, say_if_sampled
 from slopewise.support.phrases import figure
 
@@ -11,16 +11,20 @@ from slopewise.support.phrases import figure
 def roc(subject: Subject) -> Picture:
     batch = subject.rows.sample.batch()
     predicted = predict_batch(subject.model, batch, with_response=True)
-    sides = [np.sort(predicted.linear[predicted.rows.y == outcome]) for outcome in (0, 1)]
-    thresholds = np.append(np.unique(np.concatenate(sides)), np.inf)
-    flagged, caught = (1 - side.searchsorted(thresholds) / max(len(side), 1) for side in sides)
+    rows = predicted.rows
+    ranking = FAMILY.tally(rows.y, predicted.linear, lambda: rows.y, rows.trials)
+    thresholds = np.append(np.unique(predicted.linear), np.inf)
+    flagged, caught = (
+        1 - np.append(0.0, times.cumsum())[linear.searchsorted(thresholds)] / (times.sum() or 1)
+        for linear, times in map(ranking.side, (0, 1))
+    )
     picture, (axes,) = canvas(size=(5.2, 4.8))
     axes.plot([0, 1], [0, 1], color=FAINT, linestyle="--", linewidth=1, label="guessing")
     axes.plot(flagged, caught, color=POINTS, linewidth=2, label="the fit")
     axes.legend(frameon=False, loc="lower right")
     name_axes(
         axes,
-        f"ROC curve: AUC {figure(score_of(tally_usable(subject.model, batch)).auc, 3)}",
+        f"ROC curve: AUC {figure(ranking.measures()[0].get('auc'), 3)}",
         "share of non-events wrongly flagged",
         "share of events caught",
     )

@@ -18,6 +18,13 @@ from slopewise.support.level import level_label
 from slopewise.support.phrases import counted, figure, listed, printable
 
 ALL_ROWS = Advice("output", "FILE", in_python="table()")
+MEASURES = {
+    "adj_r2": "adjusted R²",
+    "dispersion": "dispersion",
+    "aic": "AIC",
+    "f": "F",
+    "chi2": "likelihood-ratio χ²",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +96,9 @@ def _quality(model: Model) -> list[str]:
             else f"predicts {response} worse than its mean does"
         )
         sentences.append(f"The fit {what} (R² {figure(r2)}, {rows}).")
-    elif (pseudo := numbers.get("pseudo_r2")) is not None:
+    elif (pseudo := numbers.get("pseudo_r2")) is not None and not model.family.takes_labels:
+        sentences.append(f"The fit explains {percent(pseudo)} of the deviance of {response} ({rows}).")
+    elif pseudo is not None:
         sentences.append(
             f"The fit removes {percent(pseudo)} of the uncertainty about {response} (McFadden's R², {rows})."
         )
@@ -148,6 +157,8 @@ def _method(model: Model) -> str:
         parts.append(counted(int(model.history[-1, 0]), "epoch"))
     if options.weights:
         parts.append(f"weighted by {options.weights}")
+    if options.trials:
+        parts.append(f"out of {options.trials}")
     if model.effects:
         parts.append(
             "absorbing "
@@ -161,10 +172,11 @@ def _method(model: Model) -> str:
         )
     measures = [
         f"{title} {figure(numbers[name])}"
-        for name, title in (("adj_r2", "adjusted R²"), ("aic", "AIC"), ("f", "F"))
+        for name, title in MEASURES.items()
         if numbers.get(name) is not None
     ]
-    test = f" (p {p_value(numbers['f_p'])})" if numbers.get("f_p") is not None else ""
+    p = numbers.get("f_p", numbers.get("chi2_p"))
+    test = "" if p is None else f" (p {p_value(p)})"
     return ", ".join(parts) + (f"; {', '.join(measures)}{test}." if measures else ".")
 
 

@@ -43,8 +43,11 @@ class Objective:
                     break
                 before = loss + alpha * self._penalty(b, bowl)
                 for _ in range(50):
-                    bowl, loss = self.approximate(b + step)
-                    if loss + alpha * self._penalty(b + step, bowl) <= before + 1e-12 * abs(before):
+                    with np.errstate(over="ignore", invalid="ignore"):
+                        bowl, loss = self.approximate(b + step)
+                    if move < 1e-7 or loss + alpha * self._penalty(b + step, bowl) <= before + 1e-12 * abs(
+                        before
+                    ):
                         break
                     step = step.each(lambda word: word / 2)
                 b, last_move = b + step, move

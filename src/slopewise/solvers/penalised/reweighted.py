@@ -13,6 +13,7 @@ from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
+from slopewise.solvers.baseline import baseline_of
 from slopewise.solvers.penalised import penalty, wide
 from slopewise.solvers.penalised.newton import Objective
 from slopewise.solvers.penalised.quadratic import Quadratic, spreads
@@ -44,11 +45,10 @@ def _objective(family: Likelihood, summary: Summary, source: RowSource, l1_ratio
 
 def solve(family: Likelihood, problem: Problem) -> Solution:
     summary, l1_ratio = problem.summary.with_spreads(), penalty.l1_ratio_of(problem.options)
-    moments, whole = summary.moments, _objective(family, summary, problem.source, l1_ratio)
+    moments, source = summary.moments, problem.source.cached()
+    whole, baseline = _objective(family, summary, source, l1_ratio), baseline_of(family, source, moments)
     alpha, path = problem.options.alpha, None
-    b = start(
-        family, moments, summary.columns.intercept, as_extended(np.zeros(len(moments.low) - 1)).padded(2)
-    )
+    b = start(baseline, summary.columns.intercept, as_extended(np.zeros(len(moments.low) - 1)).padded(2))
     if alpha is None:
         path = _cross_validated_path(family, problem, summary, whole, b)
         alpha = float(path.alphas[path.loss.argmin()])
@@ -56,7 +56,7 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
     return Solution(
         Coefficients(b),
         moments,
-        measures=family.statistics(loss * moments.weight, moments, None)
+        measures=family.statistics(loss * moments.weight, baseline, None)
         | {"alpha": alpha, "l1_ratio": l1_ratio},
         path=path,
         notes=penalty.notes_on(alpha, path),
@@ -68,7 +68,7 @@ def _cross_validated_path(
     family: Likelihood, problem: Problem, summary: Summary, whole: Objective, b: ExtendedArray
 ) -> Path:
     moments, dealing, source = summary.moments, problem.dealing, problem.source
-    bowl = Quadratic.of(moments, summary.columns.intercept)
+    bowl = whole.approximate(b)[0]
     alphas = penalty.alphas_to_try(bowl.target, whole.l1_ratio, moments.count, penalty.ALPHAS_OF_A_FAMILY)
 
     def held_out_losses(fold: int, rest: Summary) -> Array:
@@ -100,7 +100,7 @@ def solver(family: Likelihood) -> Solver:
         f"penalised {family.name} regression",
         partial(solve, family),
         {"family": (family.name,), "penalty": penalty.PENALTIES},
-        penalty.OPTIONS,
+        penalty.OPTIONS | family.options,
         needs_rows=True,
         folds=penalty.folds_needed,
         check=penalty.check,

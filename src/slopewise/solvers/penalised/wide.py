@@ -12,8 +12,11 @@ from slopewise.families.protocol import Likelihood
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS, precision_for
 from slopewise.linalg.projection import Coefficients
+from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.sources import RowsInMemory
 from slopewise.linalg.splits import Folds
+from slopewise.solvers.baseline import baseline_of
 from slopewise.solvers.penalised import penalty
 from slopewise.solvers.penalised.newton import Objective
 from slopewise.solvers.penalised.wide_quadratic import WideQuadratic
@@ -123,7 +126,9 @@ def _chosen(
 def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
     rows, marginals, l1_ratio = problem.rows, problem.marginals, penalty.l1_ratio_of(problem.options)
     whole = WideQuadratic.of(rows, rows.weights, problem.intercept)
-    zero = start(family, marginals, problem.intercept, as_extended(np.zeros(len(whole.target) + 1)).padded(2))
+    responses = Rows(rows.places, (), as_extended(rows.y), rows.weights)
+    baseline = baseline_of(family, RowsInMemory((responses,)), marginals)
+    zero = start(baseline, problem.intercept, as_extended(np.zeros(len(whole.target) + 1)).padded(2))
 
     def linear(b: ExtendedArray) -> Array:
         at_shift = b[:1] + balanced_product(
@@ -148,7 +153,8 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
 
     fit, alpha, path = objective(rows.weights, whole.scales), problem.options.alpha, None
     if alpha is None:
-        alphas = penalty.alphas_to_try(whole.target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)
+        target = fit.approximate(zero)[0].target
+        alphas = penalty.alphas_to_try(target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)
         path = _chosen(
             problem, alphas, losses, lambda tried: (b.high[1:] * whole.scales for b in fit.path(tried, zero))
         )[0]
@@ -157,7 +163,7 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
     return Solution(
         Coefficients(b),
         marginals,
-        measures=family.statistics(loss * marginals.weight, marginals, None)
+        measures=family.statistics(loss * marginals.weight, baseline, None)
         | {"alpha": alpha, "l1_ratio": l1_ratio},
         path=path,
         notes=penalty.notes_on(alpha, path),
