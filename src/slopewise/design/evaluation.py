@@ -3,7 +3,7 @@
 import numpy as np
 
 from slopewise.design.design import Design
-from slopewise.formula.transforms.registry import TRANSFORMS
+from slopewise.formula.transforms.registry import TRANSFORMS, outermost
 from slopewise.formula.tree import Category, Column, Expression, Number, Text, matched_level
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.support.arrays import Array
@@ -23,12 +23,14 @@ def evaluate(expression: Expression, batch: Batch, design: Design, extended: boo
         labels = batch.labels(match[0].name)
         found = [(level_label(level) == match[1]) == (expression.function == "==") for level in labels.listed]
         return as_extended(np.array([*found, np.nan]).take(labels.codes))
-    result = TRANSFORMS[expression.function].compute(
-        expression,
-        design.state_of(expression),
-        lambda inner, words: evaluate(inner, batch, design, words),
-        extended,
-    )
+    transform = TRANSFORMS[expression.function]
+
+    def of(inner: Expression, words: bool) -> ExtendedArray:
+        if transform.reads_clock and isinstance(inner, Column):
+            return as_extended(batch.clock(inner.name))
+        return evaluate(inner, batch, design, words)
+
+    result = transform.compute(expression, design.state_of(expression), of, extended)
     return result if extended else as_extended(result.high)
 
 
@@ -46,4 +48,7 @@ def weights_in(batch: Batch, design: Design) -> Array | None:
 def levels_in(category: Category, batch: Batch, design: Design) -> Labels:
     if isinstance(category.values, Column):
         return batch.labels(category.values.name)
-    return labels_of(evaluate(category.values, batch, design, False).high)
+    values = evaluate(category.values, batch, design, False).high
+    if (transform := outermost(category.values)) and transform.levels:
+        return Labels(np.fmax(values - transform.first_level, -1).astype(np.int32), transform.levels)
+    return labels_of(values)

@@ -14,7 +14,18 @@ from slopewise.design.filling import Filling, last_if_blank
 from slopewise.design.observations import Reader
 from slopewise.design.screening import refuse_incomputable
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Category, Column, Expression, Factor, Term, columns_in, label, parts
+from slopewise.formula.tree import (
+    Call,
+    Category,
+    Column,
+    Expression,
+    Factor,
+    Term,
+    columns_in,
+    label,
+    parts,
+    typed,
+)
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.support.advice import Advice
@@ -67,6 +78,8 @@ def with_filling(reader: Reader, table: Table) -> Reader:
 def with_learned_states(reader: Reader, table: Table) -> Reader:
     """Innermost first, since an outer transform learns from an inner one's results."""
     formula = reader.design.formula
+    if formula.where is not None or reader.design.has_transforms:
+        _require_dates(table, *formula.expressions, *filter(None, [formula.where]))
     if not reader.design.has_transforms:
         return reader
     for call in dict.fromkeys(part for factor in formula.expressions for part in parts(factor)):
@@ -80,6 +93,20 @@ def with_learned_states(reader: Reader, table: Table) -> Reader:
     alone = filter(None, [formula.response, formula.offset, formula.weights])
     _require_single(reader.design, *alone, *[each.values for each in reader.design.categories])
     return reader
+
+
+def _require_dates(table: Table, *factors: Factor) -> None:
+    for call in (part for factor in factors for part in parts(factor)):
+        if isinstance(call, Call) and TRANSFORMS[call.function].reads_clock:
+            (column,) = columns_in(call)
+            if table.kind(column.name) not in ("date", "mixed"):  # a stray word is named when it is read
+                raise SlopewiseError(
+                    f"Cannot compute {quoted(label(call))}: column {quoted(column.name)} holds numbers, not "
+                    f"dates. For a category of its values, write C({typed(column)}). If they are dates, such "
+                    "as 20240131, read them with ",
+                    Advice("date_format", "%Y%m%d"),
+                    ".",
+                )
 
 
 def _require_single(design: Design, *numbers: Factor) -> None:

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.design.design import Design
-from slopewise.design.filling import last_if_blank
+from slopewise.design.filling import BLANK_LEVEL, last_if_blank
 from slopewise.design.span import Span
-from slopewise.formula.tree import Category, label
+from slopewise.formula.tree import Category, Column, label
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import TRIPLE, congruence
 from slopewise.support import limits
 from slopewise.support.advice import Advice, Message
+from slopewise.support.calendar import calendar_order
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
@@ -47,7 +48,10 @@ def too_wide(category: Category, levels: int) -> SlopewiseError:
 
 
 def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Level]) -> list[Level]:
-    """The base first, then the column's own order if it has one, or else code-point or numeric order."""
+    """The base first, then the column's own order, or else the calendar's, or else that of the values."""
+    levels = list(levels)
+    if not own_order and not any(isinstance(level, int | float) for level in levels):
+        own_order = calendar_order([str(level) for level in levels if level != BLANK_LEVEL])
     places = {level: place for place, level in enumerate(own_order)}
     ordered = sorted(levels, key=lambda level: (places.get(level, len(places)), *last_if_blank(level)))
     if category.base is None:
@@ -63,7 +67,8 @@ def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Le
 
 
 def looks_like_identifier(category: Category, levels: int, rows: int) -> bool:
-    return not category.asked and rows >= FEWEST_ROWS_TO_JUDGE and levels >= NEARLY_EVERY_ROW * rows
+    is_text = not category.asked and isinstance(category.values, Column)
+    return is_text and rows >= FEWEST_ROWS_TO_JUDGE and levels >= NEARLY_EVERY_ROW * rows
 
 
 def identifier_refusal(category: Category) -> SlopewiseError:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from slopewise.formula.tokens import Tokens
-from slopewise.formula.transforms.registry import FUNCTIONS
+from slopewise.formula.transforms.registry import FUNCTIONS, named_levels
 from slopewise.formula.tree import (
     BINDING,
     COMPARISONS,
@@ -18,6 +18,7 @@ from slopewise.formula.tree import (
     Setting,
     Text,
     columns_in,
+    label,
     raised,
 )
 from slopewise.support import limits
@@ -26,7 +27,13 @@ from slopewise.support.phrases import did_you_mean, listed, quoted
 Resolve = Callable[[str], str]  # from a name as typed to the column that it means
 
 # What other programs call our functions.
-ELSEWHERE = {"factor": "C", "ln": "log", **dict.fromkeys(("ns", "bs", "rcs", "cr", "s"), "spline")}
+ELSEWHERE = {
+    "factor": "C",
+    "ln": "log",
+    "dayofweek": "weekday",
+    "wday": "weekday",
+    **dict.fromkeys(("ns", "bs", "rcs", "cr", "s"), "spline"),
+}
 
 
 def whole(text: str, resolve: Resolve, what: str) -> Expression:
@@ -60,16 +67,26 @@ def expression(tokens: Tokens, resolve: Resolve, depth: int, within: int = BINDI
     while BINDING.get(operator := tokens.next.kind, 0) > within:
         tokens.take(operator)
         depth += 1
-        text = tokens.take("text") if operator in COMPARISONS and isinstance(left, Column) else None
         right = (
-            Text(text.text)
-            if text
+            _text(tokens, left)
+            if operator in COMPARISONS
+            and tokens.next.kind == "text"
+            and (isinstance(left, Column) or named_levels(left))
             else expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
         )
         if operator in COMPARISONS and tokens.next.kind in COMPARISONS:
             raise tokens.refusal("comparisons cannot be chained. Write a < x & x < b")
         left = raised(left, right) if operator == "^" else Call(operator, (left, right))
     return left
+
+
+def _text(tokens: Tokens, compared: Expression) -> Text:
+    token = tokens.expect("text", "a level in quotes")
+    numbers = {str(level).lower(): float(at) for level, at in named_levels(compared).items()}
+    if numbers and token.text[:3].lower() not in numbers:
+        levels = listed(list(map(str, named_levels(compared))), 24, "or")
+        raise tokens.refusal(f"{label(compared)} is {levels}, not {quoted(token.text)}", token.place)
+    return Text(token.text, numbers.get(token.text[:3].lower()))
 
 
 def operand(tokens: Tokens, resolve: Resolve, depth: int) -> Expression:

@@ -6,6 +6,7 @@ from functools import reduce
 
 from slopewise.formula import arithmetic
 from slopewise.formula.tokens import Tokens
+from slopewise.formula.transforms.registry import named_levels
 from slopewise.formula.tree import (
     NEGATION_BINDING,
     Call,
@@ -175,7 +176,11 @@ class _Parser:
             return terms
         if tokens.next.kind not in ("name", "backticked"):
             raise tokens.refusal("expected a column or a function here")
-        return self.single(arithmetic.operand(tokens, self.resolve, depth))
+        is_number = tokens.calls() and tokens.next.text == "I"
+        values = arithmetic.operand(tokens, self.resolve, depth)
+        return self.single(
+            Category(values, asked=False) if named_levels(values) and not is_number else values
+        )
 
     def category(self, values: Expression) -> Terms:
         tokens = self.tokens

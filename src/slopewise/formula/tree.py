@@ -25,7 +25,7 @@ class Text:
     """A level or a date in quotes, to compare a column with."""
 
     value: str
-    days: float | None = None  # once the data have shown it to be a date
+    days: float | None = None  # what it counts as, where it is a date or a part of one
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,6 +85,11 @@ def labels_of(numbers: Array) -> Labels:
     return Labels(places.astype(np.int32), levels)
 
 
+def zone_of(name: str) -> str:
+    """Under this key, a batch may hold how many days a date column's own clock is ahead of UTC."""
+    return f"{name}\0zone"
+
+
 def place_in_memory(place: int) -> str:
     return f"row {place} (counting from 0)"
 
@@ -119,6 +124,11 @@ class Batch:
         assert not isinstance(column, Labels)
         return column
 
+    def clock(self, name: str) -> Array:
+        """Dates as they read in their own time zone."""
+        days = self.numbers(name).astype(np.float64, copy=False)
+        return days + self.numbers(zone_of(name)) if zone_of(name) in self.columns else days
+
     def labels(self, name: str) -> Labels:
         column = self.columns.get(name)
         return column if isinstance(column, Labels) else labels_of(self.numbers(name))
@@ -131,6 +141,9 @@ class Batch:
     def renamed(self, own: Mapping[str, str]) -> "Batch":
         """`own` gives this batch's name for each new one."""
         loose = {name: self.columns[each] for name, each in own.items() if each in self.columns}
+        if len(self.columns) > len(loose):
+            zones = {zone_of(name): self.columns.get(zone_of(each)) for name, each in own.items()}
+            loose |= {name: each for name, each in zones.items() if each is not None}
         in_matrix = {name: self.numbers(each) for name, each in own.items() if each in self.matrix_columns}
         return Batch(self.places, in_matrix | loose, self.locate)
 
@@ -153,14 +166,16 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return first
     columns: dict[str, Array | Labels] = {}
-    for name, column in first.columns.items():
+    for name, column in {name: each for batch in batches for name, each in batch.columns.items()}.items():
         if isinstance(column, Labels):
             parts = [batch.labels(name) for batch in batches]
             levels = list(dict.fromkeys(level for part in parts for level in part.present()))
             codes = {level: code for code, level in enumerate(levels)}
             columns[name] = Labels(np.concatenate([part.recoded(codes) for part in parts]), levels)
         else:
-            columns[name] = np.concatenate([batch.numbers(name) for batch in batches])
+            columns[name] = np.concatenate(  # only some may have a time zone
+                [batch.numbers(name) if name in batch.columns else np.zeros(batch.count) for batch in batches]
+            )
     matrices = [batch.matrix for batch in batches if batch.matrix is not None]
     places = np.concatenate([batch.numbering for batch in batches])
     if first.is_sparse:

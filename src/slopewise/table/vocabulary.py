@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.support.calendar import calendar_order
 from slopewise.support.level import Level
 from slopewise.table.batch import Labels
 from slopewise.table.values.labels import in_numeric_order
@@ -41,7 +42,7 @@ class Vocabulary:
         if isinstance(self.found, np.ndarray):
             return list(self.found.tolist())
         texts = [level for level in self.found if isinstance(level, str)]
-        return [*sorted(self.found.difference(texts)), *in_numeric_order(texts)]
+        return [*sorted(self.found.difference(texts)), *(calendar_order(texts) or in_numeric_order(texts))]
 
     @cached_property
     def _codes(self) -> dict[Level, int]:

@@ -20,6 +20,8 @@ class Condition(Transform):
     javascript: str
     decisive: bool | None = None  # what one side can be, for the other not to matter
 
+    is_stepped = True
+
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
         sides = [of(argument, False).high for argument in call.arguments]
         result, unknown = self.holds(*sides).astype(np.float64), np.isnan(sides[0]) | np.isnan(sides[-1])

@@ -8,6 +8,7 @@ from slopewise.formula.tree import Call, Expression, label
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.sources import RowSource
 from slopewise.support.arrays import Array
+from slopewise.support.level import Level
 
 State: TypeAlias = tuple[float, ...]  # what was learned from the rows of the fit, as it is saved
 Evaluate: TypeAlias = Callable[[Expression, bool], ExtendedArray]  # in two words, if asked
@@ -27,6 +28,10 @@ class Transform(ABC):
     settings: tuple[str, ...] = ()  # what may follow the first argument
     needs: str = ""  # of its argument, to give a finite result
     learns = False
+    is_stepped = False  # it is level between jumps, so a slope says nothing of its effect
+    reads_clock = False  # its argument is a date in its own time zone; in SQL, as ISO text
+    levels: tuple[Level, ...] = ()  # of its whole results from `first_level` up, if it stands as a category
+    first_level = 0
     is_arithmetic = False  # then it can be had in two words; any other result is rounded like an input
     # For a response: what undoes the transform, and whether adding to it multiplies the argument.
     inverse: Callable[[Array], Array] | None = None

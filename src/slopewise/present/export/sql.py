@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from slopewise.design.design import Block, Design
 from slopewise.design.filling import BLANK_LEVEL
+from slopewise.formula.transforms.calendar import DAYS_IN_SQL
 from slopewise.formula.transforms.protocol import literal
 from slopewise.formula.tree import Category, Column, Expression
 from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
 from slopewise.model.pruning import pruned
-from slopewise.present.export.code import Language, written
+from slopewise.present.export.code import Language, keys_of, written
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
+from slopewise.table.values.series import date_level
 
 
 def to_sql(model: Model) -> str:
@@ -75,7 +77,7 @@ def _lookup(
     levels = design.levels[category]
     return _case(
         _key(category.values, design),
-        levels,
+        keys_of(category, design),
         [_lookup(block, weights, (*chosen, level), design) for level in levels],
         bool(design.filling.categories),
     )
@@ -125,9 +127,18 @@ def _balanced(parts: Sequence[str], between: str) -> str:
 
 
 def _written(expression: Expression, design: Design) -> str:
+    def as_text(name: str) -> str:
+        return f"CAST({_identifier(name)} AS TEXT)"
+
+    def clock(name: str) -> str:
+        mean = design.filling.means.get(name)
+        return as_text(name) if mean is None else f"COALESCE({as_text(name)}, {_literal(date_level(mean))})"
+
     def given(name: str) -> str:
         is_date = design.kinds[name] == "date"
-        return _days(_identifier(name)) if is_date else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
+        return (
+            DAYS_IN_SQL.format(as_text(name)) if is_date else f"CAST({_identifier(name)} AS DOUBLE PRECISION)"
+        )
 
     def number(name: str) -> str:
         if name in (filling := design.filling).flags:
@@ -142,25 +153,7 @@ def _written(expression: Expression, design: Design) -> str:
         key = _key(Column(name, name), design)
         return f"COALESCE({key}, {_literal(BLANK_LEVEL)})" if design.filling.covers(name) else key
 
-    return written(expression, design, Language("sql", number, level, _literal))
-
-
-def _days(column: str) -> str:
-    """Databases share no date functions, so days since 1970 are worked out from the ISO text."""
-
-    def part(start: int, length: int) -> str:
-        return f"CAST(NULLIF(SUBSTR(CAST({column} AS TEXT), {start}, {length}), '') AS DOUBLE PRECISION)"
-
-    month = part(6, 2)
-    year = (
-        f"({part(1, 4)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"  # from March, so that leap days come last
-    )
-    in_year = f"FLOOR((153 * ({month} + CASE WHEN {month} < 3 THEN 9 ELSE -3 END) + 2) / 5) + {part(9, 2)}"
-    clock = f"COALESCE({part(12, 2)} * 3600 + {part(15, 2)} * 60, 0) + COALESCE({part(18, 2)}, 0)"
-    return (
-        f"(365 * {year} + FLOOR({year} / 4) - FLOOR({year} / 100) + FLOOR({year} / 400) + {in_year} - "
-        f"719469 + ({clock}) / 86400)"
-    )
+    return written(expression, design, Language("sql", number, level, clock, _literal))
 
 
 def _literal(level: Level) -> str:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.formula.tree import Column, Expression, matched_level, parts
+from slopewise.formula.tree import Call, Column, Expression, matched_level, parts
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import aliasing_tolerance, ranges
 from slopewise.model.pruning import pruned
-from slopewise.present.export.code import Language, written
+from slopewise.present.export.code import Language, keys_of, written
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import figure
 from slopewise.table.batch import Batch
@@ -75,7 +75,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         return written(
             expression,
             design,
-            Language("javascript", value, value, lambda text: f"model.texts[{texts.index(text)}]"),
+            Language("javascript", value, value, value, lambda text: f"model.texts[{texts.index(text)}]"),
         )
 
     def safe(levels: tuple[Level, ...]) -> list[Level]:
@@ -98,7 +98,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         "blocks": [
             {
                 "start": block.start,
-                "known": [safe(design.levels[each]) for each in block.categories],
+                "known": [safe(keys_of(each, design)) for each in block.categories],
                 "sizes": list(map(len, block.levels)),
             }
             for block in design.blocks
@@ -153,8 +153,10 @@ def _field(model: Model, name: str, levels: tuple[Level, ...] | None, batch: Bat
         return Field(name, "select", choices=tuple(map(level_label, levels)))
     is_date = model.design.kinds[name] == "date"
     if batch is None or not batch.count:
-        return Field(name, "date" if is_date else "number")
-    values = np.sort(batch.numbers(name).astype(np.float64))
+        hour = Call("hour", (Column(name, name),))
+        has_time = any(hour in parts(factor) for factor in model.design.formula.factors)
+        return Field(name, "datetime-local" if has_time else "date" if is_date else "number")
+    values = np.sort(batch.clock(name))
     middle = float(values[len(values) // 2])
     if is_date:
         has_time = bool((values % 1).any())

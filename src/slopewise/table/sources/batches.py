@@ -26,9 +26,7 @@ class BatchTable(Table):
         return self._orders.get(name, ())
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        yield replace(
-            self._batch, places=range(self.size), columns={name: self._batch.columns[name] for name in wanted}
-        )
+        yield replace(self._batch.renamed({name: name for name in wanted}), places=range(self.size))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         yield (

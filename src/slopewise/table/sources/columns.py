@@ -4,6 +4,7 @@ import datetime
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Number
@@ -154,7 +155,9 @@ def _from_pandas_extension(values: Any, name: str) -> Array | pl.Series:
         codes = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
         return pl.Series(names, dtype=pl.String).cast(pl.Enum(list(dict.fromkeys(names)))).gather(codes)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return pl.Series(values.to_numpy("M8[us]"))
+        with suppress(pl.exceptions.ComputeError):
+            return pl.Series(values.to_numpy("M8[us]")).dt.convert_time_zone(str(dtype.tz))
+        return _from_objects(values.tolist())  # a zone with no name, as text with its offsets
     blank = pl.Series(values.isna().to_numpy())
     if isinstance(dtype, pd.PeriodDtype):
         return period_starts(pl.Series(values.array.asi8).set(blank, None), values.array.freqstr)

@@ -19,7 +19,7 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import named, quoted
 from slopewise.table.base import Reread, Table
-from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted
+from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted, zone_of
 from slopewise.table.naming import Naming, raw
 from slopewise.table.values import numbers
 from slopewise.table.values.far import Extremes, Watch, notes_on_far_values
@@ -33,6 +33,7 @@ from slopewise.table.values.spelling import (
     read_numbers,
     remark_on,
     without_named_blanks,
+    zone_in,
 )
 
 HEAD_ROWS = 1_000
@@ -177,11 +178,21 @@ class TypedTable(Table):
             if self.conventions.in_file and role == "number" and self.kind(name) == "number"
         }
 
+        dated = [
+            name
+            for name, role in wanted.items()
+            if role == "number"
+            and (spellings[name].kind == "date" if name in spellings else self.dtype(name) == pl.Datetime)
+        ]
+
         def convert(series: Mapping[str, pl.Series], places: range) -> Batch:
             columns = {
                 name: self.converted(series[name], name, role, spellings.get(name), places)
                 for name, role in roles.items()
             }
+            for name in dated:
+                if (ahead := zone_in(series[name], spellings.get(name), self.conventions)) is not None:
+                    columns[zone_of(name)] = ahead
             batch = Batch(places, columns, self.locate)
             for name, watch in watches.items():
                 watch.see(batch.numbers(name), places)

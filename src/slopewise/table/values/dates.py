@@ -4,14 +4,29 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
 import polars as pl
+
+from slopewise.support.arrays import Array
 
 MICROSECONDS_A_DAY = 86_400_000_000
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 # Only the outline of a date, which spares Polars most columns and every cell of the layout step.
 _DAY = r"(?:(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+){2}\d{1,4}"
-_OUTLINE = rf"{_WEEKDAY}({_DAY})(?:[t ,]+(\d\d?:\d\d[-+\d:. acgmptuz]*))?$"
-_HAS_OUTLINE = re.compile(_OUTLINE)
+# Months and quarters stand for their first days. Each is a pattern, and the day that it is rewritten as.
+_NAMED_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH, _YEAR = r"(?:0[1-9]|1[0-2])", r"(?:1[6-9]|2[01])\d\d"
+_PERIODS = {
+    rf"({_YEAR})(?:[-/]({_MONTH})|[- ]?m(0?[1-9]|1[0-2])|[-/ ]({_NAMED_MONTH}))": "${1} ${2}${3}${4} 1",
+    rf"({_MONTH}|[1-9])[-/]({_YEAR})": "${2} ${1} 1",
+    rf"({_NAMED_MONTH})[-/., ']+({_YEAR}|\d\d)": "1 ${1} ${2}",
+    rf"({_YEAR})[-/ ]?(q[1-4])": "${1} ${2} 1",
+    rf"(q[1-4])[-/ ]?({_YEAR})": "${2} ${1} 1",
+}
+_PERIOD = re.sub(r"\((?!\?)", "(?:", "|".join(_PERIODS))
+_CLOCK = r"(?:[t ,]+(\d\d?:\d\d[-+\d:. acgmptuz]*))?$"
+_OUTLINE = f"{_WEEKDAY}({_DAY}|{_PERIOD}){_CLOCK}"
+_HAS_OUTLINE = re.compile(_WEEKDAY + _DAY + _CLOCK)  # no periods, since columns are often named for them
 _UNAMBIGUOUS = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d")
 _FORMATS = {"day": ("%d %m %Y", *_UNAMBIGUOUS), "month": ("%m %d %Y", *_UNAMBIGUOUS)}
 
@@ -33,6 +48,23 @@ def days(values: pl.Series) -> pl.Series:
     return pl.Series(micro.to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
 
 
+def ahead_in_zone(values: pl.Series) -> Array | None:
+    """How many days ahead of UTC each time's clock is."""
+    if not isinstance(values.dtype, pl.Datetime) or values.dtype.time_zone in (None, "UTC"):
+        return None
+    offsets = values.dt.replace_time_zone(None).dt.epoch("us") - values.dt.epoch("us")
+    return np.asarray(offsets.fill_null(0).to_numpy() / MICROSECONDS_A_DAY)
+
+
+def ahead_as_written(values: pl.Series) -> Array | None:
+    """The same, from the offsets that end times such as 09:30-05:00."""
+    zones = values.str.extract(r"(?i):\d\d[\d.]*[ acgmptu]*([-+]\d[\d:]*)\s*$")
+    if zones.null_count() == len(zones):
+        return None
+    midnights = _each_once(zones, lambda each: _times("0:00" + each))
+    return np.asarray(midnights.fill_null(0).to_numpy() / -MICROSECONDS_A_DAY)
+
+
 def with_format(values: pl.Series, date_format: str) -> pl.Series:
     return days(values.str.to_datetime(date_format, time_unit="us", strict=False))
 
@@ -52,6 +84,10 @@ def _each_once(values: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.
 
 
 def _midnights(dates: pl.Series, first: str) -> pl.Series:
+    if dates.str.contains(f"^(?:{_PERIOD})$").any():
+        for pattern, day in _PERIODS.items():
+            dates = dates.str.replace(f"^{pattern}$", day)
+        dates = dates.str.replace_many(["q1", "q2", "q3", "q4"], ["1", "4", "7", "10"])
     dates = dates.str.replace_all(r"(\d)(?:st|nd|rd|th)|[-/., ]+", "${1} ").str.replace_all(" +", " ")
     dates = dates.str.replace(r"\b(janu|febr|marc|apri|augu|sept|octo|nove|dece)\b", "${1}\0").str.replace(
         ".\0", ""

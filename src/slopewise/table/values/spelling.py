@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from slopewise.support.advice import Advice, Message, between
+from slopewise.support.arrays import Array
 from slopewise.support.phrases import named, quoted
 from slopewise.table.batch import ColumnType
 from slopewise.table.values import dates, numbers
@@ -105,9 +106,19 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
     evidence.counts.update({f"unit {unit}": count for unit, count in units.value_counts().iter_rows()})
     if dates.any_look_like_dates(values):
         by_day, by_month = dates.parsed(values, "day"), dates.parsed(values, "month")
+        if values.head(1).str.contains(r"^[A-Za-z]+[- ]\d\d$").any():
+            tally("no such day", values.str.contains(r"(?:00|3[2-9]|[4-9]\d)$"))
+            months, ends = values.str.head(3), values.str.tail(2)
+            tally("next day", (months == months.shift()) & (ends != ends.shift()))
+            tally("next month", months != months.shift())
         tally("day", by_day.is_not_null()), tally("month", by_month.is_not_null())
         tally("date", by_day.is_not_null() | by_month.is_not_null())
         tally("swappable", (by_day != by_month).fill_null(False))
+        if values.head(1).str.contains(r"^\d{4}[-/]\d\d$").any():
+            start, end = (
+                each.cast(pl.Int32, strict=False) for each in (values.str.head(4), values.str.tail(2))
+            )
+            tally("season", ((start + 1) % 100 == end).fill_null(False))
         tally("iso", values.str.contains(r"^\d{4}-\d\d-\d\d$"))
         tally("short", values.str.contains(r"^\d\d-\d\d-\d\d\b"))
         tally("dotted", values.str.contains(r"^\d+\.\d+\.\d+"))
@@ -122,7 +133,9 @@ def decide(evidence: Evidence, conventions: Conventions, usual_mark: Callable[[]
         return Spelling("blank")
     if 2 * counts["format"] > total:
         return Spelling("date" if counts["format"] == total else "mixed", "format")
-    if 2 * counts["date"] > total and counts["date"] >= numeric:
+    # Among seasons such as 2011-12 and 2012-13, the first is no month.
+    are_seasons = counts["season"] == total > 1
+    if 2 * counts["date"] > total and counts["date"] >= numeric and not are_seasons:
         spelling = _date_spelling(evidence)
         return spelling if counts["date"] == total else replace(spelling, kind="mixed")
     if counts["flag"] == total:
@@ -172,6 +185,8 @@ def _date_spelling(evidence: Evidence) -> Spelling:
     doubt = ""
     if max(counts["day"], counts["month"]) < counts["date"]:
         doubt = "some of its dates have the day first and some the month. Write them all one way"
+    elif counts["next day"] > 2 * counts["next month"] > 0 and not counts["no such day"]:
+        doubt = f"{quoted(example)} could end in a year or a day. Write the years in full"
     elif counts["short"] == counts["date"]:
         doubt = f"{quoted(example)} could have the year first or last. " + _say_which(
             "date_format", *dates.formats_like(evidence.examples["short"], "ymd", "dmy", "mdy")
@@ -223,6 +238,16 @@ def read_numbers(
     if spelling.kind == "number":
         result = without_named_blanks(result, conventions)
     return result, int(strays[0]) if len(strays) else None
+
+
+def zone_in(values: pl.Series, spelling: Spelling | None, conventions: Conventions) -> Array | None:
+    """How many days ahead of UTC each date's own clock is, if any has a zone or an offset."""
+    if spelling is None or values.dtype != pl.String:
+        return dates.ahead_in_zone(values)
+    is_offset = spelling.form in ("day", "month") or (
+        spelling.form == "format" and "z" in str(conventions.date_format)
+    )
+    return dates.ahead_as_written(values) if is_offset else None
 
 
 def without_named_blanks(values: pl.Series, conventions: Conventions) -> pl.Series:

@@ -1,0 +1,107 @@
+"""The parts of a date, as its own clock shows them. Each is a number, and most stand as categories."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.formula.transforms.protocol import Code, Evaluate, State, Transform
+from slopewise.formula.tree import Call, Column, label
+from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.support.arrays import Array
+from slopewise.support.calendar import MONTHS, WEEKDAYS
+from slopewise.support.level import Level
+
+# Of a day. It is more than float64 loses of a date, and less than a microsecond.
+ROUNDING = 6e-12
+
+
+@dataclass
+class Part(Transform):
+    name: str
+    of_hours: Callable[[Array], Array]  # from whole hours since 1970
+    sql: str  # of the date's ISO text
+    javascript: str  # a method of Date, and what to do to its result
+    levels: tuple[Level, ...] = ()
+    first_level: int = 1
+
+    reads_clock = is_stepped = True
+
+    def problem_with(self, call: Call) -> str:
+        return "" if isinstance(call.arguments[0], Column) else f"{self.name}() takes a column of dates"
+
+    def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
+        days = of(call.arguments[0], False).high
+        if not (is_known := np.abs(days) < 1e9).all():
+            days = np.where(is_known, days, 0.0)
+        whole = np.floor(days)
+        hours = (24 * whole + np.floor(24 * (days - whole + ROUNDING))).astype(np.int64)
+        return as_extended(np.where(is_known, self.of_hours(hours), np.nan))
+
+    def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
+        return (0.0,)
+
+    def code(self, call: Call, state: State) -> Code:
+        return Code(self.sql, self.javascript.replace("DATE", "new Date(Math.round({0} * 864e5))"))
+
+    def step(self, call: Call) -> tuple[str, float]:
+        return f"One {self.name} later in {label(call.arguments[0])}", 1.0
+
+
+def _months(hours: Array) -> Array:
+    """Since 1970. Days repeat, so each is looked up in the calendar only once."""
+    days = hours // 24
+    first = days.min() if len(days) else 0
+    if (span := days.max(initial=first) - first) >= len(days):
+        return days.view("M8[D]").astype("M8[M]").view(np.int64)
+    each_day: Array = first + np.arange(span + 1)
+    return each_day.view("M8[D]").astype("M8[M]").view(np.int64).take(days - first)
+
+
+def _digits(start: int, length: int) -> str:
+    return f"CAST(NULLIF(SUBSTR({{0}}, {start}, {length}), '') AS DOUBLE PRECISION)"
+
+
+# Databases share no date functions, so everything is worked out from the ISO text.
+_YEAR, _MONTH, _HOUR = _digits(1, 4), _digits(6, 2), _digits(12, 2)
+_FROM_MARCH = f"({_YEAR} - CASE WHEN {_MONTH} < 3 THEN 1 ELSE 0 END)"  # so that leap days come last
+_DAY = (
+    f"365 * {_FROM_MARCH} + FLOOR({_FROM_MARCH} / 4) - FLOOR({_FROM_MARCH} / 100) + "
+    f"FLOOR({_FROM_MARCH} / 400) + FLOOR((153 * ({_MONTH} + CASE WHEN {_MONTH} < 3 THEN 9 ELSE -3 END) + 2) "
+    f"/ 5) + {_digits(9, 2)} - 719469"
+)
+_SECOND = f"COALESCE({_HOUR} * 3600 + {_digits(15, 2)} * 60, 0) + COALESCE({_digits(18, 2)}, 0)"
+DAYS_IN_SQL = f"({_DAY} + ({_SECOND}) / 86400)"
+
+TRANSFORMS = (
+    Part("year", lambda hours: _months(hours) // 12 + 1970, _YEAR, "DATE.getUTCFullYear()"),
+    Part(
+        "quarter",
+        lambda hours: _months(hours) % 12 // 3 + 1,
+        f"FLOOR(({_MONTH} + 2) / 3)",
+        "Math.floor(DATE.getUTCMonth() / 3 + 1)",
+        ("Q1", "Q2", "Q3", "Q4"),
+    ),
+    Part(
+        "month",
+        lambda hours: _months(hours) % 12 + 1,
+        _MONTH,
+        "(DATE.getUTCMonth() + 1)",
+        tuple(name[:3] for name in MONTHS),
+    ),
+    Part(
+        "weekday",
+        lambda hours: (hours // 24 + 3) % 7 + 1,
+        f"({_DAY} + 4 - 7 * FLOOR(({_DAY} + 3) / 7))",
+        "((DATE.getUTCDay() + 6) % 7 + 1)",
+        tuple(name[:3] for name in WEEKDAYS),
+    ),
+    Part(
+        "hour",
+        lambda hours: hours % 24,
+        f"COALESCE({_HOUR}, 0 * {_YEAR})",
+        "DATE.getUTCHours()",
+        tuple(range(24)),
+        first_level=0,
+    ),
+)
