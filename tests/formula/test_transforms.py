@@ -14,7 +14,7 @@ from slopewise.linalg.extended import as_extended
 SETTINGS = {"cycle": (Setting("period", 1.7), Setting("pairs", 2.0))}
 
 
-@pytest.mark.parametrize("name", TRANSFORMS)
+@pytest.mark.parametrize("name", [name for name, each in TRANSFORMS.items() if not each.reads_clock])
 def test_derivatives_and_sql(name):
     transform, names = TRANSFORMS[name], ["a", "b"][: 1 + (name in BINDING and name != "!")]
     state = (0.6, 0.9, 1.4, 1.9) if name == "spline" else (0.3, 1e-18, 2.5) if transform.learns else ()

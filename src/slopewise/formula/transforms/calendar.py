@@ -55,7 +55,7 @@ def _months(hours: Array) -> Array:
     if (span := days.max(initial=first) - first) >= len(days):
         return days.view("M8[D]").astype("M8[M]").view(np.int64)
     each_day: Array = first + np.arange(span + 1)
-    return each_day.view("M8[D]").astype("M8[M]").view(np.int64).take(days - first)
+    return np.asarray(each_day.view("M8[D]").astype("M8[M]").view(np.int64).take(days - first))
 
 
 def _digits(start: int, length: int) -> str:

@@ -16,6 +16,11 @@ from slopewise.table.sources.stored import StoredFile
 from slopewise.table.sources.typed import TypedTable
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# By the name that ReadStat has for each format.
+_STATISTICAL = re.compile(
+    rb"(?P<dta><stata_dta>|[f-s][\x01\x02]\x01)|(?P<sav>\$FL[23]@)"
+    rb"|(?P<sas7bdat>\x00{12}\xc2\xea\x81\x60)|(?P<xport>HEADER RECORD\*{7}LIB)"
+)
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\[\]])')
 _JSON_LITERAL = re.compile(rb'"(?:[^"\\]|\\.)*+"?|true|false|null|NaN|Infinity|\d[eE]')
 
@@ -62,6 +67,10 @@ def _open_file(file: StoredFile, overrides: Overrides) -> TypedTable:
         from slopewise.table.sources.lazy.scans import scanned
 
         table = scanned(file, head)
+    elif start := _STATISTICAL.match(head):
+        from slopewise.table.sources.statistical import StatisticalTable
+
+        table = StatisticalTable(file, str(start.lastgroup))
     elif _is_json(head):
         from slopewise.table.sources.jsons import open_json
 
