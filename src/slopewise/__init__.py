@@ -19,8 +19,11 @@ _IS_THE_COMMAND = _os.path.basename("".join(getattr(_sys, "argv", [])[:1])) in (
 
 TYPE_CHECKING = False  # type checkers know this name, and importing typing for it is slow
 if TYPE_CHECKING or not _IS_THE_COMMAND:
+    from slopewise.linalg.kernels.choice import prepare as _prepare
     from slopewise.public import *  # noqa: F403
     from slopewise.public import __all__ as __all__
+
+    _prepare()
 else:
     # The command line loads NumPy and Polars itself, once it can answer Ctrl-C, and not at all for --help.
 

@@ -54,14 +54,14 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 
 @cache
-def _libraries() -> Any:
+def find_libraries() -> Any:
     from threadpoolctl import ThreadpoolController  # a fit of one batch never needs it
 
     return ThreadpoolController().select(user_api="blas")
 
 
 def _allowed_threads() -> int:
-    limits = [library.num_threads for library in _libraries().lib_controllers]
+    limits = [library.num_threads for library in find_libraries().lib_controllers]
     limits.append(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         limits.append(int(asked))
@@ -89,7 +89,7 @@ class _BlasThreads:
             return
         try:
             self.lent = _allowed_threads()
-            with _libraries().limit(limits=1) as self.limit:
+            with find_libraries().limit(limits=1) as self.limit:
                 yield
         finally:
             self.lent, self.limit = 0, None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from slopewise.linalg.kernels import background, blas, compiled, library, target
 from slopewise.linalg.rows import Rows
+from slopewise.support import threads
 from slopewise.support.arrays import Array
 
 CELLS_THAT_GAIN = 200_000  # a smaller job neither starts a build nor counts towards loading
@@ -14,6 +15,12 @@ CELLS_THAT_REPAY_LOADING = 8_000_000  # in one job, or in several
 MOST_GENERIC_COLUMNS = 64  # without AVX2, BLAS wins on wider rows
 
 _cells_so_far = 0
+
+
+def prepare() -> None:
+    """Load what a long fit needs, so that a program's first is as quick as the rest."""
+    if library.load():
+        threads.find_libraries()
 
 
 def expect(rows: int, columns: int) -> None:
