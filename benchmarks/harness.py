@@ -86,6 +86,13 @@ def _megabytes(field):
     )
 
 
+def added_megabytes(work):
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _megabytes("VmRSS")
+    work()
+    return _megabytes("VmHWM") - before
+
+
 def _timed(work):
     started = time.perf_counter()
     answer = work()
@@ -103,10 +110,7 @@ def measure(work):
         return [cold], float(np.median(times or cold)), work.megabytes, answer
     memory = None
     if times and cold < 1 and Path("/proc/self/clear_refs").exists():
-        Path("/proc/self/clear_refs").write_text("5")
-        before = _megabytes("VmRSS")
-        work()
-        memory = _megabytes("VmHWM") - before
+        memory = added_megabytes(work)
     return [cold, *times[:4]], float(np.median(times[len(times) // 2 :] or cold)), memory, answer
 
 

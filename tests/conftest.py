@@ -21,6 +21,7 @@ def pytest_configure(config):
     everywhere = os.environ.setdefault("SLOPEWISE_COMPILED", "0") == "1"
     if everywhere or getattr(config.option, "numprocesses", None):  # once, before any workers start
         subprocess.run(BUILD, check=True, stdout=subprocess.DEVNULL)
+    library._loops.clear()  # any that the import found in the user's own cache
     assert library.load() == everywhere
 
 

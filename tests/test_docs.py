@@ -15,7 +15,7 @@ import nbformat
 import pytest
 
 import slopewise as sw
-from slopewise.api import fits, several, tables, validation
+from slopewise.api import fits, tables, validation
 from slopewise.options import FIT_OPTIONS
 from slopewise.sklearn import BinaryClassifier, LinearRegression
 from slopewise.support import advice
@@ -48,7 +48,10 @@ def test_a_pages_examples_and_links(page, cli):
 
 
 def test_docstring_examples():
-    results = [doctest.testmod(module) for module in (sw, fits, several, tables, validation, advice)]
+    results = [
+        doctest.testmod(module, extraglobs={"fit": sw.fit})
+        for module in (sw, fits, tables, validation, advice)
+    ]
     assert all(each.attempted and not each.failed for each in results)
 
 

@@ -54,22 +54,25 @@ def starts(folder, monkeypatch):
     return ask
 
 
-def run(code):
-    command = [sys.executable, "-W", "always::ResourceWarning", "-c", START + code]
+def run(code, before=""):
+    command = [sys.executable, "-W", "always::ResourceWarning", "-c", before + START + code]
     done = subprocess.run(command, capture_output=True, text=True, timeout=100)
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_importing_loads_the_loops(folder):
+    run("assert library.is_loaded() and not {'numba', 'scipy'} & sys.modules.keys()")
+
+
 def test_a_large_fit_starts_a_build_and_a_later_one_uses_it(folder):
     """The file appears as soon as the child starts, so the child has only to tidy up."""
-    run("""
-compiled = cache.read()
-cache.path().unlink()
+    cache.path().rename(kept := folder.with_suffix(".kept"))
+    run(f"""
 fit(1_000)
 assert not os.listdir(cache.path().parent)
 fit()
 assert background.log_path().exists() and not library.is_loaded() and "llvmlite" not in sys.modules
-cache.write(compiled)
+os.rename({str(kept)!r}, cache.path())
 fit()
 assert library.is_loaded() and "numba" not in sys.modules
 while background.log_path().exists() and not background.log_path().read_text():
@@ -126,7 +129,7 @@ if os.fork() == 0:
     os._exit(not library.is_loaded())
 assert os.wait()[1] == 0
 """)
-    run("sys.modules['llvmlite'] = None\nfit()\nassert not library.is_loaded()")
+    run("fit()\nassert not library.is_loaded()", "import sys; sys.modules['llvmlite'] = None")
 
 
 DAMAGE = {

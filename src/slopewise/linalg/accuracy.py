@@ -1,5 +1,7 @@
 """Estimate how many digits a factorisation has."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slopewise.linalg.factorisation import INPUT_ROUNDING, Factorisation
@@ -7,6 +9,7 @@ from slopewise.linalg.slices import DOUBLE
 from slopewise.support.arrays import Array
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
+MANY_COLUMNS = 50
 UNRELATED = 0.15  # the share of the usual rounding that a product of unrelated columns has
 
 
@@ -17,24 +20,52 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     its columns, and each column wrong by a vector of length `noise`, all independently.
     With `scores_only`, the coefficients are wanted only to predict with.
     """
-    moments, kept = factor.moments, factor.kept
-    small = moments.is_small and not scores_only
-    target = SMALL_ERROR if small else LARGE_ERROR
-    lengths = np.sqrt(moments.gram.high.diagonal())
+    gram, kept = factor.moments.gram.high, factor.kept
+    lengths = np.sqrt(gram.diagonal())
+    can_be_squared = len(gram) > MANY_COLUMNS and (np.abs(np.log10(lengths[lengths > 0])) < 30).all()
+    if can_be_squared and factor.columns.conversion is None and _is_surely_safe(factor, noise, scores_only):
+        return True, True
     roots = np.sqrt(factor.left[kept])
     whitener = as_reported(factor, factor.residuals.high[:, kept]) / roots
     spread = lengths_of(whitener)
     # How hard each column pulls on each coefficient, in units of that coefficient's spread.
     pull = (whitener / spread[:, None]) @ (factor.summed[:, kept] / roots).T
-    fit, misfit = factor.summed[:, -1], factor.rss**0.5
-    pulled, size = lengths_of(pull * lengths), float(lengths_of(fit * lengths))
-    variance_error = moments.rounding * pulled**2
-    relative = np.abs(moments.gram.high) / np.maximum(lengths, 1e-300)[:, None] + UNRELATED * lengths
-    spoiled = lengths_of(relative * fit)
-    error = moments.rounding * lengths_of(pull * lengths * spoiled)
-    rss_error = moments.rounding * size**2
+    relative = np.abs(gram) / np.maximum(lengths, 1e-300)[:, None] + UNRELATED * lengths
+    spoiled = lengths_of(relative * factor.summed[:, -1])
+    return _judged(factor, lambda errors: lengths_of(pull * errors), spread, spoiled, noise, scores_only)
+
+
+def _is_surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) -> bool:
+    """By a bound that takes no product of matrices: no column pulls harder than its own spread."""
+    gram, fit, shares = factor.moments.gram.high, factor.summed[:, -1], np.zeros(len(factor.left))
+    shares[factor.kept], lengths = 1 / factor.left[factor.kept], np.sqrt(gram.diagonal())
+    own, given, related = (
+        np.sqrt(np.einsum("ij,ij,j->i", matrix, matrix, weights))
+        for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fit * fit))
+    )
+    spoiled = related / np.maximum(lengths, 1e-300) + UNRELATED * lengths_of(fit * lengths)
+    return _judged(
+        factor, lambda errors: lengths_of(own * errors), given[factor.kept], spoiled, noise, scores_only
+    )[1]
+
+
+def _judged(
+    factor: Factorisation,
+    pulled: Callable[[Array], Array],
+    spread: Array,
+    spoiled: Array,
+    noise: Array | None,
+    scores_only: bool,
+) -> tuple[bool, bool]:
+    """`pulled` gives what errors of some sizes in the columns do to each coefficient."""
+    moments, fit, misfit = factor.moments, factor.summed[:, -1], factor.rss**0.5
+    small, lengths = moments.is_small and not scores_only, np.sqrt(moments.gram.high.diagonal())
+    target = SMALL_ERROR if small else LARGE_ERROR
+    variance_error = moments.rounding * pulled(lengths) ** 2
+    error = moments.rounding * pulled(lengths * spoiled)
+    rss_error = moments.rounding * float(lengths_of(fit * lengths)) ** 2
     if noise is not None:
-        noisy_pull, noisy_fit = lengths_of(pull * noise), float(lengths_of(fit * noise))
+        noisy_pull, noisy_fit = pulled(noise), float(lengths_of(fit * noise))
         variance_error += 2 * noisy_pull
         error += noisy_fit + noisy_pull * misfit
         rss_error += noisy_fit * (2 * misfit + noisy_fit)
@@ -45,7 +76,7 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     allowed = allowed_errors(factor, spread, small)
     if scores_only:
         return True, bool((error <= np.maximum(allowed, target * misfit)).all())
-    is_exact = len(kept) >= moments.count
+    is_exact = factor.rank >= moments.count
     return True, bool((error <= allowed).all() and (is_exact or rss_error <= target * factor.rss))
 
 
