@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
@@ -21,6 +21,7 @@ from slopewise.model.estimates import Estimates, covariance_matrix, estimates
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.new_data import table_for
+from slopewise.model.pruning import pruned
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
 from slopewise.options import FIT_OPTIONS, Adjust, Over, PlotKind, Question, whole_number
@@ -28,12 +29,13 @@ from slopewise.present.answer import Answer, answer_to
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
-from slopewise.present.text.account import account_of
 from slopewise.present.text.equation import equation
 from slopewise.present.text.screens import Explanation
+from slopewise.present.text.terms import told
 from slopewise.questions import explanation, inflation, influence
-from slopewise.support.advice import worded_throughout
+from slopewise.support.advice import Advice, worded_throughout
 from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note, warn_of
 from slopewise.support.output import PathLike, replacing
 from slopewise.table.sources.opening import as_table, has_named_columns
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from slopewise.questions.averages import Population
+    from slopewise.questions.forecast import Forecast
 
 ByTerm = Mapping[str, float | None]
 At = Mapping[str, Any] | None
@@ -123,8 +126,18 @@ class Fit:
 
     @property
     def pseudo_r2(self) -> float | None:
-        """For a yes/no response, McFadden's R²."""
+        """For a yes/no response, McFadden's R²; for another family, the share of deviance explained."""
         return self._model.statistics.get("pseudo_r2")
+
+    @property
+    def deviance(self) -> float | None:
+        """For a family: twice the log-likelihood that the fit lacks of a perfect one."""
+        return self._model.statistics.get("deviance")
+
+    @property
+    def first_stage_f(self) -> ByTerm:
+        """For each instrumented term, the F statistic of its instruments, by the fit's covariance."""
+        return ReadOnly(self._model.first_stage_f)
 
     @property
     def mse(self) -> float | None:
@@ -194,7 +207,7 @@ class Fit:
     @property
     def predictors(self) -> list[str]:
         """The columns that new rows need for a prediction."""
-        return list(roles_to_predict(self._model))
+        return list(roles_to_predict(pruned(self._model)))
 
     @property
     def columns(self) -> list[str]:
@@ -334,6 +347,13 @@ class Fit:
         )
         return invert(self._model, table, variable, whole_number("replicates", replicates, 1))
 
+    def forecast(self, periods: int, total: bool = False, data: Any = None) -> pl.DataFrame:
+        """`augment` for the next periods at the data's own spacing, or one row for their `total`.
+
+        `data` gives any other predictors: by date, as a row for each period, or as one row for all.
+        """
+        return self._forecast(periods, total, data).rows
+
     def ask(self, question: Question, *arguments: Any, **options: Any) -> Answer:
         """The answer of the method named `question`, to print with a plain sentence or to plot."""
         return answer_to(self, self._model, self._inputs, question, arguments, options)
@@ -383,15 +403,37 @@ class Fit:
         model = self._model if weights is None else revisiting.with_weights(self._model)
         table = table_for(model, data, y, weights)
         model = revisiting.update(model, table)
+        if self._has_dates:
+            from slopewise.questions.timeline import continued
+
+            model = continued(self._model, model, table)
         warn_of(model.notes)
         return Fit(model, self._inputs + table.paths)
 
-    def plot(self, kind: PlotKind = "fit", data: Any = None, path: PathLike | None = None) -> "Figure":
-        """A Matplotlib figure, also saved if a .png, .svg or .pdf `path` is given."""
-        from slopewise.present.plots import canvas, gallery
+    def plot(
+        self,
+        kind: PlotKind | Literal["forecast"] = "fit",
+        data: Any = None,
+        path: PathLike | None = None,
+        periods: int | None = None,
+    ) -> "Figure":
+        """A Matplotlib figure, also saved if a .png, .svg or .pdf `path` is given.
 
+        A "forecast" is of 12 `periods` unless told. If it needs other predictors, `data` gives those.
+        """
+        from slopewise.present.plots import canvas, forecast, gallery
+
+        if periods is not None and kind != "forecast":
+            raise SlopewiseError(Advice("periods"), " applies only to the forecast plot. Leave it out.")
+        others, data = (data, None) if kind == "forecast" and self.predictors[1:] else (None, data)
         training = self._training(data)
-        picture = gallery.plot(canvas.Subject(self._model, training), kind)
+        subject = canvas.Subject(self._model, training)
+        if kind == "forecast":
+            picture = forecast.chart(
+                subject, self._forecast(12 if periods is None else periods, False, others)
+            )
+        else:
+            picture = gallery.plot(subject, kind)
         if path is not None:
             canvas.save(picture, path, self._protected(training))
         return picture
@@ -420,9 +462,12 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain data."""
         scores = {name: score.to_dict() for name, score in self._scores.items()}
-        return dict(
-            worded_throughout(results.plain_results(self._model, self._estimates, self.checks) | scores)
-        )
+        model = self._model
+        if self._has_dates:
+            from slopewise.questions.timeline import without_timeline
+
+            model = without_timeline(model)
+        return dict(worded_throughout(results.plain_results(model, self._estimates, self.checks) | scores))
 
     def to_sql(self) -> str:
         """A SQL expression that computes the prediction."""
@@ -432,7 +477,7 @@ class Fit:
 
     def to_text(self, plot: bool = False) -> str:
         """The account that `print` shows; with `plot`, around a scatter drawn to fit the terminal."""
-        account = account_of(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
+        account = told(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
         return screens.fit_screen(account, self._model) if plot else screens.fit_text(account)
 
     def __repr__(self) -> str:
@@ -455,7 +500,25 @@ class Fit:
         return ReadOnly(results.by_term(self._model, values))
 
     def _without_rows(self) -> Model:
-        return replace(self._model, checks=dict(self.checks), training=None)
+        model = self._model
+        if self._has_dates:
+            from slopewise.questions.timeline import with_timeline
+
+            model = with_timeline(model)
+        return replace(model, checks=dict(self.checks), training=None)
+
+    @property
+    def _has_dates(self) -> bool:
+        return "date" in self._model.design.kinds.values()
+
+    def _forecast(self, periods: int, total: bool, data: Any) -> "Forecast":
+        from slopewise.questions.forecast import forecast
+
+        found = forecast(
+            self._model, whole_number("periods", periods, 1), total, None if data is None else as_table(data)
+        )
+        warn_of(found.notes)
+        return found
 
     def _training(self, data: Any, y: Any = None, weights: Any = None) -> TrainingData | None:
         return (

@@ -20,8 +20,8 @@ def test_a_fault_is_found_and_its_fix_silences_the_alarm(fault, name):
 @pytest.mark.parametrize(
     "name, fix",
     [
-        ("an S-curve", "add poly(x, "),
-        ("a step", "add I(abs(x - 5.0"),
+        ("an S-curve", "add spline(x, "),
+        ("a step", "add I(x > 5.0"),
         ("a corner", "add abs(x - 7)."),
         ("a logarithm", "add log(x)."),
         ("a weekly pattern", "add cycle(x, 7, "),

@@ -102,3 +102,16 @@ def test_a_number_has_no_month():
         sw.fit("y ~ month(x)", {"x": Y, "y": Y})
     with pytest.raises(sw.SlopewiseError, match="not 'Smarch'"):
         sw.fit("y ~ I(month(d) == 'Smarch')", {"d": TIMES, "y": Y})
+
+
+def test_a_step_is_not_reported_as_a_slope_of_zero():
+    data = {"d": TIMES, "x": np.arange(400), "y": Y}
+    fit = sw.fit("y ~ year(d) + month(d) + I(x > 90)", data)
+    effects = fit.effects()
+    assert set(effects["variable"]) == {"year(d)", "month(d)", "x > 90"}
+    assert effects.filter(variable="year(d)")["estimate"][0] == pytest.approx(fit.coef["year(d)"])
+    by_year = fit.effects("x > 90", by="year(d)")["estimate"].to_list()
+    assert by_year == pytest.approx([fit.coef["x > 90"]] * TIMES.dt.year.nunique())
+    for name in "dx":
+        with pytest.raises(sw.SlopewiseError, match="only in steps"):
+            fit.effects(name)

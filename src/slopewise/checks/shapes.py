@@ -5,13 +5,14 @@ A few are searched for in every fit. The rest, and the tuning of a period or a c
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from slopewise.checks.leftover import Leftover, Pattern
 from slopewise.checks.span import Dummies
+from slopewise.formula.transforms.spline import Spline
 from slopewise.formula.tree import (
     Call,
     Category,
@@ -23,6 +24,7 @@ from slopewise.formula.tree import (
     raised,
     typed,
 )
+from slopewise.linalg.extended import as_extended
 from slopewise.model.distributions import f_tail
 from slopewise.support.arrays import Array
 
@@ -30,6 +32,7 @@ from slopewise.support.arrays import Array
 PART_FOR_POWERS = {1: 0.55, 2: 0.12, 4: 0.08}
 PART_FOR_STEP, PART_FOR_WAVE, PART_FOR_LEVELS = 0.08, 0.07, 0.1
 MOST_POWERS, MOST_PAIRS, MOST_LEVELS, MOST_CELLS = 10, 6, 500, 2**14
+SPLINE_SIZES, SPLINE_INTRICACY = (4, 5, 6, 8, 12), -0.9
 FEWEST_TURNS = 1.7  # with fewer, nothing shows that a wave repeats
 DISTINCT_CUTS = 100  # neighbouring cuts test nearly the same thing
 
@@ -74,7 +77,7 @@ def fitting(left: Leftover, x: Predictor) -> Iterator[Pattern]:
     if not left.residuals.has_constant:
         yield from left.tested("are off centre", ("the intercept",), left.directions(np.ones_like(x.values)))
     if len(x.distinct[0]) > 2:
-        for shape in (_step, _levels, _logarithm, _corner, _tuned_waves):
+        for shape in (_step, _levels, _logarithm, _splines, _corner, _tuned_waves):
             yield from shape(left, x)
 
 
@@ -100,6 +103,24 @@ def _powers(left: Leftover, x: Predictor, parts: dict[int, float]) -> Iterator[P
             yield from left.tested(f"bend with {x.name}", tuple(terms), directions, 1 / part)
 
 
+def _splines(left: Leftover, x: Predictor) -> Iterator[Pattern]:
+    """Preferred to as many powers, since they stay straight beyond the data."""
+    for size in [each for each in SPLINE_SIZES if 2 * each < len(x.distinct[0])]:
+        call = Call("spline", (x.expression,), (Setting("df", float(size)),))
+        spline, knots = Spline(), tuple(np.unique(np.quantile(x.values, np.arange(size + 1) / size)).tolist())
+        columns = [
+            spline.compute(replace(call, column=name), knots, lambda *_: as_extended(x.values), False).high
+            for name in spline.columns(call, knots)
+        ]
+        for found in left.tested(
+            f"bend with {x.name}",
+            (typed(call),),
+            left.directions(np.array(columns)),
+            intricacy=SPLINE_INTRICACY,
+        ):
+            yield replace(found, replaces=typed(x.expression) if 1 in x.powers else "")
+
+
 def _step(left: Leftover, x: Predictor) -> Iterator[Pattern]:
     """At the cut where the cumulative sum of the residuals is largest, given that a line was fitted."""
     (values, codes), roots = x.distinct, left.residuals.roots
@@ -117,10 +138,10 @@ def _step(left: Leftover, x: Predictor) -> Iterator[Pattern]:
     at = int(gains.argmax())
     if left.could_matter(gains[at]):
         cut = _between(float(values[at]), float(values[at + 1]), left.residuals.is_whole)
-        sign = Call("/", (Call("abs", (x.less(cut),)), x.less(cut)))
+        above = Call(">", (x.expression, Number(cut)))
         words = f"step where {x.name} passes {label(Number(cut))}"
         tries = min(int(is_cut.sum()), DISTINCT_CUTS) / PART_FOR_STEP
-        yield from left.tested(words, (typed(sign),), left.directions(np.sign(x.values - cut)), tries, 1.5)
+        yield from left.tested(words, (typed(above),), left.directions(1.0 * (x.values > cut)), tries, 1.5)
 
 
 def _between(low: float, high: float, is_whole: bool) -> float:

@@ -8,7 +8,7 @@ from typing import Literal
 from cyclopts import App, CycloptsError, Parameter
 
 import slopewise
-from slopewise.cli import ask, commands, fit
+from slopewise.cli import ask, commands, fit, forecast
 from slopewise.cli.words import UnknownFlag
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, worded_as
@@ -23,6 +23,7 @@ FLAGS = [
             *READ_OPTIONS,
             *[field.name for each in (fit.Wishes, ask.Asking) for field in fields(each)],
             "to",
+            "total",
         ],
     )
 ]
@@ -40,6 +41,7 @@ app = App(
 COMMANDS: list[Callable[..., None]] = [
     fit.fit,
     commands.predict,
+    forecast.forecast,
     commands.explain,
     ask.ask,
     commands.show,

@@ -30,6 +30,7 @@ def effects(
     if not chosen:
         raise SlopewiseError("The model has no variable left whose effect could be given.")
     for each in chosen:
+        variables.require_slope(each)
         if not each.is_number:
             variables.levels(each, {})
     averages, rows = list[Average](), []

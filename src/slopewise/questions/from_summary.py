@@ -72,7 +72,7 @@ class Summed:
     def within(self, by: Variable) -> dict[Level, "Summed"]:
         """A level's indicator is a combination of columns, so its products with them all are known."""
         moments, span, found = self.variables.model.moments, self.variables.span, {}
-        if not isinstance(moments, Moments):
+        if not isinstance(moments, Moments) or (by.condition and by.levels != (0, 1)):
             raise NeedsRows
         scatter = moments.scatter() / moments.weight
         number = tuple(each for each in (by.column, by.condition) if each is not None)

@@ -25,6 +25,7 @@ from slopewise.formula.tree import (
     Number,
     columns_in,
     label,
+    parts,
     typed,
 )
 from slopewise.model.matching import matched
@@ -105,6 +106,17 @@ def _is_condition(number: Expression) -> bool:
     return isinstance(outermost(number), Condition)
 
 
+def _sloping(number: Expression) -> list[Column]:
+    """The columns along which it has a slope, and does not only jump."""
+    if not isinstance(number, Call):
+        return columns_in(number)
+    return (
+        []
+        if TRANSFORMS[number.function].is_stepped
+        else [each for inner in number.arguments for each in _sloping(inner)]
+    )
+
+
 class Variables:
     def __init__(self, model: Model) -> None:
         self.model, self.design, self.span = model, model.design, Span(model.design)
@@ -113,7 +125,9 @@ class Variables:
             factors: list[Factor] = [
                 *columns_in(*block.term),
                 *block.categories,
-                *filter(_is_condition, block.numbers),
+                *dict.fromkeys(
+                    part for each in block.numbers for part in parts(each) if isinstance(part, Call)
+                ),
             ]
             for factor in factors:
                 self.blocks_with[factor].append(block)
@@ -141,7 +155,23 @@ class Variables:
             *found,
             *[Variable(label(each), design.levels[each], category=each) for each in categories.values()],
             *[Variable(label(each), (0, 1), condition=each) for each in conditions],
+            *self._calendar_numbers(),
         ]
+
+    def _calendar_numbers(self) -> list[Variable]:
+        """A term such as year(d) is set as a condition is, to each whole value in its range."""
+        moments, found = self.model.moments, []
+        frozen = {part for call in self.design.learned for part in parts(call)}
+        for (number, *others), at in self.design.term_columns.items():
+            if (
+                isinstance(number, Call)
+                and TRANSFORMS[number.function].reads_clock
+                and not others
+                and number not in frozen
+            ):
+                values = range(int(moments.low[at.start]), int(moments.high[at.start]) + 1)
+                found.append(Variable(label(number), tuple(values), condition=number))
+        return found
 
     @cached_property
     def computed_from(self) -> set[Column]:
@@ -151,10 +181,28 @@ class Variables:
 
     @cached_property
     def in_terms(self) -> list[Variable]:
-        """Without the columns that enter only through a computed category, a condition or the offset."""
-        numbers = [each for block in self.design.blocks for each in block.numbers if not _is_condition(each)]
-        sloping = set(columns_in(*numbers))
+        """Without the columns that enter only through the offset or what jumps, such as a condition."""
+        sloping = {
+            column for block in self.design.blocks for each in block.numbers for column in _sloping(each)
+        }
         return [each for each in self.all if each.category or each.condition or each.column in sloping]
+
+    def require_slope(self, variable: Variable) -> None:
+        """A slope of zero between the jumps is not the effect of a number that only makes jumps."""
+        blocks = self.touched([variable]) if variable.column and not variable.levels else []
+        if blocks and variable not in self.in_terms:
+            through = [
+                each.name
+                for each in self.all
+                if not each.source and variable.column in columns_in(*each.factors)
+            ]
+            raise SlopewiseError(
+                f"{quoted(variable.name)} has no slope, since it moves the prediction only in steps. "
+                + (f"Ask about {named(through, last='or')}, or compare" if through else "Compare")
+                + " its values by contrasts, with ",
+                Advice("at"),
+                ".",
+            )
 
     def find(self, name: object) -> Variable | None:
         def spellings(each: Variable) -> list[str]:
@@ -252,7 +300,7 @@ class Variables:
         moments, training = self.model.moments, self.model.training
         own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
         own = [each for each in own if columns_in(*each.term) == [column]]
-        own = [each for each in own if not _is_condition(each.numbers[0])]
+        own = [each for each in own if _sloping(each.numbers[0])]
         for block in sorted(own, key=lambda block: block.numbers != (column,))[:1]:
             ends = np.array([moments.low[block.start], moments.high[block.start]])
             if block.numbers == (column,):

@@ -15,8 +15,8 @@ from slopewise.present.plots.canvas import Subject
 from slopewise.present.plots.gallery import PLOTS, suitable
 from slopewise.present.report.meaning import meanings
 from slopewise.present.report.what_if import form_for
-from slopewise.present.text.account import account_of
 from slopewise.present.text.screens import MOST_TERMS
+from slopewise.present.text.terms import told
 from slopewise.present.text.verdicts import titled
 from slopewise.support.phrases import as_flags, printable
 
@@ -42,7 +42,7 @@ def report_html(
     arguments: Sequence[str],
 ) -> str:
     subject = Subject(model, training)
-    account = account_of(model, estimates, checks, scores, MOST_REPORTED_TERMS)
+    account = told(model, estimates, checks, scores, MOST_REPORTED_TERMS)
     return _TEMPLATES.get_template("report.html").render(
         response=model.design.response_name,
         predicted=model.family.mean_name(model.design.response),
@@ -65,7 +65,7 @@ def notebook_html(
     subject = Subject(model, model.training)
     pictures = [_picture(subject, "fit")] if "fit" in suitable(subject) else []
     return _TEMPLATES.get_template("notebook.html").render(
-        fit=account_of(model, estimates, checks, scores, MOST_TERMS), pictures=pictures
+        fit=told(model, estimates, checks, scores, MOST_TERMS), pictures=pictures
     )
 
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.families.links import IDENTITY
-from slopewise.formula.tree import BINDING, NEGATION_BINDING, label
+from slopewise.formula.transforms.registry import outermost
+from slopewise.formula.transforms.spline import Spline
+from slopewise.formula.tree import BINDING, NEGATION_BINDING, Term, label, term_label
 from slopewise.model.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
@@ -20,6 +22,16 @@ def left_side(model: Model) -> str:
     return model.family.linear_name(model.design.response)
 
 
+def curves_in(design: Design) -> dict[Term, range]:
+    """The columns of each term that holds a spline."""
+    splines = [call for call in design.learned if isinstance(outermost(call), Spline)]
+    return (
+        {term: each for term, each in design.term_columns.items() if each and set(term) & set(splines)}
+        if splines
+        else {}
+    )
+
+
 def equation(model: Model, most_terms: int | None = None) -> str:
     names, coefficients, reach = _names(model.design), model.reported.coefficients.high, _reach(model)
     allowed = SHARE_OF_ERROR * _typical_error(model)
@@ -30,11 +42,23 @@ def equation(model: Model, most_terms: int | None = None) -> str:
         else:  # no number of digits would do for the terms as they are written
             names, coefficients = _names(model.design, as_formed=True), model.predictor.coefficients.high
     shown = np.flatnonzero(coefficients).tolist()
+    # Where it is cut short anyway, a spline goes by its name alone.
+    curves = curves_in(model.design) if most_terms is not None else {}
+    starts = {each.start: term_label(term) for term, each in curves.items() if coefficients[each].any()}
+    count, shown = (
+        len(shown),
+        sorted({*shown} - {at for each in curves.values() for at in each} | starts.keys())
+        if curves
+        else shown,
+    )
     most_terms = None if most_terms is None or len(shown) <= most_terms + 1 else most_terms
     text = ""
     for at in shown[:most_terms]:
+        if at in starts:
+            text += " + " * bool(text) + starts[at]
+            continue
         sign = (" - " if coefficients[at] < 0 else " + ") if text else "-" * bool(coefficients[at] < 0)
-        size = _rounded(abs(coefficients[at]), allowed / len(shown) / (reach[at] or 1.0))
+        size = _rounded(abs(coefficients[at]), allowed / count / (reach[at] or 1.0))
         text += sign + size + (f" × {names[at]}" if at else "")
     if most_terms is not None:
         text += f" + … ({len(shown) - most_terms:,} more)"
