@@ -115,3 +115,19 @@ def test_a_step_is_not_reported_as_a_slope_of_zero():
     for name in "dx":
         with pytest.raises(sw.SlopewiseError, match="only in steps"):
             fit.effects(name)
+
+
+def test_a_plot_and_a_question_follow_the_clock():
+    data = pd.DataFrame({"d": TIMES.dt.tz_localize("Asia/Tokyo"), "y": Y}).sort_values("d")
+    fit = sw.fit("y ~ d + hour(d)", data)
+    curve = fit.plot().axes[0].lines[0].get_ydata()
+    assert curve == pytest.approx(fit.predict(data))
+    noon = {"d": ["1990-01-01 12:00"]}
+    assert fit.means("d", at=noon, data=data)["estimate"][0] == pytest.approx(fit.predict(noon)[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}])
+def test_each_group_keeps_the_clock(options):
+    data = pd.DataFrame({"d": TIMES.dt.tz_localize("Asia/Tokyo"), "y": Y, "g": ["a", "b"] * 200})
+    found = sw.fit_by("y ~ weekday(d)", data, "g", **options).filter(g="a")["coef"].to_list()
+    assert found == pytest.approx(list(sw.fit("y ~ weekday(d)", data[::2], **options).coef.values()))

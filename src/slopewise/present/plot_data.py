@@ -6,13 +6,14 @@ from itertools import product
 
 import numpy as np
 
-from slopewise.formula.tree import Category, Column
+from slopewise.formula.transforms.registry import TRANSFORMS
+from slopewise.formula.tree import Call, Category, Column, parts
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level, level_label
-from slopewise.table.batch import Batch, Labels
+from slopewise.table.batch import Batch, Labels, zone_of
 
 GRID_POINTS, MOST_CURVES, MOST_LEVELS_ALONG = 200, 8, 30
 
@@ -47,7 +48,14 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     against_prediction = PlotData(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}
-    if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(design.categories):
+    of_dates = {
+        part
+        for each in design.formula.factors
+        for part in parts(each)
+        if isinstance(part, Call) and TRANSFORMS[part.function].reads_clock
+    }
+    categories = [each for each in design.categories if each.values not in of_dates]
+    if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(categories):
         return against_prediction
     along = numbers[0] if numbers else max(levels, key=lambda each: len(levels[each]))
     steps = levels.pop(along, ())
@@ -64,7 +72,11 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
         if not points.any():
             continue
         own = np.linspace(x[points].min(), x[points].max(), GRID_POINTS) if levels and not steps else grid
-        columns: dict[str, Array | Labels] = {along.name: Labels(own, steps) if steps else own}
+        columns: dict[str, Array | Labels] = {}
+        if of_dates:  # a date between two rows may have a level that no row has
+            own, first = np.unique(x[points], return_index=True)
+            columns[zone_of(along.name)] = batch.clock(along.name)[points][first] - own
+        columns[along.name] = Labels(own, steps) if steps else own
         columns |= {
             each.name: Labels(np.full(len(own), code), levels[each])
             for each, code in zip(levels, cell, strict=True)

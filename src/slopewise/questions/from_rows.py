@@ -29,7 +29,7 @@ from slopewise.questions.precise_sums import precise_sums
 from slopewise.questions.variables import Setting, Variable, Variables, columns_set, decided
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
-from slopewise.table.batch import Batch, Labels
+from slopewise.table.batch import Batch, Labels, zone_of
 
 
 class Average(NamedTuple):
@@ -184,7 +184,9 @@ class _Scene:
 
 def with_columns(batch: Batch, columns: Mapping[str, Array | Labels]) -> Batch:
     loose = {name: batch.numbers(name) for name in batch.matrix_columns if name not in columns}
-    return Batch(batch.places, {**loose, **batch.columns, **columns})
+    zones = set(map(zone_of, columns))  # a date that is set has no zone
+    kept = {name: each for name, each in batch.columns.items() if name not in zones}
+    return Batch(batch.places, {**loose, **kept, **columns})
 
 
 def slopes_in(model: Model, batch: Batch, blocks: list[Block], column: Column) -> Array:

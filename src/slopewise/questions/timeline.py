@@ -36,7 +36,9 @@ def date_of(model: Model) -> Column | None:
 
 def spacing_in(model: Model) -> Spacing | None:
     if (date := date_of(model)) is not None and model.training is not None:
-        return spacing_of(_dated(model, date).clock(date.name), not model.training.sample.depth)
+        sample, are_all = _dated(model, date), not model.training.sample.depth
+        # A change of the clocks makes even hours look uneven, as UTC does to even days.
+        return spacing_of(sample.clock(date.name), are_all) or spacing_of(sample.numbers(date.name), are_all)
     kept = {each.name: model.statistics.get(_KEY + each.name) or 0 for each in fields(Spacing)}
     spacing = Spacing(**{name: int(value) for name, value in kept.items()})
     return spacing if max(spacing.months, spacing.seconds) > 0 < spacing.weekdays else None
