@@ -49,7 +49,9 @@ class Kind:
         return self.options.get("cov") == "hac" or ("penalty" in self.options and "alpha" not in self.options)
 
     def fit(self, data, formula="y ~ x + z + g", **more):
-        return sw.fit(formula, data, **self.options, **more)
+        options = dict(self.options)
+        instruments = " | z ~ lever + handle" if options.pop("instruments", False) else ""
+        return sw.fit(formula + instruments, data, **options, **more)
 
     def rows(self, count=150):
         """Generated, with numbers that stay exact when a billion is added."""
@@ -66,16 +68,24 @@ class Kind:
                 else mean * random.gamma(4, 0.25, count)
             )
         columns = {"y": np.round(y * 2**20) / 2**20, "x": x, "z": z, "g": g, "school": school}
-        return pl.DataFrame(
-            columns | {"term": random.integers(0, 3, count), "times": random.integers(1, 4, count)}
-        )
+        columns |= {"term": random.integers(0, 3, count), "times": random.integers(1, 4, count)}
+        lever, handle = np.round((z + random.normal(size=(2, count))) * 1024) / 1024
+        return pl.DataFrame(columns | {"lever": lever, "handle": handle})
 
 
 def _kinds():
     for solver in SOLVERS.values():
         always = {name: value for name, value in ALWAYS.items() if name in solver.accepts}
         for values, variation in product(product(*solver.chosen_by.values()), VARIATIONS):
-            is_repeat = variation and "absorb" not in variation and "learning_rate" in solver.accepts
+            is_repeat = bool(variation) and "absorb" not in variation and "learning_rate" in solver.accepts
+            # The families share one path for penalties, which the first of them takes in every way.
+            is_repeat |= (
+                values[0] in ("poisson", "gamma")
+                and "penalty" in solver.chosen_by
+                and (values[1] != "elastic_net" or not variation)
+                if values
+                else False
+            )
             if variation.keys() <= solver.accepts and not is_repeat:
                 yield Kind(dict(zip(solver.chosen_by, values, strict=True)) | always | variation)
 

@@ -156,7 +156,7 @@ def test_weights_against_repeated_rows(kind, rows):
 
 
 def test_a_power_of_a_clock(kind, rows):
-    if kind.options.keys() & {"penalty", "positive", "method"}:
+    if kind.options.keys() & {"penalty", "positive", "method", "instruments"}:
         pytest.skip("these are defined by the columns as they are written")
     formula, moved = "y ~ x + x^2 + x^3 + z + x:z + g", rows.with_columns(pl.col("x") + 2.0**36)
     near_zero, far = kind.fit(rows, formula), kind.fit(moved, formula)

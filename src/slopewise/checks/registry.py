@@ -5,6 +5,7 @@ from slopewise.checks import (
     calibration,
     collinearity,
     curvature,
+    instruments,
     non_normal,
     outliers,
     overdispersion,
@@ -15,5 +16,5 @@ from slopewise.checks.protocol import ModelCheck, ResidualCheck, SpecialCheck
 _MODULES = (curvature, unequal_spread, outliers, collinearity, autocorrelation, non_normal)
 CHECKS: dict[str, ModelCheck | ResidualCheck] = {module.CHECK.name: module.CHECK for module in _MODULES}
 SPECIAL_CHECKS: dict[str, SpecialCheck] = {
-    each.name: each for each in (overdispersion.CHECK, calibration.CHECK)
+    each.name: each for each in (overdispersion.CHECK, calibration.CHECK, *instruments.CHECKS)
 }

@@ -17,6 +17,7 @@ from slopewise.formula.tree import (
     Expression,
     Factor,
     Formula,
+    Term,
     Text,
     label,
     matched_level,
@@ -34,6 +35,8 @@ def bind(formula: Formula, table: Table, groups: Sequence[str], family: Family, 
     """`groups` are columns of levels that the fit needs beside the formula's."""
     if not formula.terms and not formula.intercept:
         raise SlopewiseError("The formula has no terms at all. Add a predictor, or keep the intercept.")
+    if formula.instruments:  # they are summarised with the terms, and then set apart
+        formula = replace(formula, terms=formula.terms + formula.instruments)
     names = (*formula.columns, *groups)
     kinds = tuple(map(table.kind, names))
     if "blank" in kinds:
@@ -71,15 +74,27 @@ def _design(
         )
     terms = formula.terms
     if "text" in found or not all(len(term) == 1 and isinstance(term[0], Column) for term in terms):
-        terms = tuple(
-            dict.fromkeys(tuple(dict.fromkeys(_typed(factor, kinds) for factor in term)) for term in terms)
-        )
+        terms = _typed_terms(terms, kinds)
     others: dict[str, Any] = {
         name: _of_numbers(each, kinds)
         for name in ("response", "offset", "weights", "where", "trials")
         if (each := getattr(formula, name)) and not (name == "response" and isinstance(each, Column))
     }
+    if formula.instruments:
+        own = terms[: len(_typed_terms(formula.terms[: -len(formula.instruments)], kinds))]
+        others |= {
+            "instrumented": _typed_terms(formula.instrumented, kinds),
+            "instruments": terms[len(own) :],
+        }
+        if terms == own:
+            raise SlopewiseError("There are too few instruments: each is a term of the model already.")
     return Design(replace(formula, terms=terms, **others), kinds, family, from_arrays=from_arrays)
+
+
+def _typed_terms(terms: Sequence[Term], kinds: dict[str, ColumnType]) -> tuple[Term, ...]:
+    return tuple(
+        dict.fromkeys(tuple(dict.fromkeys(_typed(factor, kinds) for factor in term)) for term in terms)
+    )
 
 
 def _typed(factor: Factor, kinds: dict[str, ColumnType]) -> Factor:

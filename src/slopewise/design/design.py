@@ -286,7 +286,8 @@ class Design:
     @cached_property
     def used_roles(self) -> dict[str, Role]:
         """How to read the columns that a row must have."""
-        return _either(self.predictor_roles, self.response_roles | self.roles_in(self.formula.weights))
+        others = [self.formula.weights, *[factor for term in self.formula.instruments for factor in term]]
+        return _either(self.predictor_roles, self.response_roles | self.roles_in(*others))
 
     @cached_property
     def roles(self) -> dict[str, Role]:

@@ -64,7 +64,7 @@ def assembled(
         moments, within = problem.summary.moments, factor.moments
     df_resid = 0 if factor is None else max(0, moments.count - factor.rank - projection.rank)
     rss = (factor.rss if df_resid else 0.0) if factor and solution.least_squares else solution.rss
-    covariance, on_covariance = _covariance(problem, solution, rss, df_resid, training)
+    covariance, on_covariance = covariance_of(problem, solution, rss, df_resid, training)
     quality_of_fit, on_quality = _quality(design, moments, solution, covariance, rss, df_resid, projection)
     if covariance and factor and factor.spans_constant and "deviance" in solution.measures:
         quality_of_fit = quality.likelihood_ratio(
@@ -147,7 +147,7 @@ def _effects(
     return tuple(effects)
 
 
-def _covariance(
+def covariance_of(
     problem: Problem | None,
     solution: Solution,
     rss: float | None,

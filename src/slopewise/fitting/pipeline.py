@@ -152,7 +152,12 @@ def solved(request: Request, found: FirstPass) -> Model:
         start_of(options, design),
         lambda: observations.reader.encoded(found.sample.batch(), True),
     )
-    return model_from(request, design, problem, notes, TrainingData(observations, found.sample))
+    training = TrainingData(observations, found.sample)
+    if design.formula.instruments:
+        from slopewise.fitting.instruments import instrumented_model
+
+        return instrumented_model(request, design, problem, notes, training)
+    return model_from(request, design, problem, notes, training)
 
 
 def with_spread(model: Model) -> Model:

@@ -7,12 +7,23 @@ from functools import lru_cache
 from slopewise.formula import arithmetic
 from slopewise.formula.parser import parse
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Column, Expression, Formula, Term, backticked, parts
+from slopewise.formula.tree import (
+    Call,
+    Column,
+    Expression,
+    Formula,
+    Term,
+    backticked,
+    columns_in,
+    parts,
+    term_label,
+)
 from slopewise.options import Options, read_options
 from slopewise.solvers.protocol import Solver
-from slopewise.solvers.registry import solver_for
+from slopewise.solvers.registry import TWO_STAGE, solver_for
 from slopewise.support.advice import Advice
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table
 
 
@@ -31,14 +42,47 @@ def request_for(text: str, table: Table, options: Options, by: Sequence[str] = (
     options = _with_resolved_names(options, table)
     special = {options.weights, options.trials, *options.cluster, *options.absorb, *by}
     formula = parse(text, table.resolve, [name for name in table.variables if name not in special])
-    if formula.absorbed:
+    if crossed := next((names for names in formula.absorbed if names[1:]), None):
+        raise SlopewiseError(
+            f"Crossed effects such as {':'.join(crossed)} cannot be absorbed. Join them in one column."
+        )
+    if formula.absorbed or formula.instruments:
         absorb = (*options.absorb, *[":".join(names) for names in formula.absorbed])
         options = _with_resolved_names(read_options({**options.given, "absorb": absorb}), table)
-        special |= set(options.absorb)
+        special |= {
+            *options.absorb,
+            *[each.name for term in formula.instruments for each in columns_in(*term)],
+        }
         formula = parse(text, table.resolve, [name for name in table.variables if name not in special])
-    if formula.instruments:
-        raise SlopewiseError("Instruments are not supported. Remove the part after the last bar.")
-    return Request(text, _with_options(formula, options, table), options, solver_for(options))
+    solver = solver_for(options)
+    if formula.instrumented:
+        formula, solver = _with_instruments(formula, options, solver), TWO_STAGE
+    return Request(text, _with_options(formula, options, table), options, solver)
+
+
+def _with_instruments(formula: Formula, options: Options, solver: Solver) -> Formula:
+    """Without those that are terms, and so their own instruments already."""
+    for name in [*solver.chosen_by, *["missing"] * (options.missing == "fill")]:
+        raise SlopewiseError(
+            Advice(name, getattr(options, name)), " cannot be combined with instruments. Leave one out."
+        )
+    exogenous = [term for term in formula.terms if term not in formula.instrumented]
+    suspect = {
+        each for term in formula.instrumented if len(found := columns_in(*term)) == 1 for each in found
+    }
+    for term in (*exogenous, *formula.instruments):
+        banned = suspect if term in exogenous else {*suspect, *columns_in(formula.response)[:1]}
+        if shared := [each.typed for each in columns_in(*term) if each in banned]:
+            fix = "Instrument it too" if term in exogenous else "So it cannot be an instrument"
+            raise SlopewiseError(
+                f"{quoted(term_label(term))} is made from {quoted(shared[0])}, and shares its link with the "
+                f"errors. {fix}."
+            )
+    if not (instruments := tuple(term for term in formula.instruments if term not in formula.terms)):
+        raise SlopewiseError(
+            "There are too few instruments: each instrumented term needs one that is not itself a term."
+        )
+    return replace(formula, instruments=instruments)
 
 
 def request_for_arrays(

@@ -70,6 +70,10 @@ class Demeaning(Projection):
     def under(self, source: RowSource) -> "Demeaning":
         return demeaning_of(source, list(map(len, self.level_weights)), np.append(self.centre[:-1], 0.0))
 
+    def narrowed(self, columns: Array) -> "Demeaning":
+        at = columns[1:] - 1
+        return replace(self, centre=self.centre[at], effects=tuple(each[at] for each in self.effects))
+
     def restored(self, combinations: ExtendedArray, of_response: float = 1.0) -> Coefficients:
         response = as_extended(np.full((1, *combinations.high.shape[1:]), -of_response))
         removed = joined([combinations[1:], response], np.concatenate)

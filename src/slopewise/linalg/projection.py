@@ -55,6 +55,10 @@ class Projection:
         """The projection for the same predictors with other weights and another response."""
         return self
 
+    def narrowed(self, columns: Array) -> "Projection":
+        """The projection of some of the columns (1, X, y), the ones first."""
+        return self
+
     def leverage(self, rows: Rows) -> Array | float:
         """Its own share of each row's leverage."""
         return 0.0

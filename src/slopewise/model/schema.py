@@ -56,6 +56,8 @@ class SavedDesign(Struct):
     levels: list[tuple[Tree, Annotated[tuple[Level, ...], Meta(min_length=1)]]]
     learned: list[tuple[Tree, State]]
     centres: list[tuple[Tree, tuple[float, float]]]
+    instrumented: list[list[Tree]] = []
+    instruments: list[list[Tree]] = []
 
 
 class SavedNote(Struct):
@@ -93,6 +95,7 @@ class SavedModel(Struct):
     effects: tuple[Effect, ...]
     path: Path | None
     history: Array | None
+    first_stage_f: dict[str, float | None] = {}
 
 
 def to_plain(model: Model) -> Plain:
@@ -125,6 +128,8 @@ def to_plain(model: Model) -> Plain:
             [(_tree(each), centre) for each, centre in design.centring.centres.items()]
             if design.centring
             else [],
+            [list(map(_tree, term)) for term in design.formula.instrumented],
+            [list(map(_tree, term)) for term in design.formula.instruments],
         ),
         model.predictor,
         model.covariance,
@@ -135,6 +140,7 @@ def to_plain(model: Model) -> Plain:
         tuple(replace(each, levels=saved_levels(each.levels)) for each in model.effects),
         model.path,
         model.history,
+        dict(model.first_stage_f),
     )
     plain: Plain = msgspec.to_builtins(saved, enc_hook=lambda array: array.tolist())
     return plain
@@ -167,6 +173,7 @@ def from_plain(plain: Plain) -> Model:
             name: Check(each.ok, each.statistic, each.p, Message(*each.message), each.basis)
             for name, each in saved.checks.items()
         },
+        saved.first_stage_f,
     )
     if saved.terms != model.design.names or not _is_consistent(model):
         raise ValueError
@@ -225,10 +232,20 @@ def _factor(tree: Any, outermost: bool = False) -> Any:
 
 
 def _design(saved: SavedDesign, family: str) -> Design:
-    terms = tuple(tuple(_factor(factor, True) for factor in term) for term in saved.terms)
+    terms, instrumented, instruments = (
+        tuple(tuple(_factor(factor, True) for factor in term) for term in each)
+        for each in (saved.terms, saved.instrumented, saved.instruments)
+    )
     extras: Plain = {name: _factor(tree) for name, tree in saved.extras.items()}
     design = Design(
-        Formula(_factor(saved.response), terms, saved.intercept, **extras),
+        Formula(
+            _factor(saved.response),
+            terms,
+            saved.intercept,
+            instrumented=instrumented,
+            instruments=instruments,
+            **extras,
+        ),
         saved.kinds,
         FAMILIES[family],
         filling=saved.filling,

@@ -1,5 +1,7 @@
 """Find the one solver that some options ask for."""
 
+from dataclasses import replace
+
 from slopewise.families.protocol import Likelihood
 from slopewise.families.registry import FAMILIES
 from slopewise.options import Options
@@ -12,11 +14,21 @@ from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
 
 _OF_A_LINE = (least_squares, step_search, gradient, stochastic, summarised, positive, huber, quantile)
+# Each of its stages is least squares. The formula chooses it, and so no option does.
+TWO_STAGE = replace(
+    least_squares.SOLVER,
+    kind="two_stage",
+    title="two-stage least squares",
+    chosen_by={"instruments": (True,)},
+    needs_rows=True,
+    is_invariant=False,
+)
 _OF_A_FAMILY = (reweighted, penalised_reweighted)
 SOLVERS: dict[str, Solver] = {
     solver.kind: solver
     for solver in (
         *[module.SOLVER for module in _OF_A_LINE],
+        TWO_STAGE,
         *[
             module.solver(each)
             for each in FAMILIES.values()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from slopewise.formula.tree import label
+from slopewise.formula.tree import label, term_label
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score
@@ -110,6 +110,12 @@ def _quality(model: Model) -> list[str]:
         sentences.append(
             f"Of what the absorbed effects leave, it explains {percent(within)} (within R² {figure(within)})."
         )
+    if model.first_stage_f:
+        instruments = listed([term_label(term) for term in model.design.formula.instruments])
+        strengths = listed(
+            [f"{term} (first-stage F {figure(f, 3)})" for term, f in model.first_stage_f.items()]
+        )
+        sentences.append(f"It instruments {strengths} by {instruments}.")
     # Corrected for the terms fitted, as sigma is, so that an unfinished line cannot look the better.
     unbiased = (model.moments.count / (numbers.get("df_resid") or model.moments.count)) ** 0.5
     if typical := (numbers.get("rmse") or 0.0) * unbiased or numbers.get("scale"):
