@@ -27,6 +27,9 @@ OPTIONS = {
     "absorb": {"absorb": "firm"},
     "weights": {"weights": "w"},
     "logistic": {"family": "logistic"},
+    "poisson": {"family": "poisson"},
+    "poisson, absorb": {"family": "poisson", "absorb": "firm"},
+    "gamma": {"family": "gamma"},
     "huber": {"loss": "huber"},
     "quantile": {"loss": "quantile"},
     "positive": {"positive": True},
@@ -47,13 +50,21 @@ class Shape:
 
     def __post_init__(self):
         random, rows = np.random.default_rng(0), len(self.y)
-        self.yes = 1.0 * (self.y + np.nanstd(self.y) * random.logistic(size=rows) > np.nanmedian(self.y))
+        yes = 1.0 * (self.y + np.nanstd(self.y) * random.logistic(size=rows) > np.nanmedian(self.y))
+        mean = np.exp(np.nan_to_num((self.y - np.nanmean(self.y)) / np.nanstd(self.y)) / 2)
+        self.responses = {
+            "logistic": yes,
+            "poisson": 1.0 * random.poisson(mean),
+            "gamma": random.gamma(4, mean / 4),
+        }
         self.extras = {"w": random.uniform(1, 2, rows), "firm": random.integers(0, max(5, rows // 200), rows)}
         self.formula = " + ".join([data.formula(self.X.shape[1]), *self.levels])
 
     def frame(self):
         numbers = pl.DataFrame(self.X, data.names(self.X.shape[1]), orient="row")
-        return numbers.with_columns(y=self.y, yes=self.yes, **self.levels, **self.extras).fill_nan(None)
+        lever = self.X[:, 0] + np.random.default_rng(1).normal(size=len(self.y))
+        others = {"y": self.y, "lever": lever, **self.responses, **self.levels, **self.extras}
+        return numbers.with_columns(**others).fill_nan(None)
 
 
 def shapes(seed):
@@ -88,7 +99,7 @@ def on_arrays(shape):
     def fit(**options):
         columns = {name: shape.extras[value] for name, value in options.items() if value in shape.extras}
         return sw.fit_xy(
-            shape.X, shape.yes if "family" in options else shape.y, **shape.always | options | columns
+            shape.X, shape.responses.get(options.get("family"), shape.y), **shape.always | options | columns
         )
 
     return fit, (shape.X,), (shape.X, shape.y)
@@ -96,7 +107,7 @@ def on_arrays(shape):
 
 def on_table(shape, rows):
     def fit(**options):
-        formula = shape.formula.replace("y ~", "yes ~") if "family" in options else shape.formula
+        formula = shape.formula.replace("y ~", f"{options.get('family', 'y')} ~")
         return sw.fit(formula, rows, **shape.always | options)
 
     return fit, (rows,), (rows,)
@@ -119,6 +130,7 @@ def library_work(shape, fit, new, judged):
     }
     if len(judged) == 1:
         work["folds"] = lambda: sw.cross_validate(shape.formula, *new, **shape.always)
+        work["instruments"] = lambda: sw.fit(f"{shape.formula} | x1 ~ lever", *new, **shape.always).se
         if not shape.levels and shape.X.shape[1] < 50:  # or each group would have more columns than rows
             work["groups"] = lambda: sw.fit_by(shape.formula, *new, "firm")
     return work

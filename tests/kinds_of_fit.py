@@ -20,6 +20,15 @@ VARIATIONS = [
     {"absorb": ["school", "term"]},
     {"alpha": 0.02},
 ]
+# These share their code with solvers that are tried in every way.
+FEWER = {
+    "logistic": VARIATIONS[:4],
+    "poisson": [{}, {"absorb": ["school", "term"]}],
+    "gamma": [{}],
+    "penalised_poisson": [{"alpha": 0.02}],
+    "penalised_gamma": [{"alpha": 0.02}],
+    "two_stage": [{"cluster": "school"}],
+}
 ALWAYS = {"quantile": 0.37}  # at which the best line is unique
 ROUGH = {"gd": 5, "step": 1, "sgd": 1}  # the digits that descent reaches by itself
 
@@ -77,15 +86,9 @@ def _kinds():
     for solver in SOLVERS.values():
         always = {name: value for name, value in ALWAYS.items() if name in solver.accepts}
         for values, variation in product(product(*solver.chosen_by.values()), VARIATIONS):
-            is_repeat = bool(variation) and "absorb" not in variation and "learning_rate" in solver.accepts
-            # The families share one path for penalties, which the first of them takes in every way.
-            is_repeat |= (
-                values[0] in ("poisson", "gamma")
-                and "penalty" in solver.chosen_by
-                and (values[1] != "elastic_net" or not variation)
-                if values
-                else False
-            )
+            is_repeat = variation and "absorb" not in variation and "learning_rate" in solver.accepts
+            is_repeat = is_repeat or variation not in FEWER.get(solver.kind, VARIATIONS)
+            is_repeat = is_repeat or (solver.kind in FEWER and values[-1] in ("ridge", "lasso"))
             if variation.keys() <= solver.accepts and not is_repeat:
                 yield Kind(dict(zip(solver.chosen_by, values, strict=True)) | always | variation)
 

@@ -87,7 +87,8 @@ def test_a_huge_offset(kind, rows, fit):
 def test_a_huge_scale(kind, rows, fit, scale):
     if kind.options.get("method") == "step":
         pytest.skip("its steps are of a fixed size in the columns' own units")
-    agree(kind, kind.fit(rows.with_columns(pl.col("x") * scale)), fit, np.array([scale, 1, 1, 1]))
+    units = np.array([scale if name == "x" else 1 for name in fit.coef if name != "Intercept"])
+    agree(kind, kind.fit(rows.with_columns(pl.col("x") * scale)), fit, units)
 
 
 def test_blanks_at_the_head(kind, rows, fit, small_batches):

@@ -47,7 +47,8 @@ def test_answers_agree_with_the_table_and_the_predictions(at):
     slope = (mean(x=pl.col("x") + 1e-4) - mean(x=pl.col("x") - 1e-4)) / 2e-4
     effects = fit.effects("x", "g")
     agree(effects["estimate"], [slope, means[1] - means[0], means[2] - means[0]], 7)
-    assert effects["se"].is_null().all() == (fit.se["x"] is None)
+    needs_effects = "absorb" in KINDS[at].options and not KINDS[at].is_linear  # whose errors are not known
+    assert effects["se"].is_null().all() == (fit.se["x"] is None or needs_effects)
     found = fit.invert(rows[:3].with_columns(y=fit.predict(rows[:3])), "x")
     agree(found["estimate"], rows["x"][:3])
 

@@ -25,6 +25,8 @@ def bands_of(model: Model, training: TrainingData) -> Bands:
     batch = training.sample.batch()
     rows = training.observations.reader.encoded(batch, False)
     linear = predict_batch(model, batch).linear
+    known = np.flatnonzero(np.isfinite(linear))
+    rows, linear = rows.take(known), linear[known]
     chance, spread = model.family.link.mean(linear), model.family.link.slope(linear)
     trials = np.ones(rows.count) if rows.trials is None else rows.trials
     ranks = np.unique(chance.round(12), return_inverse=True)[1]

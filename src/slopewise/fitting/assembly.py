@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.design.design import Design
+from slopewise.families.links import IDENTITY
 from slopewise.families.protocol import Statistics
 from slopewise.fitting import sandwich
 from slopewise.fitting.blame import with_names
@@ -114,11 +115,10 @@ def _predictor(
         kept = np.arange(not design.formula.intercept, design.width - 1)
         return LinearPredictor(coefficients, kept, None, None, solution.precision, solution.precision)
     # A projection may have taken out a large constant, which predictions have to cancel again.
-    least = (
-        precision_for(coefficients.high, unprojected, unprojected.variation()[-1] ** 0.5)
-        if unprojected
-        else PLAIN
-    )
+    least = PLAIN
+    if unprojected:
+        squares = unprojected.variation()[-1] if design.family.link is IDENTITY else unprojected.weight
+        least = precision_for(coefficients.high, unprojected, squares**0.5)
     return LinearPredictor(
         coefficients,
         factor.kept,

@@ -7,7 +7,9 @@ from slopewise.model.model import Model
 from slopewise.options import Options
 from slopewise.support.advice import Advice, Message
 from slopewise.support.notes import Note
-from slopewise.support.phrases import named
+from slopewise.support.phrases import named, quoted
+
+FEW_PER_LEVEL = 10
 
 
 def notes_on_options(options: Options) -> list[Note]:
@@ -32,6 +34,15 @@ def notes_on_terms(model: Model) -> list[Note]:
             f"{by} already explain {'it' if len(model.aliased) == 1 else 'them'} (aliased)."
         )
         notes.append(Note("aliased", message, True))
+    if model.effects and model.family.takes_labels:
+        most = max(model.effects, key=lambda effect: len(effect.levels))
+        tried = model.moments.weight if model.options.trials else model.moments.count
+        if tried < FEW_PER_LEVEL * len(most.levels):
+            message = (
+                f"A level of {quoted(most.name)} has only {tried / len(most.levels):.2g} outcomes on average. "
+                "With so few, a logistic fit's slopes come out too large: twice as large with two."
+            )
+            notes.append(Note("few_per_level", message, True))
     if covariance is None or (covariance.blind is None and not covariance.rounding):
         return notes
     if unknown := [names[at] for at in kept[np.isnan(standard_errors(model)[kept])]]:

@@ -15,7 +15,7 @@ import numpy as np
 from slopewise.families.links import LOG
 from slopewise.families.protocol import Baseline, Likelihood
 from slopewise.linalg.extended import ExtendedArray
-from slopewise.linalg.factorisation import Factorisation
+from slopewise.linalg.factorisation import Factorisation, precision_for
 from slopewise.linalg.moments import centre_of, cross_products, merge
 from slopewise.linalg.projection import Coefficients, Projection
 from slopewise.linalg.rows import Rows
@@ -29,7 +29,7 @@ from slopewise.support.advice import Advice
 from slopewise.support.arrays import EPSILON, Array
 from slopewise.support.errors import SlopewiseError
 
-MOST_STEPS = 400
+MOST_STEPS, MOST_HALVINGS = 400, 200
 STEPS_BEFORE_SUSPICION = 8
 ROWS_WORTH_A_REHEARSAL = 100_000
 WORST_CONDITION_ON_THE_WAY = 1e8
@@ -64,8 +64,13 @@ class _Iteration:
     whitening: Whitening
     expected: bool = False  # which information
 
+    def precision(self, b: Coefficients) -> int:
+        """Absorbed effects may have taken out a large constant, which the linear predictor cancels again."""
+        moments, own = self.problem.summary.moments, self.whitening.precision
+        return max(own, precision_for(b.values.high, moments, moments.weight**0.5)) if b.effects else own
+
     def working(self, b: Coefficients) -> Working:
-        family, precision, expected = self.family, self.whitening.precision, self.expected
+        family, precision, expected = self.family, self.precision(b), self.expected
         return lambda rows: working_rows(family, rows, b.linear(rows, precision), expected)
 
     def loss_at(self, b: Coefficients) -> float:
@@ -176,8 +181,9 @@ def _newton(
         is_settled = move <= tolerance or last_move / 2 < move < 1e-9
         if count >= STEPS_BEFORE_SUSPICION and (is_settled or move > last_move / 4):
             # Rows that are ever more certain weigh nothing in `move`, though they hold the others back.
+            factor = replace(iteration.factor, row_precision=max(map(iteration.precision, (point.b, step))))
             is_settled &= not refuse_if_separating(
-                iteration.family, iteration.source, iteration.factor, point.projection, point.b, step
+                iteration.family, iteration.source, factor, point.projection, point.b, step
             )
         if is_settled and 8 * EPSILON * condition > tolerance:
             iteration = iteration.whitened_at(point)
@@ -191,15 +197,14 @@ def _newton(
 
 def _downhill(iteration: _Iteration, point: _Point, step: Coefficients, move: float) -> _Point:
     """Halve the step until the loss falls. Near the minimum, its rounding would hide that it has."""
-    allowed = point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
-    for _ in range(200):
-        b = point.b + step
+    for _ in range(MOST_HALVINGS):
+        b, allowed = point.b + step, point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
         with np.errstate(over="ignore", invalid="ignore"):
             # The weights of a step too far could be too uneven for effects to be solved under.
             is_sane = not b.effects or move < 0.1 or iteration.loss_at(b) <= allowed
             if is_sane and (trial := iteration.at(b)).loss <= allowed:
                 return trial
-        step = step.halved()
+        step, move = step.halved(), move / 2
     raise _not_converged(iteration.family)
 
 
@@ -223,7 +228,7 @@ def _inverted(information: Array) -> tuple[Array, float]:
 def _not_converged(family: Likelihood) -> SlopewiseError:
     return SlopewiseError(
         f"The {family.name} fit did not converge: the predictors come close to perfect separation of the "
-        "outcomes. Remove a predictor, or add ",
+        "outcomes, or an offset lacks its logarithm. Remove a predictor, or add ",
         Advice("penalty", "ridge"),
         ".",
     )

@@ -11,12 +11,13 @@ from slopewise.support.phrases import figure
 def roc(subject: Subject) -> Picture:
     batch = subject.rows.sample.batch()
     predicted = predict_batch(subject.model, batch, with_response=True)
-    rows = predicted.rows
-    ranking = FAMILY.tally(rows.y, predicted.linear, lambda: rows.y, rows.trials)
-    thresholds = np.append(np.unique(predicted.linear), np.inf)
+    known = np.flatnonzero(np.isfinite(predicted.linear))
+    rows, linear = predicted.rows.take(known), predicted.linear[known]
+    ranking = FAMILY.tally(rows.y, linear, lambda: rows.y, rows.trials)
+    thresholds = np.append(np.unique(linear), np.inf)
     flagged, caught = (
-        1 - np.append(0.0, times.cumsum())[linear.searchsorted(thresholds)] / (times.sum() or 1)
-        for linear, times in map(ranking.side, (0, 1))
+        1 - np.append(0.0, times.cumsum())[side.searchsorted(thresholds)] / (times.sum() or 1)
+        for side, times in map(ranking.side, (0, 1))
     )
     picture, (axes,) = canvas(size=(5.2, 4.8))
     axes.plot([0, 1], [0, 1], color=FAINT, linestyle="--", linewidth=1, label="guessing")
