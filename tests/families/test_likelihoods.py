@@ -97,7 +97,7 @@ def test_trials_are_their_rows_spelled_out():
     for name in ("auc", "accuracy", "log_loss"):
         close(getattr(fit.score(rows), name), getattr(each.score(long), name))
     want = sm.GLM(np.column_stack([events, tried - events]), sm.add_constant(x), PEERS["logistic"]).fit()
-    close([fit.aic, fit.to_dict()["deviance"]], [want.aic, want.deviance])
+    close([fit.aic, fit.deviance], [want.aic, want.deviance])
     for wrong in (pl.col("n") + 1, pl.col("y") / pl.col("n")):
         with pytest.raises(sw.SlopewiseError, match=r"whole number of events.* out of "):
             sw.fit("y ~ x", rows.with_columns(y=wrong), family="logistic", trials="n")

@@ -13,7 +13,7 @@ FORMULA = "y ~ x | w + v ~ a + b + c"
 
 @pytest.fixture(scope="module")
 def rows():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     x, a, b, c, noise, e, f = np.round(random.normal(size=(7, 600)) * 1024) / 1024
     firm = random.integers(0, 40, 600)
     w, v = a + b / 2 + x + noise + firm / 8, c - b + noise / 2 + f
@@ -43,7 +43,7 @@ def test_estimates_errors_and_tests(rows):
         close([fit.coef[name] for name in order], b)
         close([fit.se[name] for name in order], (bread @ meat @ bread).diagonal() ** 0.5)
         first = sm.OLS(X[:, 2], Z).fit(cov_type=kind).f_test(np.eye(5)[2:])
-        close(fit._model.first_stage_f["v"], first.fvalue)
+        close(fit.first_stage_f["v"], first.fvalue)
         control = sm.OLS(y, np.hstack([X, fitted[:, 1:3]])).fit(cov_type=kind).f_test(np.eye(6)[4:])
         close(fit.checks["endogeneity"].statistic, control.fvalue)
         weight = np.linalg.inv((Z.T * (e**2 if cov == "hc0" else (e**2).mean())) @ Z)
@@ -59,7 +59,7 @@ def test_absorbed_effects_are_dummies(rows, options):
     want = sw.fit("y ~ x + C(firm) + C(year) | w + v ~ a + b + c", rows, **options)
     for name in fit.coef:
         close([fit.coef[name], fit.se[name]], [want.coef[name], want.se[name]])
-    close(values(fit._model.first_stage_f), values(want._model.first_stage_f))
+    close(values(fit.first_stage_f), values(want.first_stage_f))
     close(fit.predict(rows), want.predict(rows), 8)
 
 

@@ -31,8 +31,12 @@ def run(model: Model) -> Check | None:
     squares = rows.w * scores * scores / information
     skews = family.link.curvature(linear) / np.maximum(family.link.slope(linear), 1e-300)
     dispersion = float(squares.mean()) / share
-    corrected = float((squares - skews * scores / information).mean()) / share
-    df = share * rows.count**2 / varying
+    terms = (squares - skews * scores / information) / share
+    corrected = float(terms.mean())
+    # Among small means one large count can make the whole sum, and then it is as sure as one row.
+    df = share * min(
+        rows.count**2 / varying, 2 * rows.count * max(corrected, 1.0) ** 2 / (float(terms.var()) or 1e-300)
+    )
     p = chi_squared_tail(max(corrected, 0.0) * df, df)
     found = f"The response's variance is {figure(dispersion, 3)} times what a {family.name} fit assumes"
     if not (p < FALSE_ALARM and dispersion > HARMLESS):

@@ -39,7 +39,7 @@ def notes_on_terms(model: Model) -> list[Note]:
         tried = model.moments.weight if model.options.trials else model.moments.count
         if tried < FEW_PER_LEVEL * len(most.levels):
             message = (
-                f"A level of {quoted(most.name)} has only {tried / len(most.levels):.2g} outcomes on average. "
+                f"The mean level of {quoted(most.name)} has {tried / len(most.levels):.2g} outcomes. "
                 "With so few, a logistic fit's slopes come out too large: twice as large with two."
             )
             notes.append(Note("few_per_level", message, True))
