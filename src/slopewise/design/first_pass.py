@@ -35,8 +35,8 @@ from slopewise.table.sample import Sample, merge_samples, room_for, sample_of
 from slopewise.table.vocabulary import Vocabulary
 
 Levels = Mapping[Category, Sequence[Level]]
-# More to gather in the same reading: from each batch's own design, usable rows and encoding; and its merge.
-Beside = tuple[Callable[[Design, Batch, Rows], Any], Callable[[Any, Any], Any]]
+# More to gather in the same reading: from each batch, its design, usable rows and encoding; and its merge.
+Beside = tuple[Callable[[Batch, Design, Batch, Rows], Any], Callable[[Any, Any], Any]]
 MANY_LEVELS = 500  # in the first rows alone
 
 
@@ -180,7 +180,7 @@ def _part_of(
     folds: Folds | None,
     centre: Array | None,
     total: int | None,
-    beside: Callable[[Design, Batch, Rows], Any] | None,
+    beside: Callable[[Batch, Design, Batch, Rows], Any] | None,
     hopeful: bool,
     batch: Batch,
 ) -> _Part:
@@ -211,7 +211,7 @@ def _part_of(
         usable.count,
         batch.count,
         _thinned(reader, batch, usable),
-        beside and beside(design, usable, rows),
+        beside and beside(batch, design, usable, rows),
     )
 
 

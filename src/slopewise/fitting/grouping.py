@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
 from typing import TypeAlias
 
@@ -95,7 +95,7 @@ Parts: TypeAlias = list[Part] | None  # None once the summaries would be too lar
 
 
 def gathering(by: Sequence[str]) -> Beside:
-    return partial(parts_of, by), appended
+    return lambda _, design, usable, rows: parts_of(by, design, usable, rows), appended
 
 
 def parts_of(by: Sequence[str], design: Design, batch: Batch, rows: Rows) -> Parts:

@@ -1,46 +1,123 @@
 """Judge a formula on rows that its fit has not seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import accumulate, islice
 from operator import add
 
 import numpy as np
 
+from slopewise.design.design import Design
+from slopewise.design.first_pass import FirstPass
 from slopewise.design.observations import Reader
 from slopewise.design.screening import Omission
 from slopewise.fitting.assembly import model_from
-from slopewise.fitting.pipeline import fit_model, omissions_for, read_through, reader_for, start_of
+from slopewise.fitting.pipeline import fit_model, read_through, reader_for, solved, start_of, with_spread
 from slopewise.fitting.request import Request
-from slopewise.linalg.splits import Folds, Holdout
+from slopewise.fitting.splitting import Keys, Scheme, respecting, summary_of
+from slopewise.linalg.moments import merge
+from slopewise.linalg.splits import PATTERN_ROWS, Folds, Holdout, SomeFolds
 from slopewise.linalg.summary import Summary
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score, Tallied, score_of, scored, tally_usable
 from slopewise.options import whole_number
 from slopewise.solvers.protocol import Problem
 from slopewise.support import limits
-from slopewise.support.advice import Advice
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.notes import Note
+from slopewise.support.phrases import quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch
+from slopewise.table.sources.kept import Kept, KeptTable, is_worth_keeping
 
 ONLY_FOR_INFERENCE = ("cov", "lags", "cluster", "level")
+MOST_SUMMARY_CELLS = 2**22  # of the folds that one pass summarises
 
 
 @rereading
-def fit_and_test(request: Request, table: Table, share: float, seed: int) -> tuple[Model, Score]:
-    """Fit on most of the rows, and score on a seeded share of them."""
-    held = Holdout(share, table.count_rows(), seed).of
-    model = fit_model(request, table, (Omission("held_out", "for the test", held),))
-    reader = Reader(model.design, omissions_for(request.options), request.options.absorb)
-    (tallied,) = _held_out([model], reader, table, lambda batch: [np.flatnonzero(held(batch.numbering))])
-    return model, scored(tallied, table)
+def fit_respecting(request: Request, table: Table, scheme: Scheme) -> Model:
+    """A fit to all the rows, in which any choice of alpha follows the scheme."""
+    if not (scheme.columns and request.solver.folds(request.options)):
+        return fit_model(request, table)
+    keys = Keys.of(scheme, reader_for(request, table), table)
+    return fit_model(respecting(keys, request), table, keys.omissions)
 
 
 @rereading
-def cross_validate(request: Request, table: Table, count: int, seed: int) -> Score:
-    if whole_number("folds", count, 2) > limits.FOLDS:
+def fit_and_test(
+    request: Request, table: Table, share: float, last: bool, scheme: Scheme
+) -> tuple[Model, Score]:
+    """Fit on most of the rows, and score on a share of them, which is kept from the fit's own reading."""
+    held: Callable[[Array], Array]
+    unseen: Callable[[Array], Array]
+    if last or scheme.columns:
+        keys = Keys.of(scheme, reader_for(request, table), table)
+        scored_rows, kept_out = keys.holdout(share, last)
+        held, unseen, others = scored_rows.take, kept_out.take, keys.omissions
+        request = respecting(keys.without(kept_out), request)
+    else:
+        held = unseen = Holdout(share, _count_if_few(table), scheme.seed).of
+        others = ()
+    omission = Omission("held_out", "for the test", unseen)
+
+    def positions(batch: Batch) -> list[Array]:
+        return [np.flatnonzero(held(batch.numbering))]
+
+    def keep(batch: Batch, *_: object) -> Kept:
+        return Kept.of(batch.take(*positions(batch)))
+
+    reader = reader_for(request, table, (*others, omission))
+    found = read_through(request, reader, table, beside=(keep, add) if is_worth_keeping(table) else None)
+    model = with_spread(solved(request, found))
+    omissions = tuple([each for each in reader.omissions if each is not omission])
+    scorer = replace(reader, design=model.design, omissions=omissions, groups=request.options.absorb)
+    (tallied,) = _held_out([model], scorer, KeptTable.or_else(found.beside, table), positions)
+    score = scored(tallied, table)
+    if scheme.order is None and (date := _date_in(model.design)) is not None:
+        if not last:
+            model = replace(model, notes=(*model.notes, _looks_ahead(date, "a random test share lets")))
+        elif not _rises(found.sample.batch(), date):
+            model = replace(model, notes=(*model.notes, _looks_ahead(date, "rows that are out of order let")))
+    return model, score
+
+
+def _count_if_few(table: Table) -> int:
+    """The number of rows, or one past `PATTERN_ROWS` if there are more."""
+    if table.size is not None:
+        return table.size
+    table.check_readable()
+    for total in accumulate(batch.count for batch in table.batches({})):
+        if total > PATTERN_ROWS:
+            break
+    return total
+
+
+def _date_in(design: Design) -> str | None:
+    return next((name for name in design.predictor_roles if design.kinds[name] == "date"), None)
+
+
+def _rises(batch: Batch, date: str) -> bool:
+    labels = batch.labels(date)
+    ranks = np.unique(np.array(labels.listed), return_inverse=True)[1]
+    return bool((np.diff(ranks[labels.codes]) >= 0).all())
+
+
+def _looks_ahead(date: str, what: str) -> Note:
+    message = Message(
+        f"The date {quoted(date)} is a predictor, and {what} the fit learn from later rows than it is scored "
+        "on, which flatters a forecast. To predict only later rows, use ",
+        Advice("order", date),
+        ".",
+    )
+    return Note("looks_ahead", message, serious=True)
+
+
+@rereading
+def cross_validate(request: Request, table: Table, count: int, scheme: Scheme) -> Score:
+    if (count := whole_number("folds", count, 2)) > limits.FOLDS:
         raise SlopewiseError(
             Advice("folds"), f" must be at most {limits.FOLDS:,}, which is the limit, not {count:,}."
         )
@@ -50,57 +127,83 @@ def cross_validate(request: Request, table: Table, count: int, seed: int) -> Sco
             " changes standard errors, not predictions, so it does not apply to cross-validation. "
             "Leave it out.",
         )
-    folds = Folds(count, whole_number("seed", seed))
-    request = replace(request, options=replace(request.options, seed=seed))
-    reader, solver = reader_for(request, table), request.solver
-    # Whatever is learned from the rows, even which levels there are, is learned within each fold.
-    learns = (
-        reader.design.learned
-        or request.options.missing == "fill"
-        or (reader.design.categories and not solver.is_invariant)
+    request = replace(request, options=replace(request.options, seed=scheme.seed))
+    reader = reader_for(request, table)
+    keys = Keys.of(scheme, reader, table) if scheme.columns else None
+    folds = keys.folds(count) if keys else Folds(count, scheme.seed)
+    reader = replace(reader, omissions=reader.omissions + (keys.omissions if keys else ()))
+    from_summaries = _summaries_suffice(request, reader) and not (scheme.groups and scheme.order)
+    # Levels may make the summaries far wider than the formula, which matters only for many folds.
+    is_few = count <= 10 or (
+        count * len(reader.roles) ** 2 <= MOST_SUMMARY_CELLS and reader.design.bare_columns
     )
-    from_summaries = not (
-        learns
-        or reader.is_wide
-        or solver.needs_rows
-        or solver.folds(request.options)
-        or request.options.absorb
-    )
-    found = read_through(request, reader, table, folds if from_summaries else Folds(1, seed))
+    dealt = SomeFolds(count + 2, 0, folds, 0) if from_summaries and is_few else Folds(1, 0)
+    found = read_through(request, reader, table, dealt)
     if found.observations.count < count:
         raise SlopewiseError(
             f"{found.observations.count:,} rows cannot fill {count:,} folds. Ask for fewer folds."
         )
-    if from_summaries:
-        summary = Summary.of(found.moments, found.design.columns, found.observations)
-        start = start_of(request.options, found.design)
-        rests = (_not_empty(rest) for _, rest in summary.folds(found.folds, folds))
-        models = [
-            model_from(request, found.design, Problem(rest, request.options, start=start)) for rest in rests
-        ]
-    else:
-        omissions = [
-            Omission("held_out", "for a fold", partial(_in_fold, folds, fold)) for fold in range(count)
-        ]
-        models = [fit_model(request, table, (omission,)).without_training for omission in omissions]
-    tallies = _held_out(models, found.observations.reader, table, lambda batch: folds.positions(batch.places))
-    whole = scored(reduce(add, tallies), table)
-    return replace(whole, folds=tuple(map(score_of, tallies)), notes=(*found.notes, *whole.notes))
+    step = count if is_few else max(10, MOST_SUMMARY_CELLS // found.design.width**2)
+    tallies: list[Tallied] = []
+    for first in range(0, count, step):
+        run = range(first, min(first + step, count))
+        some = SomeFolds(len(run) + 2, 0, folds, first)
+        if from_summaries:
+            parts = found if is_few else read_through(request, reader, table, some)
+            models = _from_summaries(request, parts, some, scheme.order is not None)
+        else:
+            models = (_from_rows(request, table, keys, folds, fold) for fold in run)
+        tallies += _held_out(models, found.observations.reader, table, partial(_inner_positions, some))
+    whole, date = scored(reduce(add, tallies), table), _date_in(found.design)
+    ahead = [_looks_ahead(date, "random folds let")] if date is not None and scheme.order is None else []
+    return replace(whole, folds=tuple(map(score_of, tallies)), notes=(*found.notes, *whole.notes, *ahead))
 
 
-def _in_fold(folds: Folds, fold: int, places: Array) -> Array:
-    chosen: Array = folds.of(places) == fold
-    return chosen
+def _summaries_suffice(request: Request, reader: Reader) -> bool:
+    """Whatever is learned from the rows, even which levels there are, is learned within each fold."""
+    options, solver = request.options, request.solver
+    return not (
+        reader.design.learned
+        or options.missing == "fill"
+        or (reader.design.categories and not solver.is_invariant)
+        or reader.is_wide
+        or solver.needs_rows
+        or solver.folds(options)
+        or options.absorb
+    )
 
 
-def _not_empty(rest: Summary) -> Summary:
-    if not rest.moments.count:
-        raise SlopewiseError("There are too few usable rows to cross-validate.")
-    return rest
+def _from_summaries(request: Request, found: FirstPass, some: SomeFolds, forward: bool) -> Iterator[Model]:
+    whole = Summary.of(found.moments, found.design.columns, found.observations)
+    rests: Iterable[Summary] = (
+        (
+            summary_of(whole, earlier, some.whole, fold, True)
+            for fold, earlier in enumerate(accumulate(found.folds[:-2], merge), some.first)
+        )
+        if forward
+        else (rest for _, rest in islice(whole.folds(found.folds, some), 1, some.count - 1))
+    )
+    start = start_of(request.options, found.design)
+    for rest in rests:
+        if not rest.moments.count:
+            raise SlopewiseError("There are too few usable rows to cross-validate.")
+        yield model_from(request, found.design, Problem(rest, request.options, start=start))
+
+
+def _from_rows(request: Request, table: Table, keys: Keys | None, folds: Folds, fold: int) -> Model:
+    omissions = (Omission("held_out", "for a fold", lambda places: ~folds.trains(fold, places)),)
+    if keys is None:
+        return fit_model(request, table, omissions)
+    training = keys.without(~folds.trains(fold, range(len(keys.usable))))
+    return fit_model(respecting(training, request), table, keys.omissions + omissions)
+
+
+def _inner_positions(some: SomeFolds, batch: Batch) -> list[Array]:
+    return some.positions(batch.places)[1:-1]
 
 
 def _held_out(
-    models: Sequence[Model], reader: Reader, table: Table, positions: Callable[[Batch], list[Array]]
+    models: Iterable[Model], reader: Reader, table: Table, positions: Callable[[Batch], Sequence[Array]]
 ) -> list[Tallied]:
     """One pass scores each model on its own share of the rows that a fit could have used."""
     portable = [model.without_training for model in models]
