@@ -1,7 +1,7 @@
 """Every public name. The package loads this on first use."""
 
 from slopewise.api.fits import fit, fit_targets, fit_xy, load
-from slopewise.api.several import compare, fit_by, fit_groups
+from slopewise.api.several import compare, fit_by, fit_groups, fit_many, fit_rolling, fit_windows
 from slopewise.api.tables import describe, quote_name, read, write
 from slopewise.api.validation import cross_validate, fit_and_score
 from slopewise.model.scoring import Score
@@ -41,7 +41,10 @@ __all__ = [
     "fit_and_score",
     "fit_by",
     "fit_groups",
+    "fit_many",
+    "fit_rolling",
     "fit_targets",
+    "fit_windows",
     "fit_xy",
     "load",
     "quote_name",

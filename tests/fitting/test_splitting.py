@@ -1,7 +1,6 @@
 """Folds and test shares by group and by time."""
 
 import datetime
-import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -146,18 +145,11 @@ def test_a_file_is_parsed_once_for_a_test(tmp_path, monkeypatch):
     assert found.mse == pytest.approx(sw.fit_and_score("y ~ x", rows, 0.2).scores["test"].mse, 1e-12)
 
 
-@pytest.mark.parametrize("order", [None, "x0"])
+@pytest.mark.parametrize("order", [None, "t"])
 def test_many_folds_are_summarised_a_few_at_a_time(order, monkeypatch):
-    rng = np.random.default_rng(0)
-    rows, peaks, scores = (
-        {name: rng.normal(size=300) for name in ["y", *[f"x{at}" for at in range(40)]]},
-        [],
-        [],
-    )
-    for cells in (2**22, 1):
-        monkeypatch.setattr(validation, "MOST_SUMMARY_CELLS", cells)
-        tracemalloc.start()
-        scores.append(sw.cross_validate("y ~ .", rows, 44, order=order, penalty="ridge", alpha=1).mse)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert scores[0] == pytest.approx(scores[1], 1e-12) and peaks[1] < 0.7 * peaks[0]
+    whole, held, read_through = sw.cross_validate("y ~ x", panel(), 25, order=order), [], validation.read_through
+    monkeypatch.setattr(validation, "MOST_SUMMARY_CELLS", 1)
+    monkeypatch.setattr(validation, "read_through", lambda *given: held.append(given[-1].count) or read_through(*given))
+    found = sw.cross_validate("y ~ x", panel(), 25, order=order)
+    assert [each.mse for each in found.folds] == pytest.approx([each.mse for each in whole.folds], 1e-12)
+    assert max(held) == 12

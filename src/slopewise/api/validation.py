@@ -66,9 +66,7 @@ def fit_and_score(
             Advice("groups" if groups else "order"),
             " says how to split the rows, so it needs ",
             Advice("folds"),
-            " or a share for ",
-            Advice("test"),
-            ". Add one, or leave it out.",
+            " or a share to test on. Add one, or leave it out.",
         )
     scores = {}
     if held_out:

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import slopewise as sw
 from slopewise.cli.arguments import Modelling, Positional, Reading
-from slopewise.cli.fit import File, show_fit
+from slopewise.cli.fit import File, Splitting, show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
 from slopewise.support.notes import note_lines
 from slopewise.support.output import check_writable
@@ -130,6 +130,7 @@ def describe(*file: Positional, plot: File = None, reading: Reading = Reading())
 def compare(
     *file_and_formulas: Positional,
     to: Annotated[Literal["text", "markdown", "html", "latex"], Parameter(alias="--format")] = "text",
+    splitting: Splitting = Splitting(),
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -151,7 +152,10 @@ def compare(
         )
     source = reading.open(files)
     options = modelling.options(source)
-    fits = [sw.fit(formula, source, **options) for formula in formulas]
+    if splitting == Splitting():
+        fits = sw.fit_many(formulas, source, **options)
+    else:
+        fits = [sw.fit_and_score(formula, source, **splitting.options(), **options) for formula in formulas]
     print(getattr(sw.compare(*fits), f"to_{to}")())
     _print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
 

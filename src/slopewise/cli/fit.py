@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -21,7 +21,33 @@ File = Annotated[str | None, Parameter(metavar="FILE")]
 _KINDS = f"What --plot draws: {listed(get_args(PlotKind), 20, 'or')}."
 
 
-@Parameter(name="*", group=Group("Results", sort_key=1))
+_RESULTS = Group("Results", sort_key=1)
+
+
+@Parameter(name="*", group=_RESULTS)
+@dataclass(frozen=True, kw_only=True)
+class Splitting:
+    """How rows are split to judge a fit.
+
+    Parameters
+    ----------
+    folds
+        Cross-validate with this many folds.
+    groups
+        Keep each level of this column on one side of every split.
+    order
+        The column of time: only later rows are predicted, and windows follow it.
+    """
+
+    folds: Annotated[str | None, Parameter(metavar="N")] = None
+    groups: Annotated[str | None, Parameter(metavar="COLUMN")] = None
+    order: Annotated[str | None, Parameter(metavar="COLUMN")] = None
+
+    def options(self) -> dict[str, Any]:
+        return asdict(self) | {"folds": None if self.folds is None else whole(self.folds)}
+
+
+@Parameter(name="*", group=_RESULTS)
 @dataclass(frozen=True, kw_only=True)
 class Wishes:
     """What to judge and what to write.
@@ -29,9 +55,9 @@ class Wishes:
     Parameters
     ----------
     test
-        Score on a file, or on a held-out share such as 0.2.
-    folds
-        Cross-validate with this many folds.
+        Score on a file, or on a held-out share such as 0.2 or last:20%.
+    window
+        Fit every run of this many rows, or with "expanding" all the rows so far.
     by
         Fit each group of these columns separately.
     output
@@ -47,7 +73,7 @@ class Wishes:
     """
 
     test: Annotated[str | None, Parameter(metavar="FILE|SHARE")] = None
-    folds: Annotated[str | None, Parameter(metavar="N")] = None
+    window: Annotated[str | None, Parameter(metavar="N", alias="--rolling")] = None
     by: Annotated[list[str] | None, Parameter(consume_multiple=1, metavar="COLUMN...")] = None
     output: File = None
     save: File = None
@@ -64,6 +90,7 @@ class Wishes:
 def fit(
     *file_and_formula: Positional,
     wishes: Wishes = Wishes(),
+    splitting: Splitting = Splitting(),
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -83,15 +110,15 @@ def fit(
         )
     source = reading.open(files)
     options, by = modelling.options(source), columns_in(wishes.by, source)
-    formula = formulas[0] if formulas else default_formula(source, files, [*by, *modelling.columns(source)])
+    taken = [*by, *modelling.columns(source), *filter(None, [splitting.groups])]
+    formula = formulas[0] if formulas else default_formula(source, files, taken)
     share = _as_share(wishes.test)
     other = reading.open_beside(wishes.test, source) if wishes.test is not None and share is None else None
     _check_targets(wishes, source.paths + (other.paths if other else ()))
-    if by:
-        _fit_groups(formula, source, options, by, wishes)
+    if by or wishes.window is not None:
+        _fit_each(formula, source, options, by, wishes, splitting)
         return
-    folds = None if wishes.folds is None else whole(wishes.folds)
-    result = sw.fit_and_score(formula, source, other or share, folds, **options)
+    result = sw.fit_and_score(formula, source, other or share, **splitting.options(), **options)
     # Pictures go first: they are what can still be refused, and then nothing has been written.
     if wishes.plot and wishes.animates:
         result.animate(wishes.plot)
@@ -110,7 +137,9 @@ def show_fit(result: "sw.Fit", as_json: bool) -> None:
     print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result.to_text(sys.stdout.isatty()))
 
 
-def _as_share(test: str | None) -> float | None:
+def _as_share(test: str | None) -> float | str | None:
+    if test is not None and test.startswith("last:"):
+        return test
     if test is None or os.path.exists(test) or isinstance(value := number(test.removesuffix("%")), str):
         return None
     return float(value) / (100 if test.endswith("%") else 1)
@@ -133,18 +162,22 @@ def _check_targets(wishes: Wishes, inputs: tuple[Path, ...]) -> None:
         format_of(wishes.plot, "a plot")
 
 
-def _fit_groups(
-    formula: str, source: "sw.Source", options: dict[str, Any], by: list[str], wishes: Wishes
+def _fit_each(
+    formula: str, source: "sw.Source", options: dict[str, Any], by: list[str], wishes: Wishes, splitting: Splitting
 ) -> None:
-    if single := [
-        f"--{name}"
-        for name in ("test", "folds", "save", "plot", "report")
-        if getattr(wishes, name) is not None
-    ]:
+    """Each group, or each window."""
+    given, window = asdict(wishes) | asdict(splitting), wishes.window
+    for_one = ("test", "folds", "groups", "save", "plot", "report", *["order"] * (window is None))
+    if single := [f"--{name}" for name in for_one if given[name] is not None]:
+        flag, each = ("--by", "group") if window is None else ("--window", "window")
         raise sw.SlopewiseError(
-            f"--by makes many fits, and {listed(single)} can take only one. Use --output, or fit one group."
+            f"{flag} makes many fits, and {listed(single)} can take only one. Use --output, or fit one {each}."
         )
-    groups = sw.fit_groups(formula, source, by, **options)
+    if window is None:
+        fits = sw.fit_groups(formula, source, by, **options)
+    else:
+        length = None if window == "expanding" else whole(window)
+        fits = sw.fit_windows(formula, source, length, splitting.order, by or None, **options)
     if wishes.output:
-        sw.write(groups.table(), wishes.output)
-    print(groups.table().write_json() if wishes.json else groups)
+        sw.write(fits.table(), wishes.output)
+    print(fits.table().write_json() if wishes.json else fits)

@@ -36,7 +36,7 @@ from slopewise.table.vocabulary import Vocabulary
 
 Levels = Mapping[Category, Sequence[Level]]
 # More to gather in the same reading: from each batch, its design, usable rows and encoding; and its merge.
-Beside = tuple[Callable[[Batch, Design, Batch, Rows], Any], Callable[[Any, Any], Any]]
+Gathering = tuple[Callable[[Batch, Design, Batch, Rows], Any], Callable[[Any, Any], Any]]
 MANY_LEVELS = 500  # in the first rows alone
 
 
@@ -61,7 +61,7 @@ class FirstPass:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Part:
+class Part:
     """What some batches showed. Its design has a column for every level that they had."""
 
     design: Design
@@ -73,6 +73,10 @@ class _Part:
     rows_read: int
     thinned: frozenset[tuple[Level, ...]]
     beside: Any
+
+
+# What shares a fit's reading: more to gather, or else its own part, already gathered beside other fits'.
+Beside = Gathering | Part
 
 
 def first_pass(
@@ -87,13 +91,11 @@ def first_pass(
     if table.in_memory and table.size:
         choice.expect(table.size, len(reader.roles) + 1)
 
-    def plan(first: Batch) -> Callable[[Batch], _Part]:
-        for category in reader.design.categories if known is None else ():
-            _refuse_too_many_levels(category, reader, table, first)
-        about, hopeful = (None, False) if reader.is_wide else _centre_and_hope(reader, table, centre, first)
-        return partial(_part_of, reader, folds, about, table.size, beside and beside[0], hopeful)
-
-    part = table.fold_from_first(reader.roles, plan, partial(_merged, beside and beside[1]))
+    if isinstance(beside, Part):
+        part = beside
+    else:
+        plan = partial(planned, reader, table, folds, known=known, centre=centre, beside=beside)
+        part = table.fold_from_first(reader.roles, plan, partial(merged, beside and beside[1]))
     count = part.count
     notes = [
         *table.notes(list(reader.roles)),
@@ -131,12 +133,28 @@ def first_pass(
     )
 
 
-def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: Batch) -> tuple[Array, bool]:
+def planned(
+    reader: Reader,
+    table: Table,
+    folds: Folds | None,
+    first: Batch,
+    known: Levels | None = None,
+    centre: Array | None = None,
+    beside: Gathering | None = None,
+) -> Callable[[Batch], Part]:
+    """The work on each batch, from a look at the first."""
+    for category in reader.design.categories if known is None else ():
+        _refuse_too_many_levels(category, reader, table, first)
+    about, hopeful = (None, False) if reader.is_wide else centre_and_hope(reader, table, centre, first)
+    return partial(part_of, reader, folds, about, table.size, beside and beside[0], hopeful)
+
+
+def centre_and_hope(reader: Reader, table: Table, given: Array | None, first: Batch) -> tuple[Array, bool]:
     """From the first rows: the centre to sum all batches about, and whether to expect no blanks."""
     design = reader.design
     step = first.count // 64 if first.count > 2_000 or design.categories else 0
     glimpse = first.take(np.arange(0, first.count, step)) if step > 1 else first
-    centre = provisional_centre(_local_rows(design, design.filling.filled(glimpse))[1])
+    centre = provisional_centre(local_rows(design, design.filling.filled(glimpse))[1])
     expects_blanks = not np.isfinite(centre.sum()) or (
         table.size != first.count and bool(screening.not_all_finite(first))
     )
@@ -145,7 +163,7 @@ def _centre_and_hope(reader: Reader, table: Table, given: Array | None, first: B
     elif given is not None and len(given) == len(centre):  # sparse columns have none
         centre = given
     elif not np.isfinite(centre.sum()):
-        centre = provisional_centre(_local_rows(design, reader.usable(first))[1])
+        centre = provisional_centre(local_rows(design, reader.usable(first))[1])
     centre = np.where(np.isfinite(centre), centre, 0.0) if expects_blanks else centre
     return centre, not (expects_blanks or design.has_transforms)
 
@@ -162,7 +180,7 @@ def _refuse_too_many_levels(category: Category, reader: Reader, table: Table, fi
             raise levels.too_wide(category, len(found))
 
 
-def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
+def local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
     if not design.categories:
         return design, encode(design, batch)
     with np.errstate(all="ignore"):
@@ -175,7 +193,7 @@ def _local_rows(design: Design, batch: Batch) -> tuple[Design, Rows]:
     return local, encode(local, batch, labels=labels)
 
 
-def _part_of(
+def part_of(
     reader: Reader,
     folds: Folds | None,
     centre: Array | None,
@@ -183,10 +201,10 @@ def _part_of(
     beside: Callable[[Batch, Design, Batch, Rows], Any] | None,
     hopeful: bool,
     batch: Batch,
-) -> _Part:
+) -> Part:
     """A `hopeful` pass looks for blanks and infinities only once its sums have shown some."""
     usable, dropped = screening.screen(batch, reader.design, reader.omissions, hopeful, reader.groups)
-    design, rows = _local_rows(reader.design, usable)
+    design, rows = local_rows(reader.design, usable)
     summaries: Sequence[Moments] = ()
     with np.errstate(all="ignore"):
         if centre is not None:
@@ -197,12 +215,12 @@ def _part_of(
             )
         is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
     if hopeful and not is_finite:
-        return _part_of(reader, folds, centre, total, beside, False, batch)
+        return part_of(reader, folds, centre, total, beside, False, batch)
     is_unchecked = centre is None or any(not isinstance(each.values, Column) for each in design.categories)
     if not is_finite or (is_unchecked and design.has_transforms):
         screening.refuse_incomputable(usable, design)
     screening.refuse_impossible_response(usable, rows.y, design)
-    return _Part(
+    return Part(
         design,
         tuple(summaries),
         dropped,
@@ -229,7 +247,7 @@ def _thinned(reader: Reader, batch: Batch, usable: Batch) -> frozenset[tuple[Lev
     )
 
 
-def _merged(beside: Callable[[Any, Any], Any] | None, a: _Part, b: _Part) -> _Part:
+def merged(beside: Callable[[Any, Any], Any] | None, a: Part, b: Part) -> Part:
     design = a.design
     if a.design.levels != b.design.levels:
         union = {
@@ -247,7 +265,7 @@ def _merged(beside: Callable[[Any, Any], Any] | None, a: _Part, b: _Part) -> _Pa
         raise SlopewiseError(
             f"A column of groups has more than {limits.GROUP_LEVELS:,} levels, which is the limit."
         )
-    return _Part(
+    return Part(
         design,
         tuple(folds),
         a.dropped + b.dropped,

@@ -78,13 +78,13 @@ def fit_by(
         places = np.argsort(np.lexsort(codes[::-1]))
         results = results[np.argsort(places[results["group"].to_numpy()], kind="stable")]
 
-    notes = [*found.notes, *_notes_on(remarks, levels, codes, found.notes)]
+    notes = [*found.notes, *notes_on(remarks, levels, codes, found.notes)]
     if troubled := results.filter(pl.col("status") != "ok")["group"].n_unique():
         message = f"{counted(troubled, 'group')} could not be fitted in full. See the status column."
         notes.append(Note("groups_in_trouble", message, serious=bool(emptied)))
     groups = pl.DataFrame(
         [
-            _levels(shown, own, found.design.kinds[name]).gather(at)
+            series_of_groups(shown, own, found.design.kinds[name]).gather(at)
             for name, shown, own, at in zip(by, making_way(by, RESULTS), levels, codes, strict=True)
         ]
     )
@@ -106,7 +106,7 @@ def _with_emptied(found: FirstPass, grouping: Grouping) -> tuple[list[list[Level
     return levels, codes
 
 
-def _notes_on(
+def notes_on(
     remarks: dict[Note, list[int]],
     levels: Sequence[Sequence[Level]],
     codes: Sequence[Array],
@@ -133,7 +133,7 @@ def _notes_on(
     return notes
 
 
-def _levels(name: str, levels: list[Level], kind: str) -> pl.Series:
+def series_of_groups(name: str, levels: list[Level], kind: str) -> pl.Series:
     values = series_of_levels(name, levels)
     if kind == "date":
         return values.str.to_date() if (values.str.len_bytes() == 10).all() else values

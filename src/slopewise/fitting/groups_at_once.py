@@ -48,6 +48,7 @@ def suits(request: Request, reader: Reader) -> bool:
         request.solver is least_squares.SOLVER
         and options.given.keys() <= {"weights", "exclude", "where", "cov"}
         and request.formula.offset is None
+        and not request.formula.instruments
         and options.cov != "hac"
         and not reader.design.learned
     )

@@ -47,7 +47,7 @@ def fit_in_turn(
                 groups.tolist(), np.split(order, of_row[order].searchsorted(groups[1:])), strict=True
             ):
                 own = BatchTable(reader.design.filling.emptied(batch.take(rows)), reader.design.kinds, orders)
-                yield group, *_results(request, own, reader.design)
+                yield group, *results_of(request, own, reader.design)
                 advance(done := done + 1)
 
 
@@ -88,7 +88,7 @@ def unfitted(terms: Sequence[str], rows: int, status: str) -> list[Result]:
     return [(term, None, None, None, None, rows, None, status) for term in terms]
 
 
-def _results(request: Request, table: BatchTable, whole: Design) -> tuple[list[Result], list[Note]]:
+def results_of(request: Request, table: BatchTable, whole: Design) -> tuple[list[Result], list[Note]]:
     bases = bases_of(whole)
     try:
         model = solved(request, read_through(request, reader_for(request, table), table, levels=bases))

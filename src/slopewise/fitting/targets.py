@@ -15,20 +15,27 @@ from slopewise.support.arrays import Array
 from slopewise.table.base import Table, rereading
 
 
+def joined(formulas: Sequence[Formula]) -> Formula:
+    """One formula with the columns of them all: every term, and then each response."""
+    distinct = {id(each.terms): each.terms for each in formulas}.values()  # targets share one long tuple
+    terms = [term for each in distinct for term in each]
+    others = [(each.response,) for each in formulas if each.response != formulas[-1].response]
+    return replace(formulas[-1], terms=tuple(dict.fromkeys(terms + others)))
+
+
 @rereading
 def fit_targets(requests: Sequence[Request], table: Table) -> list[Model]:
     """Each equals its own fit, so responses that lose different rows are fitted one by one."""
     last, terms = requests[-1], requests[-1].formula.terms
-    others = tuple((each.formula.response,) for each in requests[:-1])
     is_shared = (
-        others
+        len(requests) > 1
         and not last.solver.needs_rows
         and last.options.missing == "drop"
         and last.formula.offset is None
-        and len(terms + others) < min(table.size or 0, limits.DESIGN_COLUMNS)
+        and len(terms) + len(requests) <= min(table.size or 0, limits.DESIGN_COLUMNS)
     )
     if is_shared:
-        joint = replace(last, formula=replace(last.formula, terms=terms + others))
+        joint = replace(last, formula=joined([each.formula for each in requests]))
         reader = reader_for(joint, table)
         if (
             reader.design.bare_columns

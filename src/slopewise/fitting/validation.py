@@ -170,6 +170,7 @@ def _summaries_suffice(request: Request, reader: Reader) -> bool:
         or solver.needs_rows
         or solver.folds(options)
         or options.absorb
+        or request.formula.instruments
     )
 
 

@@ -1,4 +1,4 @@
-"""What `fit_groups` gives."""
+"""What `fit_groups` and `fit_windows` give."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,13 @@ from slopewise.support.notes import Note
 
 @dataclass(frozen=True, repr=False, eq=False)
 class GroupFits:
-    """A fit for every group, with the `notes` on reading and fitting them. Print it, or take its table."""
+    """A fit for every group or window, with the `notes` on them. Print it, or take its table."""
 
     _table: pl.DataFrame
     notes: tuple[Note, ...]
 
     def table(self) -> pl.DataFrame:
-        """One row for each group and term, with a `status`."""
+        """One row for each fit and term, with a `status`."""
         return self._table.clone()
 
     def __repr__(self) -> str:

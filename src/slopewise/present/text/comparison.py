@@ -1,6 +1,6 @@
 """Models side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ import polars as pl
 
 from slopewise.model.estimates import estimates
 from slopewise.model.model import Model
+from slopewise.model.scoring import NAMES, Score
 from slopewise.present.export.results import by_term
 from slopewise.present.text.account import p_value
 from slopewise.present.text.grid import Grid
@@ -17,6 +18,7 @@ from slopewise.support.phrases import figure, listed, wrapped
 
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "McFadden's R²", "aic": "AIC", "bic": "BIC"}
 TESTS = {"f": "F against the one before", "chi2": "χ² against the one before", "p": "p"}
+UNSEEN = {"test": "test", "cv": "cross-validated"}
 OF_A_TEST = {"df": pl.Int64, "f": pl.Float64, "chi2": pl.Float64, "p": pl.Float64, "no_test": pl.String}
 
 
@@ -72,7 +74,8 @@ class Comparison:
     _repr_html_ = to_html
 
 
-def comparison_of(models: Sequence[Model]) -> Comparison:
+def comparison_of(models: Sequence[Model], scores: Sequence[Mapping[str, Score]]) -> Comparison:
+    """`scores` has each model's on unseen rows, if it has any."""
     tests = [NestedTest(), *[nested_test(*pair) for pair in pairwise(models)]]
     summary = pl.DataFrame(
         [
@@ -94,6 +97,14 @@ def comparison_of(models: Sequence[Model]) -> Comparison:
         },
         orient="row",
     ).select("model", "formula", "n", *MEASURES, "f", "p", "chi2", "df", "no_test")
+    unseen = {
+        (kind, name): values
+        for kind in UNSEEN
+        for name in NAMES
+        for values in [[getattr(each.get(kind), name, None) for each in scores]]
+        if name != "mse" and any(value is not None for value in values)
+    }
+    summary = summary.hstack([pl.Series("_".join(key), values, pl.Float64) for key, values in unseen.items()])
     found = [
         (by_term(model, each.coef), by_term(model, each.se))
         for model in models
@@ -122,6 +133,8 @@ def comparison_of(models: Sequence[Model]) -> Comparison:
                 ],
             ]
         )
+    for (kind, name), values in unseen.items():
+        rows.append([f"{UNSEEN[kind]} {NAMES[name]}", *["" if each is None else figure(each) for each in values]])
     grid = Grid(["", *[f"({at + 1})" for at in range(len(models))]], [row for row in rows if any(row[1:])])
     return Comparison(summary, grid, _notes(models))
 

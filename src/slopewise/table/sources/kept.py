@@ -16,6 +16,9 @@ def is_worth_keeping(table: Table) -> bool:
 
 
 def only(batch: Batch, wanted: Wanted) -> Batch:
+    """The batch as it would have been read for just these columns."""
+    if not batch.matrix_columns.keys() <= wanted.keys():
+        return batch.renamed({name: name for name in wanted})
     return replace(batch, columns={name: batch.columns[name] for name in wanted if name in batch.columns})
 
 
