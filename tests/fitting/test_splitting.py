@@ -147,9 +147,15 @@ def test_a_file_is_parsed_once_for_a_test(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("order", [None, "t"])
 def test_many_folds_are_summarised_a_few_at_a_time(order, monkeypatch):
-    whole, held, read_through = sw.cross_validate("y ~ x", panel(), 25, order=order), [], validation.read_through
+    whole, held, read_through = (
+        sw.cross_validate("y ~ x", panel(), 25, order=order),
+        [],
+        validation.read_through,
+    )
     monkeypatch.setattr(validation, "MOST_SUMMARY_CELLS", 1)
-    monkeypatch.setattr(validation, "read_through", lambda *given: held.append(given[-1].count) or read_through(*given))
+    monkeypatch.setattr(
+        validation, "read_through", lambda *given: held.append(given[-1].count) or read_through(*given)
+    )
     found = sw.cross_validate("y ~ x", panel(), 25, order=order)
     assert [each.mse for each in found.folds] == pytest.approx([each.mse for each in whole.folds], 1e-12)
     assert max(held) == 12

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import slopewise as sw
 from slopewise.cli.arguments import Modelling, Positional, Reading
-from slopewise.cli.fit import File, Splitting, show_fit
+from slopewise.cli.fit import NO_SPLITTING, File, Splitting, show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
 from slopewise.support.notes import note_lines
 from slopewise.support.output import check_writable
@@ -130,7 +130,7 @@ def describe(*file: Positional, plot: File = None, reading: Reading = Reading())
 def compare(
     *file_and_formulas: Positional,
     to: Annotated[Literal["text", "markdown", "html", "latex"], Parameter(alias="--format")] = "text",
-    splitting: Splitting = Splitting(),
+    splitting: Splitting = NO_SPLITTING,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -152,7 +152,7 @@ def compare(
         )
     source = reading.open(files)
     options = modelling.options(source)
-    if splitting == Splitting():
+    if splitting == NO_SPLITTING:
         fits = sw.fit_many(formulas, source, **options)
     else:
         fits = [sw.fit_and_score(formula, source, **splitting.options(), **options) for formula in formulas]

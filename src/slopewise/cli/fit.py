@@ -47,6 +47,9 @@ class Splitting:
         return asdict(self) | {"folds": None if self.folds is None else whole(self.folds)}
 
 
+NO_SPLITTING = Splitting()
+
+
 @Parameter(name="*", group=_RESULTS)
 @dataclass(frozen=True, kw_only=True)
 class Wishes:
@@ -90,7 +93,7 @@ class Wishes:
 def fit(
     *file_and_formula: Positional,
     wishes: Wishes = Wishes(),
-    splitting: Splitting = Splitting(),
+    splitting: Splitting = NO_SPLITTING,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -163,7 +166,12 @@ def _check_targets(wishes: Wishes, inputs: tuple[Path, ...]) -> None:
 
 
 def _fit_each(
-    formula: str, source: "sw.Source", options: dict[str, Any], by: list[str], wishes: Wishes, splitting: Splitting
+    formula: str,
+    source: "sw.Source",
+    options: dict[str, Any],
+    by: list[str],
+    wishes: Wishes,
+    splitting: Splitting,
 ) -> None:
     """Each group, or each window."""
     given, window = asdict(wishes) | asdict(splitting), wishes.window
@@ -171,7 +179,8 @@ def _fit_each(
     if single := [f"--{name}" for name in for_one if given[name] is not None]:
         flag, each = ("--by", "group") if window is None else ("--window", "window")
         raise sw.SlopewiseError(
-            f"{flag} makes many fits, and {listed(single)} can take only one. Use --output, or fit one {each}."
+            f"{flag} makes many fits, and {listed(single)} can take only one. "
+            f"Use --output, or fit one {each}."
         )
     if window is None:
         fits = sw.fit_groups(formula, source, by, **options)

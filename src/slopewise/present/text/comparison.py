@@ -134,7 +134,9 @@ def comparison_of(models: Sequence[Model], scores: Sequence[Mapping[str, Score]]
             ]
         )
     for (kind, name), values in unseen.items():
-        rows.append([f"{UNSEEN[kind]} {NAMES[name]}", *["" if each is None else figure(each) for each in values]])
+        rows.append(
+            [f"{UNSEEN[kind]} {NAMES[name]}", *["" if each is None else figure(each) for each in values]]
+        )
     grid = Grid(["", *[f"({at + 1})" for at in range(len(models))]], [row for row in rows if any(row[1:])])
     return Comparison(summary, grid, _notes(models))
 
