@@ -422,10 +422,11 @@ class Fit:
         A "forecast" is of 12 `periods` unless told. If it needs other predictors, `data` gives those.
         """
         from slopewise.present.plots import canvas, forecast, gallery
+        from slopewise.questions.forecast import others_needed
 
         if periods is not None and kind != "forecast":
             raise SlopewiseError(Advice("periods"), " applies only to the forecast plot. Leave it out.")
-        others, data = (data, None) if kind == "forecast" and self.predictors[1:] else (None, data)
+        others, data = (data, None) if kind == "forecast" and others_needed(self._model) else (None, data)
         training = self._training(data)
         subject = canvas.Subject(self._model, training)
         if kind == "forecast":

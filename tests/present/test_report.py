@@ -55,6 +55,7 @@ def opened(browser, tmp_path):
         ("price ~ area + age", {"penalty": "lasso"}, ""),
         ("price ~ area", {"loss": "quantile"}, "mean_"),
         ("price ~ area + I(2 * area)", {"method": "gd"}, ""),
+        ('price ~ spline(area, 3) + weekday(day) + month(day) + I(quarter(day) == "Q1"):age', {}, ""),
     ],
 )
 def test_the_form_predicts_as_augment_does(opened, houses, formula, options, interval):

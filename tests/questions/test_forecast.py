@@ -73,6 +73,11 @@ def test_an_update_and_a_sample_know_the_last_date():
     assert fit.forecast(1).row(0)[:2] == (hours[-1].tz_localize(None), fit.predict({"d": hours[-1:]})[0])
 
 
+def test_a_column_that_a_lasso_zeroed_is_not_needed():
+    fit = sw.fit("y ~ d + x", SALES.assign(y=np.arange(48.0)), penalty="lasso", alpha=1.0)
+    assert fit.predictors == ["d"] and fit.forecast(2)["prediction"].null_count() == 0
+
+
 def test_what_cannot_be_forecast_is_refused():
     with pytest.raises(sw.SlopewiseError, match="needs a date"):
         sw.fit("y ~ x", SALES).forecast(3)

@@ -54,7 +54,8 @@ def forecast(
         warnings.simplefilter("always", sw.SlopewiseWarning)
         rows = fit.forecast(whole(periods), total, others)
     if plot is not None:
-        fit.plot("forecast", others if fit.predictors[1:] else None, plot, periods=whole(periods))
+        needs_others = set(fit.predictors) - {rows.columns[0]}
+        fit.plot("forecast", others if needs_others else None, plot, periods=whole(periods))
     sw.write(rows, sys.stdout.buffer if output is None else output)
     for line in note_lines(str(each.message) for each in caught if each.category is sw.SlopewiseWarning):
         print(line, file=sys.stderr)

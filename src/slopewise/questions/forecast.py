@@ -98,6 +98,11 @@ def require_timeline(model: Model) -> tuple[Column, Timeline]:
     return date, timeline
 
 
+def others_needed(model: Model) -> list[str]:
+    date = date_of(model)
+    return [name for name in roles_to_predict(pruned(model)) if date is None or name != date.name]
+
+
 def _zoned(times: pl.Series, ahead: float) -> pl.Series:
     """With the offset from UTC that the last date had."""
     if not (minutes := round(ahead * 24 * 60)):
@@ -109,8 +114,7 @@ def _zoned(times: pl.Series, ahead: float) -> pl.Series:
 @rereading
 def _with_others(model: Model, times: pl.Series, table: Table | None) -> pl.DataFrame:
     """The other predictors come by date where they have one, and otherwise in order or as one row for all."""
-    needed = [name for name in roles_to_predict(pruned(model)) if name != times.name]
-    if lacking := [name for name in needed if table is None or not table.find(name)]:
+    if lacking := [name for name in others_needed(model) if table is None or not table.find(name)]:
         raise SlopewiseError(
             f"The forecast also needs {named(lacking)}. Give one row for each period, or one for all, with ",
             _DATA,
