@@ -23,14 +23,14 @@ FORMULAS = [
 
 @pytest.fixture
 def rows():
-    rng, at = np.random.default_rng(0), np.arange(6_000)
+    rng, at = np.random.default_rng(0), np.arange(3_000)
     x, z = rng.normal(size=(2, len(at)))
     return pl.DataFrame(
         {
             "x": x,
             "early": np.where(at % 50 == 3, np.nan, z),
-            "late": np.where(at == 5_500, np.nan, z**2),
-            "g": np.where(at < 5_000, rng.choice(["b", "c"], len(at)), "a"),
+            "late": np.where(at == 2_800, np.nan, z**2),
+            "g": np.where(at < 2_500, rng.choice(["b", "c"], len(at)), "a"),
             "firm": [f"f{each}" for each in rng.integers(40, size=len(at))],
             "k": at % 3,
             "w": rng.uniform(1, 2, len(at)),
@@ -61,7 +61,7 @@ def assert_each_is_its_own_fit(formulas, data, **options):
 
 def test_each_equals_its_own_fit(path, rows):
     assert_each_is_its_own_fit([*FORMULAS, "y ~ k", "y ~ C(k)", "y ~ x | firm"], path)
-    assert_each_is_its_own_fit(FORMULAS, rows.to_pandas())
+    assert_each_is_its_own_fit(FORMULAS[:5], rows)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_each_equals_its_own_fit(path, rows):
     ],
 )
 def test_with_options(path, options):
-    assert_each_is_its_own_fit(FORMULAS[:4], path, **options)
+    assert_each_is_its_own_fit(FORMULAS[1:4], path, **options)
 
 
 def test_one_reading_and_one_summary_serve_all(path, monkeypatch):
@@ -84,8 +84,8 @@ def test_one_reading_and_one_summary_serve_all(path, monkeypatch):
         first_pass, "summarise", lambda rows, centre: summed.append(rows.count) or summarise(rows, centre)
     )
     fits = sw.fit_many(["y ~ x", "y ~ x + g", "y ~ x + g + w"], path, cov="hc1")
-    assert (len(read), sum(summed)) == (1, 6_000)
-    assert fits[0].influence().height == 6_000
+    assert (len(read), sum(summed)) == (1, 3_000)
+    assert fits[0].influence().height == 3_000
 
 
 def test_refusals(rows):

@@ -78,7 +78,7 @@ def fit_by(
         places = np.argsort(np.lexsort(codes[::-1]))
         results = results[np.argsort(places[results["group"].to_numpy()], kind="stable")]
 
-    notes = [*found.notes, *notes_on(remarks, levels, codes, found.notes)]
+    notes = [*found.notes, *_notes_on(remarks, levels, codes, found.notes)]
     if troubled := results.filter(pl.col("status") != "ok")["group"].n_unique():
         message = f"{counted(troubled, 'group')} could not be fitted in full. See the status column."
         notes.append(Note("groups_in_trouble", message, serious=bool(emptied)))
@@ -106,7 +106,7 @@ def _with_emptied(found: FirstPass, grouping: Grouping) -> tuple[list[list[Level
     return levels, codes
 
 
-def notes_on(
+def _notes_on(
     remarks: dict[Note, list[int]],
     levels: Sequence[Sequence[Level]],
     codes: Sequence[Array],
