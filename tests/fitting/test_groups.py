@@ -53,9 +53,9 @@ def awkward():
 @pytest.fixture
 def alone(monkeypatch):
     """The size of each group that went through the whole pipeline."""
-    sizes, results = [], groups_in_turn._results
+    sizes, results = [], groups_in_turn.results_of
     monkeypatch.setattr(
-        groups_in_turn, "_results", lambda *given: sizes.append(given[1].size) or results(*given)
+        groups_in_turn, "results_of", lambda *given: sizes.append(given[1].size) or results(*given)
     )
     return sizes
 
