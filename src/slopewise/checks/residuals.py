@@ -157,7 +157,10 @@ class Residuals:
     @cached_property
     def absorbed(self) -> list[Grouping]:
         named = zip(self.model.options.absorb, self.rows.groups, strict=False)
-        return [Grouping(name, name, _renumbered(codes)) for name, codes in named]
+        return [
+            Grouping(name, None if name in self.model.design.formula.crossed else name, _renumbered(codes))
+            for name, codes in named
+        ]
 
     @cached_property
     def clusters(self) -> list[Array]:

@@ -37,6 +37,7 @@ def bind(formula: Formula, table: Table, groups: Sequence[str], family: Family, 
         raise SlopewiseError("The formula has no terms at all. Add a predictor, or keep the intercept.")
     if formula.instruments:  # they are summarised with the terms, and then set apart
         formula = replace(formula, terms=formula.terms + formula.instruments)
+    groups = [each for name in groups for each in formula.crossed.get(name, (name,))]
     names = (*formula.columns, *groups)
     kinds = tuple(map(table.kind, names))
     if "blank" in kinds:

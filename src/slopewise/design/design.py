@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from slopewise.design.crossing import labels_across
 from slopewise.design.filling import NO_FILLING, Filling
 from slopewise.families.protocol import Family, Response
 from slopewise.formula.transforms.protocol import State
@@ -34,7 +35,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import named
-from slopewise.table.batch import ColumnType, Role
+from slopewise.table.batch import Batch, ColumnType, Labels, Role
 
 INTERCEPT = "Intercept"
 Item = TypeVar("Item")
@@ -302,6 +303,16 @@ class Design:
     def weights(self) -> str | None:
         weights = self.formula.weights
         return None if weights is None else weights.name if isinstance(weights, Column) else label(weights)
+
+    def columns_of_group(self, name: str) -> tuple[str, ...]:
+        """The column of that name, or those that it crosses."""
+        return self.formula.crossed.get(name, (name,))
+
+    def roles_of_groups(self, names: Iterable[str]) -> dict[str, Role]:
+        return {each: self.role_of_levels(each) for name in names for each in self.columns_of_group(name)}
+
+    def groups_in(self, batch: Batch, name: str) -> Labels:
+        return labels_across(batch, self.columns_of_group(name))
 
     def role_of_levels(self, name: str) -> Role:
         return "text" if self.kinds[name] == "text" else "level"

@@ -225,7 +225,7 @@ def part_of(
         tuple(summaries),
         dropped,
         sample_of(usable, total),
-        tuple([Vocabulary.of(usable.labels(name)) for name in dict.fromkeys(reader.groups)]),
+        tuple([Vocabulary.of(design.groups_in(usable, name)) for name in dict.fromkeys(reader.groups)]),
         usable.count,
         batch.count,
         _thinned(reader, batch, usable),

@@ -42,7 +42,11 @@ Result = TypeVar("Result")
 def with_filling(reader: Reader, table: Table) -> Reader:
     """The mean of each number among the rows used, and a term to flag its blanks if it has any."""
     design, formula = reader.design, reader.design.formula
-    others = {*design.response_roles, *design.roles_in(formula.weights, formula.offset), *reader.groups}
+    others = {
+        *design.response_roles,
+        *design.roles_in(formula.weights, formula.offset),
+        *design.roles_of_groups(reader.groups),
+    }
     roles = {name: role for name, role in design.predictor_roles.items() if name not in others}
     numbers, categories = (
         [name for name in roles if (roles[name] == "number") == each] for each in (True, False)

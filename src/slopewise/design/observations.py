@@ -33,13 +33,16 @@ class Reader:
     def roles(self) -> dict[str, Role]:
         if not self.groups:
             return self.design.roles
-        return {name: self.design.role_of_levels(name) for name in self.groups} | self.design.roles
+        return self.design.roles_of_groups(self.groups) | self.design.roles
 
     def usable(self, batch: Batch) -> Batch:
         return screen(batch, self.design, self.omissions, self.has_no_blanks, self.groups)[0]
 
     def encoded(self, usable: Batch, extended: bool) -> Rows:
-        codes = {name: known.codes_of(usable.labels(name)) for name, known in self.vocabularies.items()}
+        codes = {
+            name: known.codes_of(self.design.groups_in(usable, name))
+            for name, known in self.vocabularies.items()
+        }
         return encode(self.design, usable, extended, groups=tuple([codes[name] for name in self.groups]))
 
     def rows(self, batch: Batch, extended: bool) -> Rows:

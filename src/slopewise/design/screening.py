@@ -63,7 +63,7 @@ def screen(
     if formula.where is not None:
         with np.errstate(all="ignore"):
             leave_out(WHERE, ~(np.abs(evaluate(formula.where, batch, design, False).high) > 0))
-        only_there = design.roles.keys() - design.used_roles.keys() - set(groups)
+        only_there = design.roles.keys() - design.used_roles.keys() - design.roles_of_groups(groups).keys()
         suspects = [name for name in suspects if name not in only_there]
     blank = np.zeros(batch.count, dtype=bool)
     for name in suspects:

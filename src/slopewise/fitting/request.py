@@ -1,6 +1,6 @@
 """What a fit is asked to do: a formula and options, met with a table's names."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -39,16 +39,16 @@ class Request:
 def request_for(text: str, table: Table, options: Options, by: Sequence[str] = ()) -> Request:
     """Parse a formula against a table. `.` leaves out the columns that options name."""
     solver_for(options)  # a slip in the options is said before any in the names
-    options = _with_resolved_names(options, table)
+    crossed = parse(text, table.resolve, table.variables).crossed if "|" in text else {}
+    options = _with_resolved_names(options, table, crossed)
     special = {options.weights, options.trials, *options.cluster, *options.absorb, *by}
     formula = parse(text, table.resolve, [name for name in table.variables if name not in special])
-    if crossed := next((names for names in formula.absorbed if names[1:]), None):
-        raise SlopewiseError(
-            f"Crossed effects such as {':'.join(crossed)} cannot be absorbed. Join them in one column."
-        )
     if formula.absorbed or formula.instruments:
         absorb = (*options.absorb, *[":".join(names) for names in formula.absorbed])
-        options = _with_resolved_names(read_options({**options.given, "absorb": absorb}), table)
+        options = _with_resolved_names(
+            read_options({**options.given, "absorb": absorb}), table, formula.crossed
+        )
+        special |= {name for names in formula.absorbed for name in names}
         special |= {
             *options.absorb,
             *[each.name for term in formula.instruments for each in columns_in(*term)],
@@ -144,7 +144,7 @@ def _sum_of(predictors: tuple[str, ...]) -> tuple[str, tuple[Term, ...]]:
     )
 
 
-def _with_resolved_names(options: Options, table: Table) -> Options:
+def _with_resolved_names(options: Options, table: Table, crossed: Collection[str] = ()) -> Options:
     if not (options.weights or options.cluster or options.absorb or options.trials):
         return options
     if len(options.cluster) > 2:
@@ -159,7 +159,10 @@ def _with_resolved_names(options: Options, table: Table) -> Options:
             ".",
         )
     names = {
-        key: tuple(dict.fromkeys(map(table.resolve, getattr(options, key)))) for key in ("cluster", "absorb")
+        key: tuple(
+            dict.fromkeys(name if name in crossed else table.resolve(name) for name in getattr(options, key))
+        )
+        for key in ("cluster", "absorb")
     }
     resolved = replace(
         options,

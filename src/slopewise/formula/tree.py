@@ -98,6 +98,11 @@ class Formula:
     trials: Column | None = None
 
     @cached_property
+    def crossed(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each absorbed effect that has several, by its name."""
+        return {":".join(names): names for names in self.absorbed if names[1:]}
+
+    @cached_property
     def factors(self) -> list[Factor]:
         """Of the terms, with repeats, and any offset."""
         return [*[factor for term in self.terms for factor in term], *filter(None, [self.offset])]

@@ -15,9 +15,7 @@ from slopewise.table.sources.renamed import RenamedTable
 def roles_to_predict(model: Model) -> dict[str, Role]:
     if not model.effects:
         return model.design.predictor_roles
-    return {
-        effect.name: model.design.role_of_levels(effect.name) for effect in model.effects
-    } | model.design.predictor_roles
+    return model.design.roles_of_groups(each.name for each in model.effects) | model.design.predictor_roles
 
 
 def matched(model: Model, table: Table, wanted: Wanted) -> Table:

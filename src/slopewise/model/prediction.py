@@ -107,7 +107,7 @@ def residuals_of(model: Model, predicted: Predicted) -> Array:
 
 
 def effect_codes(model: Model, batch: Batch) -> list[Array]:
-    return [batch.labels(effect.name).recoded(effect.codes) for effect in model.effects]
+    return [model.design.groups_in(batch, effect.name).recoded(effect.codes) for effect in model.effects]
 
 
 def _effects(model: Model, batch: Batch) -> tuple[Array | None, list[tuple[Status, Array]]]:
@@ -169,7 +169,7 @@ def first_unseen(model: Model, batch: Batch) -> str:
     ]
     for name, labels, levels in (
         *known,
-        *[(each.name, batch.labels(each.name), each.levels) for each in model.effects],
+        *[(each.name, model.design.groups_in(batch, each.name), each.levels) for each in model.effects],
     ):
         for level in sorted(set(labels.present()) - set(levels), key=str):
             nearest = did_you_mean(level, map(level_label, levels[:2000])) if isinstance(level, str) else ""

@@ -58,6 +58,7 @@ class SavedDesign(Struct):
     centres: list[tuple[Tree, tuple[float, float]]]
     instrumented: list[list[Tree]] = []
     instruments: list[list[Tree]] = []
+    absorbed: tuple[tuple[str, ...], ...] = ()
 
 
 class SavedNote(Struct):
@@ -130,6 +131,7 @@ def to_plain(model: Model) -> Plain:
             else [],
             [list(map(_tree, term)) for term in design.formula.instrumented],
             [list(map(_tree, term)) for term in design.formula.instruments],
+            design.formula.absorbed,
         ),
         model.predictor,
         model.covariance,
@@ -242,6 +244,7 @@ def _design(saved: SavedDesign, family: str) -> Design:
             _factor(saved.response),
             terms,
             saved.intercept,
+            absorbed=saved.absorbed,
             instrumented=instrumented,
             instruments=instruments,
             **extras,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from slopewise.design.crossing import parts_of
 from slopewise.design.design import Block, Design
 from slopewise.design.filling import BLANK_LEVEL
 from slopewise.formula.transforms.calendar import DAYS_IN_SQL
@@ -84,7 +85,22 @@ def _lookup(
 
 
 def _by_level(effect: Effect, results: Iterable[str], design: Design) -> str:
-    return _case(_key(Column(effect.name, effect.name), design), effect.levels, list(results))
+    columns = design.columns_of_group(effect.name)
+    if not columns[1:]:
+        return _case(_key(Column(effect.name, effect.name), design), effect.levels, list(results))
+    return _by_cell(columns, list(zip(map(parts_of, effect.levels), results, strict=True)), design)
+
+
+def _by_cell(columns: Sequence[str], cells: list[tuple[list[str], str]], design: Design) -> str:
+    if not columns:
+        return cells[0][1]
+    within: dict[Level, list[tuple[list[str], str]]] = {}
+    for (first, *rest), result in cells:
+        is_number = design.kinds[columns[0]] in ("number", "flag")
+        level = first if not is_number else int(first) if first.lstrip("-").isdigit() else float(first)
+        within.setdefault(level, []).append((rest, result))
+    inner = [_by_cell(columns[1:], each, design) for each in within.values()]
+    return _case(_key(Column(columns[0], columns[0]), design), list(within), inner)
 
 
 def _comparable_effects(model: Model) -> list[str]:

@@ -57,6 +57,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
     aliased = 0 if line.null is None else line.null.high.size
     if (
         not roles
+        or design.formula.crossed
         or len(roles) > MOST_FIELDS
         or sum(map(len, choices.values())) + design.width + aliased // 10 > 2 * MOST_LEVELS
     ):
