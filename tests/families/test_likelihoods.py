@@ -68,6 +68,7 @@ def test_a_poisson_likelihood_score_and_table():
     rows = generated("poisson")
     fit, want = sw.fit(FORMULA, rows, family="poisson"), peer("poisson", rows)
     close([fit.loglik, fit.aic, fit.score(rows).deviance], [want.llf, want.aic, want.deviance / rows.height])
+    close(fit.explain(rows[:1]).mean, want.fittedvalues[0])
     close(fit.table()["rate_ratio"], np.exp(want.params))
 
 

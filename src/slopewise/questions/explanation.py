@@ -39,6 +39,7 @@ class Explanation:
     baseline_median: float | None = None
     factors: Mapping[str, float] | None = None
     probability: float | None = None
+    mean: float | None = None  # under a log link, where the `factors` multiply it
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data."""
@@ -108,7 +109,7 @@ def _with_other_scales(
             factors = {variable: float(np.exp(value)) for variable, value in contributions.items()}
             mean = {family.mean_noun: float(family.link.mean(np.array(prediction)))}
             return Explanation(
-                f"log {family.link.ratio} of {name}",
+                f"log {family.link.ratio if family.takes_labels else family.mean_noun} of {name}",
                 baseline,
                 contributions,
                 prediction,

@@ -88,6 +88,11 @@ def _obstacle(a: Model, b: Model) -> str:
         return "their responses or families differ"
     if a.design.formula.offset != b.design.formula.offset:
         return "their offsets differ"
+    stages = [
+        (set(each.design.formula.instrumented), set(each.design.formula.instruments)) for each in (a, b)
+    ]
+    if stages[0] != stages[1]:
+        return "their instruments differ"
     if not same_rows(a, b):
         return "their rows or weights differ"
     if a.options.penalty or b.options.penalty or a.options.positive or b.options.positive:

@@ -16,7 +16,7 @@ from slopewise.questions.nesting import NestedTest, nested_test, same_response, 
 from slopewise.support.notes import Note
 from slopewise.support.phrases import figure, listed, wrapped
 
-MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "McFadden's R²", "aic": "AIC", "bic": "BIC"}
+MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "pseudo R²", "aic": "AIC", "bic": "BIC"}
 TESTS = {"f": "F against the one before", "chi2": "χ² against the one before", "p": "p"}
 UNSEEN = {"test": "test", "cv": "cross-validated"}
 OF_A_TEST = {"df": pl.Int64, "f": pl.Float64, "chi2": pl.Float64, "p": pl.Float64, "no_test": pl.String}

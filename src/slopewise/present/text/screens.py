@@ -92,6 +92,8 @@ def _explanation_text(explanation: Explanation) -> str:
     )
     if explanation.median is not None:
         opening += f" In the original units that is a median of {figure(explanation.median)}."
+    if explanation.mean is not None:
+        opening += f" That is a mean of {figure(explanation.mean)}."
     if explanation.probability is not None:
         opening += f" That is a probability of {figure(explanation.probability, 3)}."
     return _paragraphs([wrapped(opening)], [Grid(head[:width], [row[:width] for row in rows]).text()])

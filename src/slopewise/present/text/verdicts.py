@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
-from slopewise.checks.registry import CHECKS
+from slopewise.checks.registry import CHECKS, SPECIAL_CHECKS
 from slopewise.checks.verdicts import ON_A_SAMPLE
 from slopewise.model.verdict import Check
 from slopewise.support.phrases import listed, wrapped
 
 
 def titled(checks: Mapping[str, Check]) -> list[tuple[str, Check]]:
-    return [(CHECKS[name].title if name in CHECKS else name, check) for name, check in checks.items()]
+    titles = {each.name: each.title for group in (CHECKS, SPECIAL_CHECKS) for each in group.values()}
+    return [(titles.get(name, name), check) for name, check in checks.items()]
 
 
 def all_clear(checks: Mapping[str, Check]) -> str:
