@@ -12,7 +12,7 @@ import warnings
 
 import harness
 
-for module in ("least_squares", "files", "inference", "objectives", "models", "shapes", "terms"):
+for module in ("least_squares", "files", "inference", "objectives", "models", "shapes", "several", "terms"):
     importlib.import_module(module)
 
 

@@ -159,3 +159,19 @@ def test_many_folds_are_summarised_a_few_at_a_time(order, monkeypatch):
     found = sw.cross_validate("y ~ x", panel(), 25, order=order)
     assert [each.mse for each in found.folds] == pytest.approx([each.mse for each in whole.folds], 1e-12)
     assert max(held) == 12
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "measure"),
+    [
+        (70, {"penalty": "ridge"}, "mse"),
+        (70, {"penalty": "lasso"}, "mse"),
+        (2, {"penalty": "ridge", "family": "logistic"}, "log_loss"),
+    ],
+)
+def test_wide_fits_and_families_choose_alpha_by_later_rows(columns, options, measure):
+    rng = np.random.default_rng(0)
+    rows = {f"x{at}": rng.normal(size=48) for at in range(columns)} | {"y": np.arange(48) % 2}
+    path = sw.fit_and_score("y ~ .", rows, order="x0", **options)._model.path
+    fixed = sw.cross_validate("y ~ .", rows, order="x0", alpha=path.alphas[5], **options)
+    assert path.loss[5] == pytest.approx(getattr(fixed, measure), 1e-6)

@@ -29,13 +29,19 @@ def _expit(log_odds: Array) -> Array:
     return probability
 
 
+def _logit_slope(log_odds: Array) -> Array:
+    small = np.exp(-np.abs(log_odds))
+    slope: Array = small / np.square(1 + small)
+    return slope
+
+
 IDENTITY = Link(_same, _same, np.ones_like, np.zeros_like, "{0}", "{0}")
 LOG = Link(np.log, np.exp, np.exp, np.exp, "EXP({0})", "Math.exp({0})", "rate")
 LOGIT = Link(
     lambda mean: np.log(mean) - np.log1p(-mean),
     _expit,
-    lambda linear: _expit(linear) * _expit(-linear),
-    lambda linear: -_expit(linear) * _expit(-linear) * np.tanh(linear / 2),
+    _logit_slope,
+    lambda linear: -_logit_slope(linear) * np.tanh(linear / 2),
     "1 / (1 + EXP(-({0})))",
     "1 / (1 + Math.exp(-{0}))",
     "odds",

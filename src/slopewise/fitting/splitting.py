@@ -22,7 +22,7 @@ from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
-from slopewise.support.phrases import counted, named, quoted
+from slopewise.support.phrases import counted, named
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, Labels
 from slopewise.table.sources.kept import only
@@ -149,18 +149,19 @@ def respecting(keys: Keys, request: Request) -> Request:
         return request
     if (count := min(count, keys.most_folds())) < 2:
         raise _no_choice(f"There are too few values of {named(keys.scheme.columns)}")
-    if solver.needs_rows and keys.times is not None:
-        raise _no_choice(f"With this family, folds in the order of {quoted(keys.scheme.order)} are not able")
     folds = keys.folds(count)
     note = Note("alpha_folds", f"Its {counted(count, 'fold')} were made by {named(keys.scheme.columns)}.")
 
-    def solve(problem: Problem) -> Solution:
-        given = {each.name: getattr(problem, each.name) for each in fields(problem)}
-        solution = solver.solve(_Split(**given, assigned=folds))
+    def noted(solution: Solution) -> Solution:
         return replace(solution, notes=(*solution.notes[:1], note, *solution.notes[1:]))
 
+    def solve(problem: Problem) -> Solution:
+        given = {each.name: getattr(problem, each.name) for each in fields(problem)}
+        return noted(solver.solve(_Split(**given, assigned=folds)))
+
     def solve_wide(problem: WideProblem) -> Solution:
-        raise _no_choice("With more columns than rows, folds by group or time are not able")
+        assert solver.solve_wide is not None
+        return noted(solver.solve_wide(replace(problem, dealing=folds)))
 
     return replace(request, solver=replace(solver, solve=solve, solve_wide=solver.solve_wide and solve_wide))
 

@@ -55,6 +55,7 @@ class WideProblem:
     marginals: Marginals
     intercept: bool
     options: Options
+    dealing: Folds | None = None  # the folds that choose alpha, unless they are random
 
 
 @dataclass(frozen=True, slots=True, eq=False)

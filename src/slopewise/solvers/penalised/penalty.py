@@ -35,8 +35,8 @@ def alphas_to_try(target: Array, l1_ratio: float, rows: int, count: int) -> Arra
     return np.geomspace(largest, largest * l1_ratio * (1e-4 if rows > len(target) else 1e-3), count)
 
 
-def require_folds(counts: Sequence[int]) -> None:
-    if np.count_nonzero(counts) < 3:
+def require_folds(counts: Sequence[int], least: int = 3) -> None:
+    if np.count_nonzero(counts) < least:
         raise SlopewiseError(
             "There are too few rows to choose alpha by cross-validation. Give ", Advice("alpha"), "."
         )

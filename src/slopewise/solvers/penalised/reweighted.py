@@ -72,7 +72,9 @@ def _cross_validated_path(
     alphas = penalty.alphas_to_try(bowl.target, whole.l1_ratio, moments.count, penalty.ALPHAS_OF_A_FAMILY)
 
     def held_out_losses(fold: int, rest: Summary) -> Array:
-        others = ChangedRows(source, lambda rows: rows.take(np.flatnonzero(dealing.of(rows.places) != fold)))
+        others = ChangedRows(
+            source, lambda rows: rows.take(np.flatnonzero(dealing.trains(fold, rows.places)))
+        )
         path = joined([*_objective(family, rest, others, whole.l1_ratio).path(alphas, b)], np.column_stack)
         precision = _precision(path[:, -1], moments)
 

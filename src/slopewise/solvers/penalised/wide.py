@@ -25,6 +25,7 @@ from slopewise.solvers.reweighted import start
 from slopewise.support import threads
 from slopewise.support.arrays import Array
 
+Fold = tuple[Array, Array]  # the weights of its own rows and of those that train for it, and else zero
 MOST_SLOPES_KEPT = 200  # of the path, which is only for its plot
 PATIENCE = 0.15  # the share of the alphas to go on for, past the best, once the fits near interpolation
 
@@ -51,16 +52,18 @@ def least_squares(problem: WideProblem) -> Solution:
     )
 
 
-def _held_out(problem: WideProblem) -> list[Array]:
-    """Each fold's own weights, which are zero on the other rows."""
-    dealt = Folds(penalty.FOLDS, problem.options.seed).of(problem.rows.places)
-    penalty.require_folds(np.bincount(dealt).tolist())
-    return [problem.rows.weights * (dealt == fold) for fold in np.unique(dealt)]
+def _held_out(problem: WideProblem) -> list[Fold]:
+    rows, folds = problem.rows, problem.dealing or Folds(penalty.FOLDS, problem.options.seed)
+    dealt = folds.of(rows.places)
+    sides = [(dealt == fold, folds.trains(fold, rows.places)) for fold in range(folds.count)]
+    sides = [(held, rest) for held, rest in sides if held.any() and rest.any()]
+    penalty.require_folds([held.sum() for held, _ in sides], min(3, folds.count))
+    return [(rows.weights * held, rows.weights * rest) for held, rest in sides]
 
 
-def _without(problem: WideProblem, held: Array) -> tuple[WideQuadratic, Array]:
-    """The bowl of the other rows, and every row's response about their centre."""
-    bowl = WideQuadratic.of(problem.rows, problem.rows.weights - held, problem.intercept)
+def _trained(problem: WideProblem, rest: Array) -> tuple[WideQuadratic, Array]:
+    """The bowl of a fold's training rows, and every row's response about their centre."""
+    bowl = WideQuadratic.of(problem.rows, rest, problem.intercept)
     return bowl, (as_extended(problem.rows.y) - bowl.centres[-1:]).high
 
 
@@ -74,10 +77,11 @@ def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> 
         _held_out(problem),
     )
 
-    def work(held: Array | None) -> tuple[Array, Array]:
-        if held is None:
+    def work(fold: Fold | None) -> tuple[Array, Array]:
+        if fold is None:
             return (kernel := whole.kernel()), whole.ridge_duals(kernel, alphas)
-        bowl, y = _without(problem, held)
+        held, rest = fold
+        bowl, y = _trained(problem, rest)
         kernel, own = bowl.kernel(), held.nonzero()[0]
         fitted = kernel[np.ix_(own, bowl.used)] * bowl.roots @ bowl.ridge_duals(kernel, alphas)
         return held[own] @ (y[own, None] - fitted) ** 2, held.sum()
@@ -91,8 +95,9 @@ def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> 
 def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
     alphas = penalty.alphas_to_try(whole.target, l1_ratio, len(whole.used), penalty.ALPHAS)
 
-    def losses(held: Array) -> Iterator[tuple[float, int]]:
-        bowl, y = _without(problem, held)
+    def losses(fold: Fold) -> Iterator[tuple[float, int]]:
+        held, rest = fold
+        bowl, y = _trained(problem, rest)
         return ((held @ (y - bowl.fitted(b)) ** 2, len(b.nonzero()[0])) for b in bowl.path(alphas, l1_ratio))
 
     path, slopes = _chosen(problem, alphas, losses, lambda tried: whole.path(tried, l1_ratio))
@@ -102,7 +107,7 @@ def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) ->
 def _chosen(
     problem: WideProblem,
     alphas: Array,
-    losses: Callable[[Array], Iterator[tuple[float, int]]],
+    losses: Callable[[Fold], Iterator[tuple[float, int]]],
     slopes_along: Callable[[Array], Iterator[Array]],
 ) -> tuple[Path, Array]:
     """`losses` gives a fold's loss and its number of slopes for each alpha. Also gives the best slopes."""
@@ -119,7 +124,7 @@ def _chosen(
     kept = _strongest(slopes := next(along))
     table = [np.bincount(places, values, len(slopes))[kept] for places, values in earlier]
     table += [slopes[kept], *[each[kept] for each in along]]
-    path = penalty.path_of(tried, np.array(table), np.transpose(totals), np.sum(folds, axis=1))
+    path = penalty.path_of(tried, np.array(table), np.transpose(totals), np.sum(folds, axis=2)[:, 0])
     return replace(path, slopes=kept), slopes
 
 
@@ -144,8 +149,9 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
 
         return Objective(approximate, l1_ratio)
 
-    def losses(held: Array) -> Iterator[tuple[float, int]]:
-        path = objective(rows.weights - held, _without(problem, held)[0].scales).path(alphas, zero)
+    def losses(fold: Fold) -> Iterator[tuple[float, int]]:
+        held, rest = fold
+        path = objective(rest, _trained(problem, rest)[0].scales).path(alphas, zero)
         return (
             (float(held @ family.working_values(rows.y, linear(b))[2]), len(b.high.nonzero()[0]))
             for b in path
