@@ -139,7 +139,11 @@ def small(kind):
         "lasso": ({"penalty": "lasso", "alpha": 0.02}, linear_model.Lasso(0.02)),
         "lasso, alpha chosen": ({"penalty": "lasso"}, linear_model.LassoCV()),
     }[kind]
-    return Race(lambda: line_of(sw.fit_xy(X, y, **options)), lambda: line_of(peer.fit(X, y)), 0.5)
+    return Race(
+        lambda: line_of(sw.fit_xy(X, y, **options)),
+        lambda: line_of(peer.fit(X, y)),
+        None if "chosen" in kind else 0.5,
+    )
 
 
 case("ridge, alpha chosen, 300×5,000", "RidgeCV", 1, penalised, "ridge", 300, 5_000)

@@ -112,7 +112,12 @@ class PenaltyOptions(TypedDict, total=False):
         Option("Shrink the slopes of standardised predictors."),
     ]
     alpha: Annotated[
-        float | None, Option("The penalty's strength: cross-validated unless given.", ABOVE_ZERO)
+        float | Literal["1se"] | None,
+        Option(
+            "The penalty's strength: cross-validated unless given. With 1se, the largest that is within "
+            "one standard error of the best.",
+            ABOVE_ZERO,
+        ),
     ]
     l1_ratio: Annotated[
         float | None,

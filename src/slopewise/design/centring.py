@@ -30,6 +30,8 @@ CANCELLATION_THAT_MATTERS = 1e3
 
 def centres_for(design: Design, moments: Moments) -> Centres:
     """The variables whose products cancel, each with its centre and spread, from a summary without any."""
+    if design.bare_columns is not None:
+        return {}
     products = [powers for block in design.blocks if (powers := _powers(block.numbers)).total() > 1]
     if not products:
         return {}

@@ -79,6 +79,14 @@ class Part:
 Beside = Gathering | Part
 
 
+def announce(table: Table, columns: int) -> None:
+    """Tell the kernels how large a job is coming. A file has about a cell for every eight bytes."""
+    if table.in_memory and table.size:
+        choice.expect((columns + 1) * table.size)
+    elif table.paths:
+        choice.expect(sum([path.stat().st_size for path in table.paths if path.is_file()]) // 8)
+
+
 def first_pass(
     reader: Reader,
     table: Table,
@@ -88,9 +96,7 @@ def first_pass(
     beside: Beside | None = None,
 ) -> FirstPass:
     """`known` levels are kept, in their order, even if no row has them. `centre` is the one to sum about."""
-    if table.in_memory and table.size:
-        choice.expect(table.size, len(reader.roles) + 1)
-
+    announce(table, len(reader.roles))
     if isinstance(beside, Part):
         part = beside
     else:

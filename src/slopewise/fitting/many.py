@@ -8,13 +8,12 @@ import numpy as np
 
 from slopewise.design import first_pass, levels, screening
 from slopewise.design.design import Design
-from slopewise.design.first_pass import Part
+from slopewise.design.first_pass import Part, announce
 from slopewise.design.observations import Reader
 from slopewise.fitting.grouping import ColumnKey, columns_of
 from slopewise.fitting.pipeline import fit_model, read_through, reader_for, solved, with_spread
 from slopewise.fitting.request import Request
 from slopewise.fitting.targets import joined
-from slopewise.linalg.kernels import choice
 from slopewise.linalg.splits import Folds
 from slopewise.model.model import Model
 from slopewise.support.errors import SlopewiseError
@@ -74,8 +73,7 @@ def _read(
     readers: dict[int, Reader], roles: dict[str, Role], table: Table, folds: Folds | None, keeps: bool
 ) -> tuple[dict[int, Part], Kept]:
     Found = tuple[dict[int, Part], Kept]
-    if table.in_memory and table.size:
-        choice.expect(table.size, len(roles) + 1)
+    announce(table, len(roles))
 
     def plan(first: Batch) -> Callable[[Batch], Found]:
         own = {

@@ -12,9 +12,11 @@ from typing import TypeVar
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended, distil, two_sum
+from slopewise.linalg.kernels import library
 from slopewise.support.arrays import Array
 
 PLAIN, DOUBLE, TRIPLE = 53, 88, 156  # bits of precision
+FEW_PRODUCTS = 5_000  # of two numbers; for no more, slices take longer than a loop
 Operand = TypeVar("Operand")
 
 
@@ -63,8 +65,27 @@ def product(a: ExtendedArray, b: ExtendedArray, precision: int) -> ExtendedArray
     """a @ b, with an error near 2^-precision of each row's and column's largest entries."""
     if precision <= PLAIN:
         return as_extended(a.high @ b.high)
+    if _is_small(a, b):
+        return _by_loop(a, b, precision)
     slicing = Slicing.of(len(b.high), precision)
     return slicing.product(slicing.cut(a, -1), slicing.cut(b, 0), np.matmul)
+
+
+def _is_small(a: ExtendedArray, b: ExtendedArray) -> bool:
+    return 0 < a.high.size * b.high.size <= FEW_PRODUCTS * len(b.high) and library.is_loaded()
+
+
+def _by_loop(a: ExtendedArray, b: ExtendedArray, precision: int) -> ExtendedArray:
+    left, right, inner = (
+        np.array(a.words, np.float64, order="C"),
+        np.array(b.words, np.float64, order="C"),
+        len(b.high),
+    )
+    assert left.shape[-1] == inner
+    out = np.empty((3, *left.shape[1:-1], *right.shape[2:]))
+    sizes = a.high.size // inner, inner, b.high.size // inner
+    library.call("multiply_words", left, len(left), right, len(right), *sizes, out)
+    return ExtendedArray(tuple(out[: math.ceil(precision / PLAIN)]))
 
 
 def powers_of_two(sizes: Array) -> Array:
@@ -75,7 +96,7 @@ def powers_of_two(sizes: Array) -> Array:
 
 def balanced_product(a: ExtendedArray, b: ExtendedArray, sizes: Array, precision: int) -> ExtendedArray:
     """a @ b where the columns of `a` have very different `sizes`, which `b` makes up for."""
-    if precision <= PLAIN:
+    if precision <= PLAIN or _is_small(a, b):
         return product(a, b, precision)
     scale = powers_of_two(sizes)
     return product(a.each(lambda word: word / scale), b.each(lambda word: (word.T * scale).T), precision)

@@ -67,14 +67,21 @@ class Summary:
             else EPSILON * rounded * self.moments.sizes()
         )
 
-    def factorise(self) -> Factorisation:
-        """The cheapest factorisation that has the promised digits."""
+    def factorise(self, as_a_start: bool = False) -> Factorisation:
+        """The cheapest factorisation that has the promised digits: `as_a_start`, only in its whitening."""
         moments, noise = self.moments, self.noise()
         factor = factorise(moments, self.columns)
         design_is_safe, fit_is_safe = safety(factor, noise, self.scores_only)
+        fit_is_safe |= (
+            as_a_start and design_is_safe and moments.precision == PLAIN and not factor.undecided.any()
+        )
         if fit_is_safe or moments.precision == TRIPLE:
             return factor
-        if design_is_safe and self.source and not factor.undecided[0]:  # the ones must stay as they are
+        # Residuals help where much cancels or a column is in doubt, but the ones must stay as they are.
+        may_help = (
+            not moments.is_small or factor.undecided.any() or 20 * factor.rss < moments.gram.high[-1, -1]
+        )
+        if design_is_safe and may_help and self.source and not factor.undecided[0]:
             factor, noise = _with_residual_columns(factor, self.source, noise)
             if safety(factor, noise, self.scores_only)[1]:
                 return factor

@@ -4,7 +4,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 
-BLOCK = 64
+BLOCK, PANEL = 64, 128
 
 
 def sweep(gram: Array, floor: Array) -> tuple[Array, Array, Array]:
@@ -29,14 +29,32 @@ def sweep(gram: Array, floor: Array) -> tuple[Array, Array, Array]:
                 return np.linalg.inv(upper / roots[:, None]), pivots, strong
     half = size // 2
     first, first_pivots, first_strong = sweep(gram[:half, :half], floor[:half])
-    shared = first.T @ gram[:half, half:]
-    slopes = shared / np.where(first_strong, first_pivots, np.inf)[:, None]
-    second, second_pivots, second_strong = sweep(gram[half:, half:] - shared.T @ slopes, floor[half:])
+    roots = np.sqrt(np.where(first_strong, first_pivots, np.inf))
+    shared = _times_upper(gram[:half, half:].T, first)
+    shared /= roots
+    second, second_pivots, second_strong = sweep(gram[half:, half:] - shared @ shared.T, floor[half:])
+    shared /= -roots
     combinations = np.zeros((size, size))
     combinations[:half, :half], combinations[half:, half:] = first, second
-    combinations[:half, half:] = -(first @ slopes) @ second
+    combinations[:half, half:] = _times_upper(_upper_times(first, shared.T), second)
     return (
         combinations,
         np.concatenate([first_pivots, second_pivots]),
         np.concatenate([first_strong, second_strong]),
     )
+
+
+def _times_upper(matrix: Array, upper: Array) -> Array:
+    """Panel by panel, to pass over the zeros."""
+    out = np.empty(matrix.shape)
+    for at in range(0, len(upper), PANEL):
+        end = at + PANEL
+        np.matmul(matrix[:, :end], upper[:end, at:end], out=out[:, at:end])
+    return out
+
+
+def _upper_times(upper: Array, matrix: Array) -> Array:
+    out = np.empty(matrix.shape)
+    for at in range(0, len(upper), PANEL):
+        np.matmul(upper[at : at + PANEL, at:], matrix[at:], out=out[at : at + PANEL])
+    return out

@@ -48,6 +48,8 @@ class WideRows:
         return WideRows(places, matrix, shift, y, weights)
 
     def columns(self, which: slice | Array) -> Array:
+        if isinstance(self.matrix, np.ndarray) and not isinstance(which, slice):
+            return self.matrix.take(which, axis=1)
         taken: Any = self.matrix[:, which]
         return np.asarray(taken if isinstance(taken, np.ndarray) else taken.toarray())
 

@@ -36,9 +36,9 @@ class Problem:
         assert self.summary.source is not None
         return self.summary.source
 
-    def least_squares(self) -> Factorisation:
+    def least_squares(self, as_a_start: bool = False) -> Factorisation:
         """Weighted least squares after the projection, to the promised digits."""
-        return self.projection.summary(self.summary).factorise()
+        return self.projection.summary(self.summary).factorise(as_a_start)
 
     @property
     def dealing(self) -> Folds:

@@ -116,7 +116,7 @@ class _Iteration:
 
 
 def solve(family: Likelihood, problem: Problem) -> Solution:
-    factor, moments = problem.least_squares(), problem.summary.moments
+    factor, moments = problem.least_squares(as_a_start=True), problem.summary.moments
     iteration = _Iteration(family, problem, problem.source.cached(), factor, Whitening.of(factor))
     b = problem.projection.restored(iteration.whitening.coefficients(np.zeros(factor.rank)), 0.0)
     baseline = baseline_of(family, iteration.source, moments)

@@ -181,7 +181,8 @@ class Naming:
         return (self._words[name].respelled or {}) if name in self._words else {}
 
     def notes(self, names: Sequence[str]) -> list[Note]:
-        return [note for name in names for note in notes_on_respelling(name, self._respelled(name))]
+        worded = filter(self._words.__contains__, names)
+        return [note for name in worded for note in notes_on_respelling(name, self._respelled(name))]
 
 
 def _present(name: str, batch: Batch) -> set[Level]:

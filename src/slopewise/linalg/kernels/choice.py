@@ -23,11 +23,11 @@ def prepare() -> None:
         threads.find_libraries()
 
 
-def expect(rows: int, columns: int) -> None:
+def expect(cells: int) -> None:
     """Announce a job whose time goes mostly to the kernel. It never waits for a compiler."""
     global _cells_so_far
-    if rows * columns >= CELLS_THAT_GAIN and not library.is_loaded():
-        _cells_so_far += rows * columns
+    if cells >= CELLS_THAT_GAIN and not library.is_loaded():
+        _cells_so_far += cells
         if _cells_so_far < CELLS_THAT_REPAY_LOADING or not library.load():
             background.request()
 

@@ -10,6 +10,7 @@ from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, predict, unpredicted
 from slopewise.present.export.tables import Target, is_parquet, write_table
+from slopewise.support import threads
 from slopewise.support.notes import Note
 from slopewise.table.base import Table
 
@@ -22,7 +23,8 @@ def write_predictions(model: Model, table: Table, target: Target, inputs: Iterab
             counts[Status[status]] += count
         return frame
 
-    write_table(map(counting, augment(model, table, verbatim=not is_parquet(target))), target, inputs)
+    with threads.borrowed():
+        write_table(map(counting, augment(model, table, verbatim=not is_parquet(target))), target, inputs)
     # Another pass names the unseen level and the nearest known one, where that costs no reading.
     failed = (
         predict(model, table)[1] if counts[Status.unseen_level] and table.in_memory else unpredicted(counts)

@@ -46,11 +46,11 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         parts: list[Path] = []
         for frame in frames:
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            parts.append(Path(folder, f"{len(parts)}.arrow"))
             with _as_os_error():
-                frame.write_parquet(parts[-1], compression="lz4")
+                frame.write_ipc(parts[-1])
         with _as_os_error():
-            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+            pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(path, compression="snappy")
 
 
 @contextmanager
@@ -85,8 +85,12 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
         column = pl.Series(
             column.name, [None if value is None else str(value) for value in column.to_list()], pl.String
         )
+    if isinstance(dtype, pl.Enum) and not (
+        to_terminal or dtype.categories.str.contains(_STARTS_A_FORMULA).any()
+    ):
+        return column
     column = column.cast(pl.String)
-    others = column.filter(column.cast(pl.Float64, strict=False).is_null())
+    others = column.filter(column.cast(pl.Float64, strict=False).is_null()).unique()
     if others.str.contains(_STARTS_A_FORMULA).any():
         risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
         column = ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)

@@ -15,6 +15,7 @@ from slopewise.present.plots.canvas import (
     name_axes,
     plain_log_scale,
 )
+from slopewise.solvers.penalised.penalty import chosen
 from slopewise.support.phrases import figure
 
 MOST_TERMS = 30
@@ -60,7 +61,7 @@ def penalty(subject: Subject) -> Picture:
     model, path = subject.model, subject.model.path
     assert path is not None
     picture, (slopes, curve) = canvas(2, 1, (7, 6.2))
-    strongest = np.argsort(-np.abs(path.coefficients[path.loss.argmin()]), kind="stable")
+    strongest = np.argsort(-np.abs(path.coefficients[chosen(path, model.options)]), kind="stable")
     slopes.plot(path.alphas, path.coefficients[:, strongest[6:200]], color="#c3c9d1", linewidth=0.8)
     for colour, at in zip(COLOURS, strongest[:6], strict=False):
         slopes.plot(

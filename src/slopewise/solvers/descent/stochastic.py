@@ -59,7 +59,7 @@ def solve(problem: Problem) -> Solution:
 
 
 def shuffled(
-    source: RowSource, kept: Array, centres: Array, size: int, random: np.random.Generator
+    source: RowSource, kept: Array, centres: Array, size: int, random: "np.random.Generator"
 ) -> Batches:
     """One epoch of (X, y), less `centres`. Rows are shuffled among as many as memory holds at once."""
     for window in _windows(source):

@@ -23,7 +23,7 @@ NO_SCALE = Note(
 
 
 def solve(problem: Problem) -> Solution:
-    factor, estimate = problem.least_squares(), None
+    factor, estimate = problem.least_squares(as_a_start=True), None
     if factor.moments.count > FEW_ROWS and problem.sample and factor.rank:
         sample = problem.sample()
         estimate = estimate_by_band(problem.source, factor, sample) if sample.count else None

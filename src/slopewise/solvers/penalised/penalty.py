@@ -27,6 +27,18 @@ def l1_ratio_of(options: Options) -> float:
     return {"ridge": 0.0, "lasso": 1.0}.get(str(options.penalty), mixed)
 
 
+def given_alpha(options: Options) -> float | None:
+    return options.alpha if isinstance(options.alpha, float) else None
+
+
+def chosen(path: Path, options: Options) -> int:
+    """Which of its alphas: the best, or the largest that cannot be told from it."""
+    best = path.loss.argmin()
+    return int(
+        (path.loss <= path.loss[best] + path.loss_error[best]).argmax() if options.alpha == "1se" else best
+    )
+
+
 def alphas_to_try(target: Array, l1_ratio: float, rows: int, count: int) -> Array:
     """From the penalty that leaves (nearly) no slope down to one that (nearly) does nothing."""
     if l1_ratio == 0:
@@ -63,13 +75,17 @@ def notes_on(alpha: float, path: Path | None) -> tuple[Note, ...]:
     )
     if path is None:
         return (biased,)
-    return Note(
-        "alpha_chosen", f"alpha = {figure(alpha)} was chosen by {FOLDS}-fold cross-validation."
-    ), biased
+    rule = (
+        ""
+        if alpha == path.alphas[path.loss.argmin()]
+        else ": the largest within a standard error of the best"
+    )
+    message = f"alpha = {figure(alpha)} was chosen by {FOLDS}-fold cross-validation{rule}."
+    return Note("alpha_chosen", message), biased
 
 
 def folds_needed(options: Options) -> int:
-    return FOLDS if options.alpha is None else 0
+    return FOLDS if given_alpha(options) is None else 0
 
 
 def check(options: Options) -> None:
@@ -80,7 +96,7 @@ def check(options: Options) -> None:
             Advice("penalty", "elastic_net"),
             ". Use that, or leave it out.",
         )
-    if options.alpha is not None and "seed" in options.given:
+    if given_alpha(options) is not None and "seed" in options.given:
         raise SlopewiseError(
             Advice("seed"),
             " does not apply once ",

@@ -10,7 +10,7 @@ from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import PLAIN, TRIPLE, balanced_product, congruence
-from slopewise.solvers.penalised import active_set
+from slopewise.solvers.penalised import active_set, homotopy
 from slopewise.solvers.penalised.active_set import ALONG_A_PATH, EXACT, Gram
 from slopewise.support.arrays import Array
 
@@ -29,10 +29,9 @@ class Bowl(ABC):
     def moved_to(self, slopes: Array) -> "Bowl":
         """For a response that is the residual of `slopes`: the bowl of the whole response."""
 
+    @abstractmethod
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
         """The slopes for each alpha, each search starting from the last."""
-        slopes = np.zeros(len(self.target))
-        return (slopes := self.minimise(alpha, l1_ratio, slopes, ALONG_A_PATH) for alpha in alphas)
 
     def in_units(self, slopes: Array) -> ExtendedArray:
         """The coefficients of (1, X): a column of them for each row of standardised `slopes`."""
@@ -78,9 +77,18 @@ class Quadratic(Bowl):
 
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
         if l1_ratio > 0:
-            return super().path(alphas, l1_ratio)
+            slopes = np.zeros(len(self.target))
+            found = (
+                homotopy.minima(self.gram, self.target, alphas, slopes) if homotopy.suits(l1_ratio) else []
+            )
+            for at, alpha in enumerate(alphas):
+                slopes = (
+                    found[at] if at < len(found) else self.minimise(alpha, l1_ratio, slopes, ALONG_A_PATH)
+                )
+                yield slopes
+            return
         values, vectors = np.linalg.eigh(self.gram)
-        return (each for each in (self.target @ vectors / (values + alphas[:, None])) @ vectors.T)
+        yield from (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
 
 
 def spreads(variation: Array, weight: float) -> Array:

@@ -47,11 +47,11 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
     summary, l1_ratio = problem.summary.with_spreads(), penalty.l1_ratio_of(problem.options)
     moments, source = summary.moments, problem.source.cached()
     whole, baseline = _objective(family, summary, source, l1_ratio), baseline_of(family, source, moments)
-    alpha, path = problem.options.alpha, None
+    alpha, path = penalty.given_alpha(problem.options), None
     b = start(baseline, summary.columns.intercept, as_extended(np.zeros(len(moments.low) - 1)).padded(2))
     if alpha is None:
         path = _cross_validated_path(family, problem, summary, whole, b)
-        alpha = float(path.alphas[path.loss.argmin()])
+        alpha = float(path.alphas[penalty.chosen(path, problem.options)])
     b, loss = whole.minimum(alpha, b)
     return Solution(
         Coefficients(b),

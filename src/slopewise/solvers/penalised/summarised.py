@@ -14,7 +14,9 @@ from slopewise.solvers.penalised.penalty import (
     PENALTIES,
     alphas_to_try,
     check,
+    chosen,
     folds_needed,
+    given_alpha,
     l1_ratio_of,
     notes_on,
     path_of,
@@ -31,11 +33,11 @@ MOST_REFINEMENTS = 60
 def solve(problem: Problem) -> Solution:
     summary, l1_ratio = problem.summary.with_spreads(), l1_ratio_of(problem.options)
     whole = Quadratic.of(summary.moments, summary.columns.intercept)
-    alpha, path, start = problem.options.alpha, None, np.zeros(len(whole.target))
+    alpha, path, start = given_alpha(problem.options), None, np.zeros(len(whole.target))
     if alpha is None:
         path = _cross_validated_path(problem, whole, l1_ratio)
-        alpha = float(path.alphas[path.loss.argmin()])
-        start = path.coefficients[path.loss.argmin()]
+        alpha = float(path.alphas[chosen(path, problem.options)])
+        start = path.coefficients[chosen(path, problem.options)]
     slopes = whole.minimise(alpha, l1_ratio, start)
     coefficients = whole.in_units(slopes)
     rss = float(squared_errors(summary.moments, coefficients[:, None])[0])

@@ -5,6 +5,7 @@ Ridge works on the n × n products of the rows, and the others on a working set 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,12 +34,12 @@ PATIENCE = 0.15  # the share of the alphas to go on for, past the best, once the
 def least_squares(problem: WideProblem) -> Solution:
     rows, l1_ratio = problem.rows, penalty.l1_ratio_of(problem.options)
     whole = WideQuadratic.of(rows, rows.weights, problem.intercept)
-    alpha, path = problem.options.alpha, None
+    alpha, path = penalty.given_alpha(problem.options), None
     if alpha is not None:
         slopes = whole.minimise(alpha, l1_ratio, np.zeros(len(whole.target)))
     else:
         path, slopes = (_sparse_path if l1_ratio else _ridge_path)(problem, whole, l1_ratio)
-        alpha = float(path.alphas[path.loss.argmin()])
+        alpha = float(path.alphas[penalty.chosen(path, problem.options)])
     errors = whole.response - whole.roots * whole.fitted(slopes)
     b, rss = whole.in_units(slopes), float(errors @ errors) * problem.marginals.weight
     return Solution(
@@ -72,23 +73,30 @@ def _strongest(slopes: Array) -> Array:
 
 
 def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
+    """The folds keep the spreads of all the rows, so that one product of the rows serves them all."""
     alphas, folds = (
         penalty.alphas_to_try(whole.target, 0.0, len(whole.used), penalty.ALPHAS),
         _held_out(problem),
     )
 
-    def work(fold: Fold | None) -> tuple[Array, Array]:
+    kernel = whole.kernel()
+
+    def work(fold: Fold | None) -> Any:
         if fold is None:
-            return (kernel := whole.kernel()), whole.ridge_duals(kernel, alphas)
+            return whole.ridge_duals(kernel, alphas)
         held, rest = fold
-        bowl, y = _trained(problem, rest)
-        kernel, own = bowl.kernel(), held.nonzero()[0]
-        fitted = kernel[np.ix_(own, bowl.used)] * bowl.roots @ bowl.ridge_duals(kernel, alphas)
+        shares, own, used = rest / rest.sum(), held.nonzero()[0], rest.nonzero()[0]
+        y, centred, roots = problem.rows.y, kernel, np.sqrt(shares[used])
+        if problem.intercept:
+            y, means = problem.rows.response_about_mean(rest)[1], kernel @ shares
+            centred = kernel - means - (means - means @ shares)[:, None]
+        bowl = replace(whole, used=used, roots=roots, response=roots * y[used])
+        fitted = centred[np.ix_(own, used)] * roots @ bowl.ridge_duals(centred, alphas)
         return held[own] @ (y[own, None] - fitted) ** 2, held.sum()
 
-    (kernel, duals), *tallies = threads.each(work, [None, *folds])
+    duals, *tallies = threads.each(work, [None, *folds])
     path = penalty.path_of(alphas, duals, *map(np.array, zip(*tallies, strict=True)))
-    slopes = whole.ridge(kernel, alphas[path.loss.argmin()])
+    slopes = whole.ridge(kernel, alphas[penalty.chosen(path, problem.options)])
     return replace(path, coefficients=duals.T @ whole.z(kept := _strongest(slopes)), slopes=kept), slopes
 
 
@@ -101,7 +109,7 @@ def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) ->
         return ((held @ (y - bowl.fitted(b)) ** 2, len(b.nonzero()[0])) for b in bowl.path(alphas, l1_ratio))
 
     path, slopes = _chosen(problem, alphas, losses, lambda tried: whole.path(tried, l1_ratio))
-    return path, whole.minimise(path.alphas[path.loss.argmin()], l1_ratio, slopes)
+    return path, whole.minimise(path.alphas[penalty.chosen(path, problem.options)], l1_ratio, slopes)
 
 
 def _chosen(
@@ -118,14 +126,14 @@ def _chosen(
         is_past_best = len(totals) - np.sum(totals, axis=1).argmin() > PATIENCE * len(alphas)
         if is_past_best and min(sizes) > problem.marginals.count / 3 and problem.options.penalty != "ridge":
             break
-    tried, best = alphas[: len(totals)], int(np.sum(totals, axis=1).argmin())
-    along = slopes_along(tried)
+    tried = alphas[: len(totals)]
+    path = penalty.path_of(tried, np.empty(0), np.transpose(totals), np.sum(folds, axis=2)[:, 0])
+    along, best = slopes_along(tried), penalty.chosen(path, problem.options)
     earlier = [(each.nonzero()[0], each[each != 0]) for _, each in zip(range(best), along, strict=False)]
     kept = _strongest(slopes := next(along))
     table = [np.bincount(places, values, len(slopes))[kept] for places, values in earlier]
     table += [slopes[kept], *[each[kept] for each in along]]
-    path = penalty.path_of(tried, np.array(table), np.transpose(totals), np.sum(folds, axis=2)[:, 0])
-    return replace(path, slopes=kept), slopes
+    return replace(path, coefficients=np.array(table), slopes=kept), slopes
 
 
 def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
@@ -157,14 +165,14 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
             for b in path
         )
 
-    fit, alpha, path = objective(rows.weights, whole.scales), problem.options.alpha, None
+    fit, alpha, path = objective(rows.weights, whole.scales), penalty.given_alpha(problem.options), None
     if alpha is None:
         target = fit.approximate(zero)[0].target
         alphas = penalty.alphas_to_try(target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)
         path = _chosen(
             problem, alphas, losses, lambda tried: (b.high[1:] * whole.scales for b in fit.path(tried, zero))
         )[0]
-        alpha = float(path.alphas[path.loss.argmin()])
+        alpha = float(path.alphas[penalty.chosen(path, problem.options)])
     b, loss = fit.minimum(alpha, zero)
     return Solution(
         Coefficients(b),

@@ -9,10 +9,12 @@ import numpy as np
 
 from slopewise.linalg.extended import as_extended, joined
 from slopewise.linalg.wide import WideRows
-from slopewise.solvers.penalised import active_set
+from slopewise.solvers.penalised import active_set, homotopy
 from slopewise.solvers.penalised.active_set import EXACT, damped_solution
 from slopewise.solvers.penalised.quadratic import Bowl, spreads
 from slopewise.support.arrays import Array
+
+ALPHAS_AT_ONCE = 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -91,10 +93,11 @@ class WideQuadratic(Bowl):
         return weighted
 
     def slope(self, residuals: Array) -> Array:
-        """Zᵀ·residuals."""
-        spread = np.zeros(len(self.rows.y))
-        spread[self.used] = self.roots * residuals
-        slope: Array = (spread @ self.rows.matrix - spread.sum() * self.offsets) * (self.varies / self.scales)
+        """Zᵀ·residuals, or that for each of their rows."""
+        spread = np.zeros((*residuals.shape[:-1], len(self.rows.y)))
+        spread[..., self.used] = self.roots * residuals
+        slope: Array = spread @ self.rows.matrix - spread.sum(axis=-1, keepdims=True) * self.offsets
+        slope *= self.varies / self.scales
         return slope
 
     def fitted(self, slopes: Array) -> Array:
@@ -143,9 +146,25 @@ class WideQuadratic(Bowl):
 
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
         slopes, slope = np.zeros(len(self.target)), self.target
-        for alpha in alphas:
-            slopes, slope = self._sparse_minimum(alpha, l1_ratio, slopes, slope, active_set.ALONG_A_PATH)
-            yield slopes
+        while len(alphas):
+            found = self._followed(alphas[:ALPHAS_AT_ONCE], slopes, slope) if homotopy.suits(l1_ratio) else []
+            found = found or [
+                self._sparse_minimum(alphas[0], l1_ratio, slopes, slope, active_set.ALONG_A_PATH)
+            ]
+            (slopes, slope), alphas = found[-1], alphas[len(found) :]
+            yield from (each for each, _ in found)
+
+    def _followed(self, alphas: Array, b: Array, slope: Array) -> list[tuple[Array, Array]]:
+        """The lasso's path among the likeliest columns, for as long as no other would enter."""
+        room = min(len(b), 100 + 5 * np.count_nonzero(b) // 2)
+        chosen = np.sort(np.argpartition(np.where(b != 0, -np.inf, -np.abs(slope)), room - 1)[:room])
+        z = self.z(chosen)
+        found = homotopy.minima(z.T @ z, self.response @ z, alphas, b[chosen])
+        slopes, whole = self.slope(self.response - found @ z.T), np.zeros((len(found), len(b)))
+        whole[:, chosen], others = found, np.abs(slopes)
+        others[:, chosen] = 0.0
+        count = np.logical_and.accumulate(others.max(axis=1) <= alphas[: len(found)]).sum()
+        return list(zip(whole[:count], slopes, strict=False))
 
     def _sparse_minimum(
         self, alpha: float, l1_ratio: float, b: Array, slope: Array, accuracy: float

@@ -74,7 +74,7 @@ def pivoted(
     return basis, scores, False
 
 
-def _crossed(e: Array, shift: Array, braking: Array, slope: float, random: np.random.Generator) -> Array:
+def _crossed(e: Array, shift: Array, braking: Array, slope: float, random: "np.random.Generator") -> Array:
     """The rows that the line meets in turn, until their `braking` has used up the loss's `slope`."""
     ahead = np.flatnonzero(braking > 0)
     distances = np.maximum(e[ahead] / shift[ahead], 0.0)

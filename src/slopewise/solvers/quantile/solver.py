@@ -16,7 +16,11 @@ NO_BANDWIDTH = Note(
 
 
 def solve(problem: Problem) -> Solution:
-    factor, tau, source = problem.least_squares(), problem.options.quantile or 0.5, problem.source
+    factor, tau, source = (
+        problem.least_squares(as_a_start=True),
+        problem.options.quantile or 0.5,
+        problem.source,
+    )
     plane, e, rounding = minimum(source, factor, tau)
     h = bandwidth(e, tau, rounding.of_inputs(plane.b))
     loss, inference = loss_and_inference(source, Whitening.of(factor), plane, tau, h)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
@@ -12,6 +12,7 @@ import polars as pl
 
 from slopewise.support import threads
 from slopewise.support.advice import Advice, Message
+from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, named, quoted
@@ -185,13 +186,16 @@ class DelimitedTable(TypedTable):
         checks_sums, total_at = self._overrides.skip_footer is None, None
         sums = {name: 0.0 for name in unchecked if checks_sums and wanted[name] == "number"}
         for frame, places in with_places(self._frames(names, typed)):
-            for name in unchecked:
-                self._refuse_ditto_marks(frame[name], places)
             try:
                 batch = convert(frame.to_dict(), places)
             except SlopewiseError:
+                for name in unchecked:
+                    self._refuse_ditto_marks(frame[name], places)
                 self._without_strays(Chunk(0, b""))  # a word among numbers may head a second table
                 raise
+            for name in unchecked:
+                if wanted[name] != "number" and not set(DITTO_MARKS).isdisjoint(batch.labels(name).listed):
+                    self._refuse_ditto_marks(frame[name], places)
             if batch.count and sums:
                 columns = [batch.numbers(name) for name in sums]
                 total_at = sum_among(columns, places) if total_at is None else total_at
@@ -232,16 +236,20 @@ class DelimitedTable(TypedTable):
         if not verbatim:
             self.settle(self.names)
         for frame, batch in self._read(wanted, self.names, {}):
-            yield frame if verbatim else pl.DataFrame(list(map(self._typed, frame))), batch
+            read = {name: batch.numbers(name) for name, role in wanted.items() if role == "number"}
+            yield frame if verbatim else pl.DataFrame([self._typed(each, read) for each in frame]), batch
 
-    def _typed(self, values: pl.Series) -> pl.Series:
+    def _typed(self, values: pl.Series, read: Mapping[str, Array]) -> pl.Series:
         """A settled column as numbers or flags, where that loses nothing."""
         spelling, counts = self._spellings[values.name], self._surveyed[values.name].counts
         if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
             return values
         if spelling.form == "plain" and counts["whole"] == counts["values"] and not self.conventions.blanks:
             return values.str.strip_chars().cast(pl.Int64, strict=False)
-        parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
+        if values.name in read:
+            parsed = pl.Series(values.name, read[values.name], nan_to_null=True)
+        else:
+            parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
         return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
 
     def notes(self, names: Sequence[str]) -> list[Note]:

@@ -17,7 +17,7 @@ from slopewise.table.sources.columns import as_column
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 from slopewise.table.values.series import numbers_as
 
-CELLS_WORTH_A_THREAD = 600_000
+CELLS_WORTH_A_THREAD = 2_000_000
 FEWEST_BATCH_ROWS = 12_000
 
 

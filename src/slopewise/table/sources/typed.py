@@ -154,13 +154,14 @@ class TypedTable(Table):
 
     def notes(self, names: Sequence[str]) -> list[Note]:
         columns: dict[str, list[str]] = {}
-        for name in names:
-            if name in self._spellings and (remark := remark_on(self._spellings[name])):
+        watched = names if self._watches else ()
+        for name in filter(self._spellings.__contains__, names):
+            if remark := remark_on(self._spellings[name]):
                 columns.setdefault(remark, []).append(name)
         return [
             *(Note("reinterpreted", f"In {named(alike)}, {remark}.") for remark, alike in columns.items()),
             *self.naming.notes(names),
-            *notes_on_far_values({name: seen for name in names if (seen := self.extremes(name))}),
+            *notes_on_far_values({name: seen for name in watched if (seen := self.extremes(name))}),
         ]
 
     def extremes(self, name: str) -> Extremes | None:

@@ -96,6 +96,9 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
     tally("flag", values.str.to_lowercase().is_in(list(numbers.FLAGS)))
     if not values.str.contains(r"\d").any():
         return evidence
+    distinct = values.unique()
+    if 10 * len(distinct) < len(values) and evidence_in(distinct, conventions).counts.keys() == {"values"}:
+        return evidence
     bare = numbers.bare(values)
     point, comma = (numbers.parsed(bare, mark, conventions.thousands).is_not_null() for mark in ".,")
     tally(".", point), tally(",", comma), tally("either", point | comma)

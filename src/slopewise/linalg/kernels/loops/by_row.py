@@ -5,6 +5,7 @@ import numpy as np
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
 from slopewise.linalg.kernels.loops.tiles import FIELDS, described
 from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, integers_at, unsigned_at
+from slopewise.linalg.kernels.loops.words import two_product, two_sum
 
 ROWS = 512  # worked on together
 
@@ -41,21 +42,11 @@ def scratch_for_rows(entries: int) -> int:
 
 
 @helper
-def _halves(a: float) -> tuple[float, float]:
-    scaled = a * (2.0**27 + 1)
-    upper = scaled - (scaled - a)
-    return upper, a - upper
-
-
-@helper
 def _add_product(sums: Doubles, lost: Doubles, i: int, x: float, high: float, low: float) -> None:
     """Add x·(high + low), and keep what the product and the sum round away (Ogita, Rump and Oishi's Dot2)."""
-    product, (x1, x2), (b1, b2) = x * high, _halves(x), _halves(high)
-    total = sums[i] + product
-    part = total - sums[i]
-    of_sum = (sums[i] - (total - part)) + (product - part)
-    lost[i] += of_sum + ((((x1 * b1 - product) + x1 * b2 + x2 * b1) + x2 * b2) + x * low)
-    sums[i] = total
+    product, of_product = two_product(x, high)
+    sums[i], of_sum = two_sum(sums[i], product)
+    lost[i] += of_sum + (of_product + x * low)
 
 
 @loop
@@ -104,9 +95,7 @@ def multiply(
             for i in range(0 if is_precise else size):
                 sums[i] += b[first + levels[i]] * scratch[i]
         for i in range(size * is_precise):
-            total = sums[i] + lost[i]
-            part = total - sums[i]
-            sums[i], lost[i] = total, (sums[i] - (total - part)) + (lost[i] - part)
+            sums[i], lost[i] = two_sum(sums[i], lost[i])
 
 
 @helper
