@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -23,6 +24,10 @@ def pytest_configure(config):
         subprocess.run(BUILD, check=True, stdout=subprocess.DEVNULL)
     library._loops.clear()  # any that the import found in the user's own cache
     assert library.load() == everywhere
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would walk through every library that the tests import
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_the_typed_kinds_of_plot_are_those_that_exist():
     [
         ({"weights": np.ones(240)}, "weights must be the name of a column"),
         ({"positive": np.ones(2)}, "positive must be True or False"),
-        ({"alpha": 10**400}, "alpha must be a number above zero"),
+        ({"alpha": 10**400}, "alpha must be '1se' or a number above zero"),
         ({"start": {"area": np.inf}}, "a finite number for each term"),
         ({"decimal": ","}, r"slopewise.read\(data, decimal=...\)"),
         ({"wieghts": "w"}, "Did you mean 'weights'"),

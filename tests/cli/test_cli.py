@@ -53,7 +53,7 @@ def test_json_is_to_dict_with_the_scores(cli, houses, houses_csv):
     cv = sw.cross_validate("price ~ area", houses, 4, 2, exclude=[3, 4]).to_dict()
     cv["notes"][0]["message"] = "Left out 2 rows as asked by --exclude."
     assert out.pop("cv") == cv
-    assert out == fit.to_dict()
+    assert out == json.loads(json.dumps(fit.to_dict()).replace("by exclude", "by --exclude"))
 
 
 def test_a_held_out_share_is_seeded_and_unseen(cli, houses_csv):

@@ -92,7 +92,8 @@ def interrupt(event, arguments):
             Finalised() if how == "lost" else signal.raise_signal(signal.SIGINT)
         except KeyboardInterrupt:
             raise ImportError("initialisation failed") from None
-        time.sleep(20)
+        for _ in range(400):
+            time.sleep(0.05)
 
 sys.addaudithook(interrupt)
 sys.argv[0] = "slopewise"

@@ -53,7 +53,7 @@ def test_a_sum_that_cancels_keeps_what_is_left():
 
 
 @pytest.mark.parametrize("precision", [DOUBLE, TRIPLE])
-def test_a_matrix_product_has_its_bits(precision):
+def test_a_matrix_product_has_its_bits(kernel, precision):
     a, b = two_words(4, 300, seed=3), two_words(300, 3, seed=4)
     error = abs(exactly(product(a, b, precision)) - exactly(a) @ exactly(b)).astype(float)
     assert (error / np.outer(abs(a.high).max(axis=1), abs(b.high).max(axis=0))).max() < 2.0 ** (6 - precision)
@@ -66,7 +66,7 @@ def summary_of(X, y, **columns):
 
 
 @pytest.mark.parametrize("gap", [1, 1e-5, 1e-11])
-def test_the_factorisation_whitens_and_solves(gap):
+def test_the_factorisation_whitens_and_solves(kernel, gap):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(40, 3)) + 50, random.normal(size=40)
     X[:, 2] = X[:, 0] + gap * X[:, 2]

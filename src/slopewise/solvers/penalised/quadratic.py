@@ -76,19 +76,16 @@ class Quadratic(Bowl):
         return replace(self, target=self.target + self.gram @ slopes)
 
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
-        if l1_ratio > 0:
-            slopes = np.zeros(len(self.target))
-            found = (
-                homotopy.minima(self.gram, self.target, alphas, slopes) if homotopy.suits(l1_ratio) else []
-            )
-            for at, alpha in enumerate(alphas):
-                slopes = (
-                    found[at] if at < len(found) else self.minimise(alpha, l1_ratio, slopes, ALONG_A_PATH)
-                )
-                yield slopes
+        if l1_ratio == 0:
+            values, vectors = np.linalg.eigh(self.gram)
+            yield from (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
             return
-        values, vectors = np.linalg.eigh(self.gram)
-        yield from (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
+        slopes, found = np.zeros(len(self.target)), list[Array]()
+        if homotopy.suits(l1_ratio):
+            found.extend(homotopy.minima(self.gram, self.target, alphas, slopes))
+        for at, alpha in enumerate(alphas):
+            slopes = found[at] if at < len(found) else self.minimise(alpha, l1_ratio, slopes, ALONG_A_PATH)
+            yield slopes
 
 
 def spreads(variation: Array, weight: float) -> Array:

@@ -73,7 +73,7 @@ def _strongest(slopes: Array) -> Array:
 
 
 def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
-    """The folds keep the spreads of all the rows, so that one product of the rows serves them all."""
+    """Random folds keep the spreads of all the rows, so that one product of the rows serves them all."""
     alphas, folds = (
         penalty.alphas_to_try(whole.target, 0.0, len(whole.used), penalty.ALPHAS),
         _held_out(problem),
@@ -86,10 +86,11 @@ def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> 
             return whole.ridge_duals(kernel, alphas)
         held, rest = fold
         shares, own, used = rest / rest.sum(), held.nonzero()[0], rest.nonzero()[0]
-        y, centred, roots = problem.rows.y, kernel, np.sqrt(shares[used])
+        y, roots = problem.rows.y, np.sqrt(shares[used])
+        centred = kernel if problem.dealing is None else _trained(problem, rest)[0].kernel()
         if problem.intercept:
-            y, means = problem.rows.response_about_mean(rest)[1], kernel @ shares
-            centred = kernel - means - (means - means @ shares)[:, None]
+            y, means = problem.rows.response_about_mean(rest)[1], centred @ shares
+            centred = centred - means - (means - means @ shares)[:, None]
         bowl = replace(whole, used=used, roots=roots, response=roots * y[used])
         fitted = centred[np.ix_(own, used)] * roots @ bowl.ridge_duals(centred, alphas)
         return held[own] @ (y[own, None] - fitted) ** 2, held.sum()

@@ -156,7 +156,7 @@ class WideQuadratic(Bowl):
 
     def _followed(self, alphas: Array, b: Array, slope: Array) -> list[tuple[Array, Array]]:
         """The lasso's path among the likeliest columns, for as long as no other would enter."""
-        room = min(len(b), 100 + 5 * np.count_nonzero(b) // 2)
+        room = min(len(b), 100 + 5 * int(np.count_nonzero(b)) // 2)
         chosen = np.sort(np.argpartition(np.where(b != 0, -np.inf, -np.abs(slope)), room - 1)[:room])
         z = self.z(chosen)
         found = homotopy.minima(z.T @ z, self.response @ z, alphas, b[chosen])
