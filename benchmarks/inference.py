@@ -90,6 +90,19 @@ def two_workers():
     return Race(on(2), on(1))
 
 
+def effects(beside_the_fit):
+    import statsmodels.api as sm
+
+    X, y = data.correlated(1_000_000, 20)
+    fit = sw.fit_xy(X, y > 0, family="logistic")
+    if beside_the_fit:
+        return Race(fit.effects, lambda: sw.fit_xy(X, y > 0, family="logistic"), None)
+    theirs = sm.Logit(y > 0, sm.add_constant(X)).fit(disp=False)
+    return Race(lambda: fit.effects()["se"], lambda: theirs.get_margeff().margeff_se, 6)
+
+
+case("effects of a logistic fit, 1M×20", "statsmodels", 2, effects, False)
+case("effects of a logistic fit, beside the fit", "ourselves", 1, effects, True)
 case("100,000 groups, 2M×3", "polars-ds", 2, groups)
 case("two absorbed effects, clustered", "pyfixest", 3, absorbed, "pyfixest")
 case("two absorbed effects, clustered, against R", "fixest", 2, absorbed, "fixest")

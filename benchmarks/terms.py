@@ -25,6 +25,11 @@ def race(ours, theirs, frame):
     return Race(own, peer)
 
 
+def beside_plain(make, columns):
+    frame = data.frame(ROWS, columns).to_pandas()
+    return Race(make().ours, lambda: sw.fit(data.formula(columns), frame).se, None)
+
+
 def spline():
     frame = data.frame(ROWS, 2).to_pandas()
 
@@ -45,3 +50,5 @@ def calendar():
 
 case("spline of 5 columns, 2M rows", PEER, 2, spline)
 case("month and weekday, 2M rows", PEER, 2, calendar)
+case("spline of 5 columns, beside as many numbers", "ourselves", 1 / 3, beside_plain, spline, 6)
+case("month and weekday, beside as many numbers", "ourselves", 1 / 3, beside_plain, calendar, 18)

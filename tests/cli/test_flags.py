@@ -9,8 +9,7 @@ from dataclasses import replace
 import pytest
 
 import slopewise as sw
-from slopewise.api import fits
-from slopewise.fitting import groups_in_turn
+from slopewise.fitting import groups_in_turn, many, pipeline
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.phrases import flag
@@ -90,14 +89,14 @@ def test_a_refusal_names_flags_and_leaves_users_words_alone(cli, houses_csv):
 @pytest.fixture
 def advising(monkeypatch):
     """Every fit gets a note and a failed check that give advice."""
-    fit_model = fits.fit_model
     note = sw.Note("far", Message("Name it with ", Advice("blanks", ("-200",)), "."), True)
     check = sw.Check(False, 1.0, 0.01, Message("Uneven without ", Advice("cov", "hc3"), ". Fix: that."))
-    monkeypatch.setattr(
-        fits,
-        "fit_model",
-        lambda *job: replace(fit_model(*job), notes=(note,), checks={"unequal_spread": check}),
-    )
+    for module in (pipeline, many):
+        monkeypatch.setattr(
+            module,
+            "with_spread",
+            lambda model: replace(model, notes=(note,), checks={"unequal_spread": check}),
+        )
 
 
 def test_notes_and_checks_are_worded_for_each_interface(cli, houses_csv, tmp_path, advising):

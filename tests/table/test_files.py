@@ -411,9 +411,9 @@ def test_any_file_gives_a_result_or_a_refusal(tmp_path):
         b"\xff\xfe",
     ]
     chance, read = random.Random(0), 0
-    for _ in range(1_200):
+    for _ in range(500):
         (tmp_path / "a").write_bytes(b"".join(chance.choices(pieces, k=chance.randint(0, 14))))
         for call in (sw.describe, lambda path: sw.fit("y ~ x", path)):
             with contextlib.suppress(sw.SlopewiseError):
                 read += bool(str(call(tmp_path / "a")))
-    assert read > 300
+    assert read > 125

@@ -8,7 +8,7 @@ from slopewise.checks import fixes
 from slopewise.checks.protocol import FALSE_ALARM, Finding, ResidualCheck, not_checked
 from slopewise.checks.residuals import FEWEST_DEGREES_OF_FREEDOM, Remainder, Residuals
 from slopewise.linalg import whitening
-from slopewise.linalg.rows import Rows
+from slopewise.linalg.rows import Rows, stacked
 from slopewise.model.distributions import critical_value, two_sided
 from slopewise.model.verdict import Check
 from slopewise.support.advice import Advice, Message
@@ -132,7 +132,10 @@ def _from_every_row(residuals: Residuals) -> Measures | None:
 
 def _suspects(rows: Rows, squares: Array) -> Array:
     """Leverage is dear, so it is worked out only for the largest residuals and each column's ends."""
-    ends = [np.ravel(end(part.high, axis=0)) for part in rows.dense for end in (np.argmin, np.argmax)]
+    panels = (
+        part.high[None] if part.high.ndim == 1 else stacked([part.high], rows.count) for part in rows.dense
+    )
+    ends = [end(panel, axis=1) for panel in panels for end in (np.argmin, np.argmax)]
     return np.unique(
         np.concatenate([np.argpartition(-squares, min(MOST_KEPT, rows.count - 1))[:MOST_KEPT], *ends])
     )

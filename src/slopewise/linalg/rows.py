@@ -16,6 +16,7 @@ from slopewise.linalg.kernels import by_row
 from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.support.arrays import Array, spelled_out
 
+CACHED_CELLS = 2**14
 CHUNK_CELLS = 2**18  # small enough to stay in cache, large enough that threads seldom wait on Python
 
 
@@ -236,4 +237,15 @@ def stacked(parts: Sequence[Array], count: int) -> Array:
     """Columns and blocks of columns, transposed into the rows of one float64 array."""
     blocks = [part[None] if part.ndim == 1 else part.T for part in parts]
     out = np.empty((sum(map(len, blocks)), count))
-    return np.concatenate(blocks, out=out) if blocks else out
+    at = 0
+    for block in blocks:
+        lines = out[at : (at := at + len(block))]
+        # Turning rows into columns is several times as quick a few rows at a time, in cache.
+        step = (
+            max(128, CACHED_CELLS // len(block))
+            if block.strides[0] < block.strides[1] and len(block) > 1
+            else count
+        )
+        for start in range(0, count, step or 1):
+            lines[:, start : start + step] = block[:, start : start + step]
+    return out

@@ -1,6 +1,5 @@
 """Predict each row of new data, or say why it cannot be predicted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import reduce
@@ -149,10 +148,12 @@ def extrapolates(model: Model, rows: Rows) -> Array:
     low, high = ranges(model)
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
     low, high, outside = low - slack, high + slack, np.zeros(rows.count, dtype=bool)
-    columns: Iterator[Array] = (column for part in rows.dense for column in np.atleast_2d(part.high.T))
-    for at, column in zip(rows.dense_columns[1:].tolist(), columns, strict=True):
-        outside |= column < low[at]
-        outside |= column > high[at]
+    columns = rows.dense_columns[1:]
+    for part in rows.dense:
+        values = part.high if part.high.ndim == 2 else part.high[:, None]
+        own, columns = np.split(columns, [values.shape[1]])
+        beyond = (values < low[own]) | (values > high[own])
+        outside[np.flatnonzero(beyond) // len(own)] = True
     for span, block in rows.scattered():
         if not isinstance(block, Coded) or block.values is not None:
             places, at, values = block.entries()
