@@ -35,7 +35,12 @@ class Part(Transform):
         if not (is_known := np.abs(days) < 1e9).all():
             days = np.where(is_known, days, 0.0)
         whole = np.floor(days)
-        hours = (24 * whole + np.floor(24 * (days - whole + ROUNDING))).astype(np.int64)
+        hours = days - whole
+        hours += ROUNDING
+        hours *= 24
+        whole *= 24
+        whole += np.floor(hours, out=hours)
+        hours = whole.astype(np.int64)
         return as_extended(np.where(is_known, self.of_hours(hours), np.nan))
 
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
@@ -73,6 +78,7 @@ _DAY = (
 _SECOND = f"COALESCE({_HOUR} * 3600 + {_digits(15, 2)} * 60, 0) + COALESCE({_digits(18, 2)}, 0)"
 DAYS_IN_SQL = f"({_DAY} + ({_SECOND}) / 86400)"
 
+# NumPy divides whole numbers several times as fast as it takes their remainders.
 TRANSFORMS = (
     Part("year", lambda hours: _months(hours) // 12 + 1970, _YEAR, "DATE.getUTCFullYear()"),
     Part(
@@ -84,14 +90,14 @@ TRANSFORMS = (
     ),
     Part(
         "month",
-        lambda hours: _months(hours) % 12 + 1,
+        lambda hours: (months := _months(hours)) - months // 12 * 12 + 1,
         _MONTH,
         "(DATE.getUTCMonth() + 1)",
         tuple(name[:3] for name in MONTHS),
     ),
     Part(
         "weekday",
-        lambda hours: (hours // 24 + 3) % 7 + 1,
+        lambda hours: (days := hours // 24 + 3) - days // 7 * 7 + 1,
         f"({_DAY} + 4 - 7 * FLOOR(({_DAY} + 3) / 7))",
         "((DATE.getUTCDay() + 6) % 7 + 1)",
         tuple(name[:3] for name in WEEKDAYS),

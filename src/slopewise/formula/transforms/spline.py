@@ -95,7 +95,7 @@ def _pieces(knots: State, column: str) -> Array:
 def _piecewise(x: Array, knots: State, coefficients: Array) -> Array:
     piece = np.zeros(len(x), np.uint8)
     for knot in knots:
-        piece += x >= knot
+        piece += (x >= knot).view(np.uint8)
     at = piece.astype(np.intp)
     t, total = x - np.array([knots[0], *knots]).take(at), coefficients[-1].take(at)
     for each in coefficients[-2::-1]:
