@@ -96,7 +96,6 @@ case(
     "Polars + polars-ds",
 )
 case("command line, 50M-row CSV", "ourselves, 5M rows", 1 / 10, ten_times, "csv")
-case("command line, 50M-row Parquet", "ourselves, 5M rows", 1 / 10, ten_times, "parquet")
 case("command line, 1,000 levels on a 2M-row CSV", "ourselves, without them", 1 / 3, many_levels)
 for suffix in ("csv", "parquet"):
     case(

@@ -38,6 +38,7 @@ OPTIONS = {
     "lasso": {"penalty": "lasso"},
     "lasso, alpha given": {"penalty": "lasso", "alpha": 0.05},
 }
+TERMS = {"spline": "spline(w, 4)", "calendar": "month(day)", "condition": "I(w > 1.5)"}
 SCRATCH = data.SCRATCH / "grid"
 
 
@@ -64,6 +65,7 @@ class Shape:
         numbers = pl.DataFrame(self.X, data.names(self.X.shape[1]), orient="row")
         lever = self.X[:, 0] + np.random.default_rng(1).normal(size=len(self.y))
         others = {"y": self.y, "lever": lever, **self.responses, **self.levels, **self.extras}
+        others["day"] = (np.arange(len(self.y)) % 4_000).astype("M8[D]")
         return numbers.with_columns(**others).fill_nan(None)
 
 
@@ -130,6 +132,10 @@ def library_work(shape, fit, new, judged):
     }
     if len(judged) == 1:
         work["folds"] = lambda: sw.cross_validate(shape.formula, *new, **shape.always)
+        for name, term in TERMS.items():
+            work[name] = lambda term=term: sw.fit(f"{shape.formula} + {term}", *new, **shape.always).se
+        work["where"] = lambda: fit(where="x2 > -1").se
+        work["fill"] = lambda: fit(missing="fill").se
         work["instruments"] = lambda: sw.fit(f"{shape.formula} | x1 ~ lever", *new, **shape.always).se
         if not shape.levels and shape.X.shape[1] < 50:  # or each group would have more columns than rows
             work["groups"] = lambda: sw.fit_by(shape.formula, *new, "firm")
@@ -236,6 +242,10 @@ def cells(seed, pattern):
                 "report",
                 "folds",
                 "groups",
+                "instruments",
+                "where",
+                "fill",
+                *TERMS,
                 "test",
             ]
             if not any(re.search(pattern, f"{name}, {interface}, {each}") for each in names):

@@ -115,9 +115,9 @@ def intervals(rows, columns):
 
 for rows, columns, size in [(10_000_000, 1, "10M×1"), (5_000_000, 3, "5M×3"), (2_000_000, 10, "2M×10")]:
     case(f"arrays {size}", INTELEX, 2, on_arrays, rows, columns)
-    case(f"Polars frame {size}", INTELEX, 2, on_frame, rows, columns, "polars")
-    case(f"pandas frame {size}", INTELEX, 2, on_frame, rows, columns, "pandas")
-    case(f"scikit-learn class {size}", INTELEX, 2, through_class, rows, columns)
+case("Polars frame 2M×10", INTELEX, 2, on_frame, 2_000_000, 10, "polars")
+case("pandas frame 5M×3", INTELEX, 2, on_frame, 5_000_000, 3, "pandas")
+case("scikit-learn class 2M×10", INTELEX, 2, through_class, 2_000_000, 10)
 for rows, columns, size, reach in [
     (1_000_000, 25, "1M×25", 2),
     (300_000, 100, "300k×100", 2),

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from kinds_of_fit import KINDS
 from oracles import values
+from scipy.interpolate import CubicSpline
 
 import slopewise as sw
 
@@ -168,3 +169,24 @@ def test_a_power_of_a_clock(kind, rows):
             8,
         )
     near(far.predict(moved), near_zero.predict(rows), 8)
+
+
+def test_terms_that_are_worked_out(kind, rows, tmp_path):
+    """A spline, a calendar term, a condition and a filled blank, against the same columns made by hand."""
+    if kind.options.keys() & {"method", "instruments"} or kind.follows_row_order:
+        pytest.skip("descent is too rough to compare, instruments take no filling, and the rest adds nothing")
+    at, knots = pl.int_range(pl.len()), np.quantile(rows["x"], [0, 0.5, 1])
+    rows = rows.with_columns(pl.when(at % 9 > 0).then("z"), day=(at * 91).cast(pl.Date))
+    fit = kind.fit(rows, "y ~ spline(x, 2) + z + I(times > 1) + quarter(day)", missing="fill")
+    by_hand = rows.with_columns(
+        pl.col("z").fill_null(strategy="mean"),
+        *pl.DataFrame(
+            CubicSpline(knots, np.eye(3)[:, 1:], bc_type="natural")(rows["x"]), ["a", "b"], orient="row"
+        ),
+        gap=pl.col("z").is_null(),
+        many=pl.col("times") > 1,
+        quarter=pl.col("day").dt.quarter(),
+    )
+    fit.save(tmp_path / "model.json")
+    other = kind.fit(by_hand, "y ~ a + b + z + gap + many + C(quarter)")
+    near(sw.load(tmp_path / "model.json").predict(rows), other.predict(by_hand), 7)

@@ -74,9 +74,9 @@ def _suspects(left: Leftover) -> list[Predictor]:
     chosen = np.arange(len(numbers))
     if len(numbers) > MOST_EXAMINED:
         bands = np.clip(about_their_means(numbers) * (BANDS / 4) + BANDS / 2, 0, BANDS - 1).astype(np.intp)
-        pulls, weights = residuals.roots * left.errors, residuals.rows.weights
+        scores, weights = residuals.roots * left.errors, residuals.rows.weights
         gains = [
-            (np.bincount(each, pulls) ** 2 / np.maximum(np.bincount(each, weights), 1e-300)).sum()
+            (np.bincount(each, scores) ** 2 / np.maximum(np.bincount(each, weights), 1e-300)).sum()
             for each in bands
         ]
         chosen = np.argsort(gains)[-MOST_EXAMINED:]

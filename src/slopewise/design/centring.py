@@ -32,7 +32,7 @@ def centres_for(design: Design, moments: Moments) -> Centres:
     """The variables whose products cancel, each with its centre and spread, from a summary without any."""
     if design.bare_columns is not None:
         return {}
-    products = [powers for block in design.blocks if (powers := _powers(block.numbers)).total() > 1]
+    products = [powers for block in design.blocks if (powers := powers_in(block.numbers)).total() > 1]
     if not products:
         return {}
     span, means, scatter = Span(design), moments.means().high, moments.scatter()
@@ -65,14 +65,14 @@ def with_centres(design: Design, centres: Centres) -> Design:
     """The design, with each product formed about as many of `centres` as its lower terms allow."""
     span, spelled = (
         Span(design),
-        {frozenset(_powers(block.numbers).items()): block.numbers for block in design.blocks},
+        {frozenset(powers_in(block.numbers).items()): block.numbers for block in design.blocks},
     )
     spelled[frozenset()] = ()
     formed, magnified = {}, np.zeros(design.width)
     words = np.zeros((3, design.width - 1, design.width - 1))
     np.fill_diagonal(words[0], 1.0)
     for at, block in enumerate(design.blocks):
-        powers, chosen = _powers(block.numbers), dict[Expression, float]()
+        powers, chosen = powers_in(block.numbers), dict[Expression, float]()
         # A term and its margin must be formed alike.
         alike = (
             [each for each in design.blocks if each.numbers == block.numbers] if powers.total() > 1 else []
@@ -114,14 +114,14 @@ def _is_spanned(design: Design, block: Block, numbers: tuple[Expression, ...] | 
     )
 
 
-def _powers(numbers: tuple[Expression, ...]) -> Counter[Expression]:
+def powers_in(numbers: tuple[Expression, ...]) -> Counter[Expression]:
     powers = Counter[Expression]()
     for number in numbers:
         match number:
             case Call("*", factors):
-                powers += _powers(factors)
+                powers += powers_in(factors)
             case Call("^", (base, exponent)) if (power := whole_exponent(exponent) or 0) > 0:
-                powers += _powers((base,) * power)
+                powers += powers_in((base,) * power)
             case _:
                 powers[number] += 1
     return powers

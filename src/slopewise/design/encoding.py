@@ -40,10 +40,10 @@ def encode(
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
             for block in design.blocks:
-                values = _product(block.formed, batch, design, extended) if block.numbers else None
+                values = product_of(block.formed, batch, design, extended) if block.numbers else None
                 if block.categories:
                     blocks.append(
-                        Coded(_cells(block, labels), block.width, values and values.each(_as_float64))
+                        Coded(cells_of(block, labels), block.width, values and values.each(_as_float64))
                     )
                 elif values is not None:
                     blocks.append(Dense(values))
@@ -61,14 +61,16 @@ def _as_float64(values: Array) -> Array:
     return values.astype(np.float64, copy=False)
 
 
-def _product(numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool) -> ExtendedArray:
+def product_of(
+    numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool
+) -> ExtendedArray:
     if len(numbers) == 1 and isinstance(numbers[0], Column):
         return as_extended(batch.numbers(numbers[0].name))  # the kernels convert it as they read it
     first, *rest = [evaluate(each, batch, design, extended) for each in numbers]
     return reduce(mul, rest, first.padded(2) if rest and extended else first)
 
 
-def _cells(block: Block, labels: Mapping[Category, Labels]) -> Array:
+def cells_of(block: Block, labels: Mapping[Category, Labels]) -> Array:
     """Each row's column within the block, or the block's width where it has none."""
     cells, stride, width = None, 1, block.width
     for category, levels in zip(block.categories, block.levels, strict=True):
@@ -88,7 +90,7 @@ def _response(design: Design, batch: Batch, extended: bool) -> ExtendedArray:
             {level: code for code, level in enumerate(design.outcomes)}
         )
         return as_extended(np.where(codes < 0, np.nan, codes))
-    values = _product((response,), batch, design, extended)
+    values = product_of((response,), batch, design, extended)
     if design.formula.trials:
         return as_extended(values.high / _as_float64(batch.numbers(design.formula.trials.name)))
     return as_extended(1.0 - values.high) if design.outcomes[-1:] in ((0,), ("false",)) else values

@@ -39,7 +39,7 @@ def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict
         critical = critical_value(model.options.level, covariance.df)
         with np.errstate(all="ignore"):
             of_mean = covariance.of_rows(predicted.rows, model.whitening)
-            of_row = np.sqrt(of_mean * of_mean + _error_variances(model, predicted.rows, weights))
+            of_row = np.sqrt(of_mean * of_mean + error_variances(model, predicted.rows, weights))
             for at, deviation in ((0, of_row), (2, of_mean)):
                 deviation *= critical
                 np.subtract(values, deviation, out=bounds[at])
@@ -53,7 +53,7 @@ def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict
     return columns
 
 
-def _error_variances(model: Model, rows: Rows, weights: Array | None) -> Array | float:
+def error_variances(model: Model, rows: Rows, weights: Array | None) -> Array | float:
     sigma = model.statistics.get("sigma")
     if sigma is None or (weights is None and model.design.weights):
         return np.nan

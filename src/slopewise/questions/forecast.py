@@ -8,7 +8,7 @@ import polars as pl
 from slopewise.design.evaluation import weights_in
 from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Column
-from slopewise.model.augmentation import _error_variances, augment_whole, logarithm_of_response
+from slopewise.model.augmentation import augment_whole, error_variances, logarithm_of_response
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
@@ -151,7 +151,7 @@ def _total(model: Model, batch: Batch, weights: Array | None) -> dict[str, float
     predicted, link, logarithm = predict_batch(model, batch), model.family.link, logarithm_of_response(model)
     rows, linear = predicted.rows, predicted.linear
     critical = critical_value(model.options.level, model.covariance.df if model.covariance else None)
-    variances = np.broadcast_to(_error_variances(model, rows, weights), batch.count)
+    variances = np.broadcast_to(error_variances(model, rows, weights), batch.count)
 
     def error_of(shares: Array) -> float:
         is_known = model.covariance is not None and not model.effects

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.design.design import Block, Design
-from slopewise.design.encoding import _cells, _product
+from slopewise.design.encoding import cells_of, product_of
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.design.slopes import slope_of, slope_of_product
 from slopewise.families.links import IDENTITY
@@ -224,7 +224,7 @@ def _times(model: Model, rows: Rows, columns: Array) -> ExtendedArray:
 
 def _encoded(model: Model, batch: Batch, blocks: list[Block], levels: Mapping[Category, Labels]) -> Rows:
     design, extended = model.design, model.predictor.precision > PLAIN
-    values = (_product(each.formed, batch, design, extended) if each.numbers else None for each in blocks)
+    values = (product_of(each.formed, batch, design, extended) if each.numbers else None for each in blocks)
     return _rows(design, batch, blocks, levels, values)
 
 
@@ -246,7 +246,7 @@ def _rows(
     encoded: list[Dense | Coded] = []
     for block, each in zip(blocks, values, strict=False):
         if block.categories:
-            encoded.append(Coded(_cells(block, labels), block.width, each))
+            encoded.append(Coded(cells_of(block, labels), block.width, each))
         elif each is not None:
             encoded.append(Dense(each))
     return Rows(batch.places, tuple(encoded))

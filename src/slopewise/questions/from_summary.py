@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from slopewise.design.centring import _powers
+from slopewise.design.centring import powers_in
 from slopewise.design.design import Block
 from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.design.slopes import slope_of
@@ -46,7 +46,7 @@ class Summed:
     @cached_property
     def _written(self) -> dict[frozenset[tuple[Expression, int]], tuple[Expression, ...]]:
         return {
-            frozenset(_powers(each.formed).items()): each.numbers for each in self.variables.design.blocks
+            frozenset(powers_in(each.formed).items()): each.numbers for each in self.variables.design.blocks
         }
 
     def __call__(self, powers: Counter[Expression], cells: Cells) -> ExtendedArray:
@@ -171,7 +171,7 @@ def _average(
                 left[atom] = power
         return multiple * mean_of(left, tuple(free))[places].each(lambda word: word * picked)
 
-    powers = _powers(block.formed)
+    powers = powers_in(block.formed)
     if slope is None:
         return mean(powers)
     total = as_extended(np.zeros(block.width))

@@ -14,7 +14,7 @@ import polars as pl
 from slopewise.design.evaluation import evaluate
 from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Column, Expression, columns_in
-from slopewise.model.augmentation import _error_variances
+from slopewise.model.augmentation import error_variances
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
@@ -120,7 +120,7 @@ class _Curve:
             return linear, x * np.nan
         variances = model.covariance.of_rows(predicted.rows, model.whitening) ** 2 + 0 * x
         if model.family.link is IDENTITY:
-            variances += _error_variances(model, predicted.rows, self._weights_of(batch)) / self.replicates
+            variances += error_variances(model, predicted.rows, self._weights_of(batch)) / self.replicates
         return linear, np.sqrt(variances)
 
     def _weights_of(self, batch: Batch) -> Array:

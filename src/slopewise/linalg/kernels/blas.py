@@ -15,6 +15,7 @@ from slopewise.linalg.slices import Slicing
 from slopewise.support.arrays import EPSILON, Array
 
 CACHED_CELLS = 2**16  # a chunk and a few copies of it fit in the second-level cache
+FEW_BLOCKS = 5
 FEW_COLUMNS = 5  # up to here, dot products beat the packing that a matrix product does first
 DOT_ROWS = 2_048  # BLAS spreads a dot product over about 16 running sums, which must stay short
 FEW_LEVELS, MANY_COLUMNS, FEW_PRODUCTS, FEW_CODES = 8, 48, 200_000, 1_000
@@ -126,6 +127,13 @@ def products(a: Array, b: Array) -> Array:
 def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
     """aᵀb, with the coded or sparse columns after all the dense ones. NumPy's `pairwise` sums round less."""
     dense: Array
+    if (
+        len(a.coded) > FEW_BLOCKS
+        and not pairwise
+        and sum([part.width for part in a.coded]) <= 10 * len(a.coded)
+    ):
+        left = _filled_in(a)  # one product is quicker than counting for every pair of narrow blocks
+        return products(left, left if a is b else _filled_in(b))
     if pairwise:
         dense = np.add.reduce(np.multiply(a.dense[:, None], b.dense, order="C"), axis=2)
     else:
@@ -144,10 +152,18 @@ def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
     )
 
 
+def _filled_in(panel: Panel) -> Array:
+    return np.vstack([panel.dense, *[_dummies(part) for part in panel.coded]])
+
+
+def _dummies(part: Coded) -> Array:
+    chosen = part.codes == np.arange(part.width, dtype=part.codes.dtype)[:, None]
+    return np.asarray(chosen * (1.0 if part.values is None else part.values.high))
+
+
 def _sums_by_code(part: Coded, dense: Array) -> Array:
     if part.width <= FEW_LEVELS and len(part.codes) > FEW_CODES:  # BLAS then outruns counting
-        chosen = part.codes == np.arange(part.width, dtype=part.codes.dtype)[:, None]
-        sums: Array = (chosen * (1.0 if part.values is None else part.values.high)) @ dense.T
+        sums: Array = _dummies(part) @ dense.T
         return sums
     values = dense if part.values is None else dense * part.values.high
     return _sums(part.codes, part.width + 1, list(values))[:-1]
