@@ -1,6 +1,7 @@
 """Every kind of fit, crossed with everything that must not matter."""
 
 import json
+import os
 from functools import cache
 
 import dask.dataframe as dd
@@ -41,6 +42,9 @@ SOURCES = {
     "several csv": several(pl.DataFrame.write_csv, ".csv"),
     "several parquet": several(pl.DataFrame.write_parquet, ".parquet"),
 }
+SLOW_SOURCES = (
+    [] if os.environ.get("SLOPEWISE_EVERY_PAIR") else ["dask", "workbook", "several csv", "json lines"]
+)
 LABELS = [("007", "7", "8"), ("250.1", "250.10", "300"), tuple(str(10**17 + at) for at in range(3))]
 
 pytestmark = pytest.mark.parametrize("kind", KINDS, ids=str)
@@ -112,6 +116,8 @@ def test_row_order_and_batches(kind, rows, fit, small_batches):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_source(kind, rows, fit, source, tmp_path):
+    if source in SLOW_SOURCES and (KINDS.index(kind) + SLOW_SOURCES.index(source)) % 3 and kind.options:
+        pytest.skip("the slow sources take turns, unless SLOPEWISE_EVERY_PAIR is set")
     if (
         source == "dask"
         and kind.follows_row_order

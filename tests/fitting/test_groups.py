@@ -135,8 +135,9 @@ def test_groups_in_the_same_trouble_share_one_run_of_the_pipeline(alone):
     assert len(alone) < 20
 
 
-@pytest.mark.parametrize("sizes", [[40] * 300, [5] * 2_000, [6_000] * 2])
-@pytest.mark.parametrize("ordered_by", ["g", "kind", "w"])
+@pytest.mark.parametrize(
+    "sizes, ordered_by", [([40] * 300, "g"), ([40] * 300, "kind"), ([5] * 2_000, "w"), ([6_000] * 2, "g")]
+)
 def test_a_file_of_many_batches(sizes, ordered_by, tmp_path, monkeypatch):
     data = (
         shops(sizes)

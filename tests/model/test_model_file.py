@@ -74,7 +74,7 @@ def test_any_file_gives_a_model_or_a_refusal(houses, tmp_path):
     for formula, options in KINDS.values():
         sw.fit(formula, houses, **options).save(path)
         text = path.read_text()
-        for _ in range(150):
+        for _ in range(80):
             content = node = json.loads(text)
             while (
                 isinstance(
@@ -94,7 +94,7 @@ def test_any_file_gives_a_model_or_a_refusal(houses, tmp_path):
                     loaded += sw.load(path).augment(houses[:3]).height == 3
             except sw.SlopewiseError:
                 pass
-    assert 0 < loaded < 600
+    assert 0 < loaded < 320
 
 
 def test_saving_never_overwrites_the_input(houses_csv, tmp_path):

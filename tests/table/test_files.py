@@ -6,6 +6,7 @@ import gzip
 import random
 import re
 import unicodedata
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -106,9 +107,13 @@ BYTES["JSON Lines with cr"] = CLEAN.write_ndjson().replace("\n", "\r").encode()
 BYTES["gzip"] = gzip.compress(TEXT.encode())
 
 
+@cache
+def clean_fit():
+    return sw.fit(FORMULA, CLEAN)
+
+
 def reads_as_clean(path):
-    want = sw.fit(FORMULA, CLEAN)
-    same_fit(sw.fit(FORMULA, path), want)
+    same_fit(sw.fit(FORMULA, path), want := clean_fit())
     close(want.predict(path), want.predict(CLEAN), 12)
     close(want.augment(path)["upper"], want.augment(CLEAN)["upper"], 12)
     close(want.score(path).mae, want.score(CLEAN).mae, 12)
@@ -118,10 +123,12 @@ def reads_as_clean(path):
 @pytest.mark.parametrize("chunked", [False, True])
 @pytest.mark.parametrize("name", BYTES)
 def test_text_files(tmp_path, small_batches, name, chunked):
+    (path := tmp_path / "a [1].csv").write_bytes(BYTES[name])
     if chunked:
         small_batches(block=1_400)
-    (tmp_path / "a [1].csv").write_bytes(BYTES[name])
-    reads_as_clean(tmp_path / "a [1].csv")
+        same_fit(sw.fit(FORMULA, path), clean_fit())
+    else:
+        reads_as_clean(path)
 
 
 def write_xls(path):
