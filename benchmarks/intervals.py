@@ -1,4 +1,4 @@
-"""How often the questions' 95% intervals hold the truth: `python benchmarks/intervals.py [TRIALS] [CASE ...]`.
+"""How often the questions' intervals hold the truth: `python benchmarks/intervals.py [TRIALS] [CASE ...]`.
 
 Each case keeps its predictors and draws new errors. Adjusted intervals count only if all of a family hold.
 """
