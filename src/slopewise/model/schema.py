@@ -318,6 +318,7 @@ def _is_consistent(model: Model) -> bool:
         and all(PLAIN <= each <= 256 for each in bits)
         and np.isin(predictor.kept, np.arange(width - 1)).all()
         and predictor.kept.dtype.kind == "i"
+        and (predictor.whitener is not None or not (predictor.null or covariance or model.effects))
         and len(model.design.outcomes) == 2 * model.family.takes_labels
     ):
         return False
