@@ -5,8 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slopewise.families.protocol import Baseline, Likelihood
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.factorisation import precision_for
+from slopewise.linalg.marginals import Marginals
+from slopewise.linalg.moments import Moments
+from slopewise.linalg.projection import Coefficients
+from slopewise.solvers.penalised.penalty import notes_on
 from slopewise.solvers.penalised.quadratic import Bowl
+from slopewise.solvers.protocol import Path, Solution
 from slopewise.solvers.reweighted import MOST_STEPS
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
@@ -61,3 +68,30 @@ class Objective:
 
     def minimum(self, alpha: float, b: ExtendedArray) -> tuple[ExtendedArray, float]:
         return next(self.minima(np.array([alpha]), b, 1e-9))
+
+
+def linear_precision(b: ExtendedArray, moments: Moments | Marginals) -> int:
+    """What it takes to work out a linear predictor of about 1 in each row."""
+    return precision_for(b.high, moments, moments.weight**0.5)
+
+
+def solution(
+    family: Likelihood,
+    objective: Objective,
+    alpha: float,
+    start: ExtendedArray,
+    moments: Moments | Marginals,
+    baseline: Baseline,
+    path: Path | None,
+) -> Solution:
+    """The minimum for `alpha`, whether the rows were summarised or kept."""
+    b, loss = objective.minimum(alpha, start)
+    statistics = family.statistics(loss * moments.weight, baseline, None)
+    return Solution(
+        Coefficients(b),
+        moments,
+        measures=statistics | {"alpha": alpha, "l1_ratio": objective.l1_ratio},
+        path=path,
+        notes=notes_on(alpha, path),
+        precision=linear_precision(b, moments),
+    )

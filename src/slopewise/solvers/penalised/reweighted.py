@@ -7,23 +7,17 @@ import numpy as np
 
 from slopewise.families.protocol import Likelihood
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
-from slopewise.linalg.factorisation import precision_for
 from slopewise.linalg.moments import Moments, cross_products, merge
-from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
 from slopewise.solvers.baseline import baseline_of
 from slopewise.solvers.penalised import penalty, wide
-from slopewise.solvers.penalised.newton import Objective
+from slopewise.solvers.penalised.newton import Objective, linear_precision, solution
 from slopewise.solvers.penalised.quadratic import Quadratic, spreads
 from slopewise.solvers.protocol import Path, Problem, Solution, Solver
 from slopewise.solvers.reweighted import start, working_rows
 from slopewise.support.arrays import Array
-
-
-def _precision(b: ExtendedArray, moments: Moments) -> int:
-    return precision_for(b.high, moments, moments.weight**0.5)
 
 
 def _objective(family: Likelihood, summary: Summary, source: RowSource, l1_ratio: float) -> Objective:
@@ -31,7 +25,7 @@ def _objective(family: Likelihood, summary: Summary, source: RowSource, l1_ratio
     means, scales = moments.means().high, spreads(moments.variation()[1:-1], moments.weight)
 
     def approximate(b: ExtendedArray) -> tuple[Quadratic, float]:
-        precision = _precision(b, moments)
+        precision = linear_precision(b, moments)
 
         def work(rows: Rows) -> tuple[Moments, float]:
             working, loss = working_rows(family, rows, rows.times(b, precision).high)
@@ -52,16 +46,7 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
     if alpha is None:
         path = _cross_validated_path(family, problem, summary, whole, b)
         alpha = float(path.alphas[penalty.chosen(path, problem.options)])
-    b, loss = whole.minimum(alpha, b)
-    return Solution(
-        Coefficients(b),
-        moments,
-        measures=family.statistics(loss * moments.weight, baseline, None)
-        | {"alpha": alpha, "l1_ratio": l1_ratio},
-        path=path,
-        notes=penalty.notes_on(alpha, path),
-        precision=_precision(b, moments),
-    )
+    return solution(family, whole, alpha, b, moments, baseline, path)
 
 
 def _cross_validated_path(
@@ -76,7 +61,7 @@ def _cross_validated_path(
             source, lambda rows: rows.take(np.flatnonzero(dealing.trains(fold, rows.places)))
         )
         path = joined([*_objective(family, rest, others, whole.l1_ratio).path(alphas, b)], np.column_stack)
-        precision = _precision(path[:, -1], moments)
+        precision = linear_precision(path[:, -1], moments)
 
         def losses(rows: Rows) -> Array:
             held = rows.take(np.flatnonzero(dealing.of(rows.places) == fold))

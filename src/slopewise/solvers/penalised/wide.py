@@ -19,7 +19,7 @@ from slopewise.linalg.sources import RowsInMemory
 from slopewise.linalg.splits import Folds
 from slopewise.solvers.baseline import baseline_of
 from slopewise.solvers.penalised import penalty
-from slopewise.solvers.penalised.newton import Objective
+from slopewise.solvers.penalised.newton import Objective, solution
 from slopewise.solvers.penalised.wide_quadratic import WideQuadratic
 from slopewise.solvers.protocol import Path, Solution, WideProblem
 from slopewise.solvers.reweighted import start
@@ -174,13 +174,4 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
             problem, alphas, losses, lambda tried: (b.high[1:] * whole.scales for b in fit.path(tried, zero))
         )[0]
         alpha = float(path.alphas[penalty.chosen(path, problem.options)])
-    b, loss = fit.minimum(alpha, zero)
-    return Solution(
-        Coefficients(b),
-        marginals,
-        measures=family.statistics(loss * marginals.weight, baseline, None)
-        | {"alpha": alpha, "l1_ratio": l1_ratio},
-        path=path,
-        notes=penalty.notes_on(alpha, path),
-        precision=precision_for(b.high, marginals, marginals.weight**0.5),
-    )
+    return solution(family, fit, alpha, zero, marginals, baseline, path)
