@@ -32,6 +32,7 @@ PlotKind: TypeAlias = Literal[
     "distances",
     "diagnostics",
     "coefficients",
+    "periods",
     "loss",
     "path",
     "penalty",

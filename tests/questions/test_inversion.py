@@ -80,3 +80,19 @@ def test_refusals(houses):
         fit.invert(houses, "town")
     with refuses("replicates"):
         fit.invert(houses, "area", 0)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("formula", ["y ~ x * g + x^2", "y ~ x + x^2", "y ~ abs(x - 4.3217)"])
+def test_a_reading_just_short_of_a_peak_has_both_answers(formula, sign):
+    x, g = np.tile(np.linspace(0, 10, 20), 2), np.repeat(["a", "b"], 20)
+    y = sign * (50 - (x - 4.3 - (g == "b")) ** 2) + np.random.default_rng(0).normal(size=40) / 10
+    fit = sw.fit(formula, {"x": x, "g": g, "y": y})
+    fine = np.linspace(3, 7, 40_001)
+    for level in "ab":
+        peak = sign * (sign * fit.predict({"x": fine, "g": level})).max()
+        found = fit.invert({"y": [peak - sign * 1e-7, peak + sign * 1e-2], "g": level})
+        assert found["status"].to_list() == ["two_answers", "no_solution"]
+        both = [found["estimate"][0], found["other"][0]]
+        close(fit.predict({"x": both, "g": level}), [found["y"][0]] * 2, 12)
+        assert found["lower"][0] < both[0] < both[1] < found["upper"][0]

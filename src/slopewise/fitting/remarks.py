@@ -26,12 +26,17 @@ def notes_on_options(options: Options) -> list[Note]:
 
 def notes_on_terms(model: Model) -> list[Note]:
     notes, names, covariance, kept = [], model.design.names, model.covariance, model.predictor.kept
-    if model.predictor.null is not None:
+    bases = [names[at] for at in model.bases]
+    if bases:
+        notes.append(Note("base_level", f"The other levels are measured from {named(bases)}."))
+    if model.predictor.null is not None and (
+        aliased := [each for each in model.aliased if each not in bases]
+    ):
         by = "the absorbed effects or earlier terms" if model.effects else "earlier terms"
         by = by.replace("earlier", "other") if model.design.columns.giving_way else by
         message = (
-            f"There is no coefficient for {named(model.aliased)}: "
-            f"{by} already explain {'it' if len(model.aliased) == 1 else 'them'} (aliased)."
+            f"There is no coefficient for {named(aliased)}: "
+            f"{by} already explain {'it' if len(aliased) == 1 else 'them'} (aliased)."
         )
         notes.append(Note("aliased", message, True))
     if model.effects and model.family.takes_labels:

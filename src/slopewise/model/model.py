@@ -97,6 +97,12 @@ class Model:
         kept = set(self.predictor.kept.tolist())
         return [name for name, at in self.terms.items() if at not in kept]
 
+    @cached_property
+    def bases(self) -> list[int]:
+        """The columns of named base levels that are aliased: zero by the user's own choice."""
+        named = self.design.columns.giving_way if self.predictor.null is not None else ()
+        return [at for at in named if at not in self.predictor.kept]
+
     @property
     def family(self) -> Family:
         return self.design.family

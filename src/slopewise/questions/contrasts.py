@@ -42,6 +42,7 @@ def contrasts(
     """Each level of `by`, and each setting of the other variables, is a family of its own."""
     variables, adjusted = Variables(model), ADJUSTMENTS[adjustment_for(against, adjust)]
     variable, others = variables.named(name), variables.values_at(at)
+    variables.require_free([variable])
     base = () if against is None else variables.values(variable, [against])
     levels = tuple(dict.fromkeys((*base, *variables.levels(variable, others))))
     others.pop(variable, None)

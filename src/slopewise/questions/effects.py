@@ -25,10 +25,13 @@ def effects(
     if (group := variables.find(by)) in values:
         raise SlopewiseError(Advice("by"), " and ", Advice("at"), f" both name {quoted(by)}. Keep one.")
     chosen = list(dict.fromkeys(map(variables.named, names))) or [
-        each for each in variables.in_terms if not (each.levels and (each in values or each is group))
+        each
+        for each in variables.in_terms
+        if not (each.levels and (each in values or each is group)) and not variables.is_absorbed(each)
     ]
     if not chosen:
         raise SlopewiseError("The model has no variable left whose effect could be given.")
+    variables.require_free(chosen)
     for each in chosen:
         variables.require_slope(each)
         if not each.is_number:

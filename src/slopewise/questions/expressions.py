@@ -17,6 +17,7 @@ from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import Call, Column, Expression, Number, Text, columns_in, label
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.model.model import Model
+from slopewise.model.predictor import times_exactly
 from slopewise.questions.answers import Tangent, answer_table, constant, inferred
 from slopewise.questions.combinations import as_formed
 from slopewise.support.errors import SlopewiseError
@@ -70,8 +71,20 @@ def _outline(name: str) -> list[str]:
 
 def tangent_of(model: Model, values: ExtendedArray, gradients: ExtendedArray) -> Tangent:
     is_finite = np.asarray(np.isfinite(gradients.high).all(axis=1))
-    gradients = as_formed(model, gradients.each(lambda word: np.where(is_finite[:, None], word, 0.0)))
-    return Tangent.of(model, gradients, values.each(lambda word: np.where(is_finite, word, np.nan)), False)
+    gradients = gradients.each(lambda word: np.where(is_finite[:, None], word, 0.0))
+    values = values.each(lambda word: np.where(is_finite, word, np.nan))
+    return Tangent.of(model, as_formed(model, _from_bases(model, gradients)), values, False)
+
+
+def _from_bases(model: Model, gradients: ExtendedArray) -> ExtendedArray:
+    """A coefficient that is measured from a named base is its difference from that base: estimable."""
+    if not model.bases or (null := model.reported.null) is None:
+        return gradients
+    aliased = [model.terms[name] for name in model.aliased]
+    shares = np.linalg.lstsq(null.high[aliased].T, times_exactly(gradients, null).high.T)[0].T
+    taken = np.zeros_like(gradients.high)
+    taken[:, aliased] = shares * np.isin(aliased, model.bases)
+    return gradients - as_extended(taken)
 
 
 def differentiated(model: Model, expressions: Sequence[Expression]) -> tuple[ExtendedArray, ExtendedArray]:

@@ -6,7 +6,7 @@ does (Fieller's method). Each is bracketed on a grid that reaches far beyond the
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -123,6 +123,10 @@ class _Curve:
             variances += error_variances(model, predicted.rows, self._weights_of(batch)) / self.replicates
         return linear, np.sqrt(variances)
 
+    def _slopes(self, batch: Batch, x: Array) -> Array:
+        blocks = self.variables.blocks_with[self.column]
+        return slopes_in(self.model, self._with(batch, x), blocks, self.column)
+
     def _weights_of(self, batch: Batch) -> Array:
         if self.weights is None:
             return np.full(batch.count, np.nan if self.model.design.weights else 1.0)
@@ -148,11 +152,10 @@ class _Curve:
 
         linear, deviations = self._on_grid(batch)
         gaps = linear - reading[:, None]
-        x, other = self._roots(gap, gaps)
+        x, other = self._roots(gap, *self._through_the_turn(batch, gap, gaps))
         excesses = np.abs(gaps) - critical * deviations
         predicted = predict_batch(model, self._with(batch, x))
-        slopes = slopes_in(model, self._with(batch, x), self.variables.blocks_with[self.column], self.column)
-        se = self.at(batch, x)[1] / np.abs(slopes)
+        se = self.at(batch, x)[1] / np.abs(self._slopes(batch, x))
         (lower, is_open_below), (upper, is_open_above) = (
             self._end(excess, excesses, x, side) for side in (-1, 1)
         )
@@ -200,7 +203,26 @@ class _Curve:
             self._is_at_an_end(x), 0.0, np.maximum(0.0, np.maximum(self.ends[0] - x, x - self.ends[1]))
         )
 
-    def _roots(self, gap: Callable[[Array], Array], gaps: Array) -> tuple[Array, Array]:
+    def _through_the_turn(
+        self, batch: Batch, gap: Callable[[Array], Array], gaps: Array
+    ) -> tuple[Array, Array]:
+        """Each row's grid and gaps, with a point moved to the peak or trough that comes nearest the reading.
+
+        Otherwise the two roots beside a peak could share a cell, whose ends would show neither.
+        """
+        grids, gaps = np.tile(self.grid, (len(gaps), 1)), gaps.copy()
+        inner, signs = np.abs(gaps[:, 1:-1]), np.where(gaps[:, 1:-1] > 0, 1, -1)
+        turns = (signs * gaps[:, :-2] > inner) & (signs * gaps[:, 2:] >= inner)
+        if not turns.any():
+            return grids, gaps
+        at = 1 + np.where(turns, inner, np.inf).argmin(axis=1)
+        low, high = np.where(turns.any(axis=1), self.grid[at - 1], np.nan), self.grid[at + 1]
+        turn = root_between(partial(self._slopes, batch), low, high)
+        rows = np.flatnonzero((low < turn) & (turn < high))
+        grids[rows, at[rows]], gaps[rows, at[rows]] = turn[rows], gap(turn)[rows]
+        return grids, gaps
+
+    def _roots(self, gap: Callable[[Array], Array], grids: Array, gaps: Array) -> tuple[Array, Array]:
         """The first root within the data, or else the nearest to them; and any second one within."""
         grid, rows = self.grid, np.arange(len(gaps))
         crosses = ((gaps[:, 1:] > 0) != (gaps[:, :-1] > 0)) & np.isfinite(gaps[:, 1:] + gaps[:, :-1])
@@ -208,8 +230,8 @@ class _Curve:
         roots = []
         for _ in range(2):
             cell = distances.argmin(axis=1)
-            start = np.where(np.isfinite(distances[rows, cell]), grid[cell], np.nan)
-            root = root_between(gap, start, grid[cell + 1])
+            start = np.where(np.isfinite(distances[rows, cell]), grids[rows, cell], np.nan)
+            root = root_between(gap, start, grids[rows, cell + 1])
             rise = np.abs(gaps[rows, cell + 1] - gaps[rows, cell])
             is_root = np.abs(gap(root)) <= rise  # the sign changes at a pole too
             roots.append(np.where(is_root, root, np.nan))

@@ -117,6 +117,13 @@ def _sloping(number: Expression) -> list[Column]:
     )
 
 
+def _absorbed(name: str) -> SlopewiseError:
+    return SlopewiseError(
+        f"{quoted(name)} is absorbed, so its levels have no standard errors. To ask about it, put "
+        f"C({name}) in the formula instead."
+    )
+
+
 class Variables:
     def __init__(self, model: Model) -> None:
         self.model, self.design, self.span = model, model.design, Span(model.design)
@@ -187,6 +194,16 @@ class Variables:
         }
         return [each for each in self.all if each.category or each.condition or each.column in sloping]
 
+    def is_absorbed(self, variable: Variable) -> bool:
+        """Whether the absorbed effects depend on it. Setting it would move its terms, and not them."""
+        crossed = self.design.formula.crossed
+        absorbed = {name for each in self.model.options.absorb for name in crossed.get(each, (each,))}
+        return variable.source is not None and variable.source.name in absorbed
+
+    def require_free(self, variables: Iterable[Variable]) -> None:
+        for each in filter(self.is_absorbed, variables):
+            raise _absorbed(each.name)
+
     def require_slope(self, variable: Variable) -> None:
         """A slope of zero between the jumps is not the effect of a number that only makes jumps."""
         blocks = self.touched([variable]) if variable.column and not variable.levels else []
@@ -220,10 +237,7 @@ class Variables:
         if not isinstance(name, str):
             raise SlopewiseError(f"Name each variable as text of its own, not as a {type(name).__name__}.")
         if name in self.model.options.absorb:
-            raise SlopewiseError(
-                f"{quoted(name)} is absorbed, so its levels have no standard errors. To ask about it, put "
-                f"C({name}) in the formula instead."
-            )
+            raise _absorbed(name)
         names = [each.name for each in self.all]
         raise SlopewiseError(
             f"The model has no variable {quoted(name)}.{did_you_mean(name, names)} "

@@ -43,7 +43,7 @@ def means(subject: Subject) -> Picture:
     """A panel for each of the first few variables, all on one scale."""
     model, variables = subject.model, Variables(subject.model)
     values = {}
-    for each in variables.in_terms[:MOST_PANELS]:
+    for each in [each for each in variables.in_terms if not variables.is_absorbed(each)][:MOST_PANELS]:
         if each.levels:
             values[each] = each.levels[:MOST_LEVELS]
         elif ends := variables.range_of(each.column):

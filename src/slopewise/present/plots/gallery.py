@@ -4,7 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from slopewise.families.registry import FAMILIES
-from slopewise.present.plots import answers, calibration, coefficients, diagnostics, fitted, learning, roc
+from slopewise.present.plots import (
+    answers,
+    calibration,
+    coefficients,
+    diagnostics,
+    fitted,
+    learning,
+    periods,
+    roc,
+)
 from slopewise.present.plots.canvas import Picture, Subject
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
@@ -41,6 +50,10 @@ PATH = Need(
     Message("a penalty whose ", Advice("alpha"), " was left out, to be chosen by cross-validation"),
     lambda it: it.model.path is not None,
 )
+PERIODS = Need(
+    "a category of periods with a named base, as in treated:C(year, base=2019)",
+    lambda it: bool(periods.blocks_by_period(it.model)),
+)
 
 
 def _family_with(plot: str) -> Need:
@@ -59,6 +72,7 @@ PLOTS = {
     "coefficients": Plot(
         coefficients.coefficients, "The size of each coefficient, in its predictor's own units.", (SLOPE,)
     ),
+    "periods": Plot(periods.periods, "The effect in each period, against the base period.", (PERIODS,)),
     "penalty": Plot(coefficients.penalty, "How the penalty was chosen.", (PATH, SLOPE)),
     "roc": Plot(roc.roc, "How well the fit tells the two outcomes apart.", (_family_with("roc"), ROWS)),
     "calibration": Plot(

@@ -131,12 +131,12 @@ def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
     level = f"{model.options.level_in_percent} interval"
     ratio = model.family.link.ratio
     lower, upper = (f"{ratio}_lower", f"{ratio}_upper") if ratio else ("lower", "upper")
-    aliased = set(model.aliased)
+    lacking = dict.fromkeys(model.aliased, "aliased") | {model.design.names[at]: "base" for at in model.bases}
     rows = []
     level = f"its {level}" if ratio else level
     for term in list(model.terms)[:most_terms]:
         values = {name: column[term] for name, column in columns.items()}
-        row = {"term": term, "coefficient": "aliased" if term in aliased else figure(values["coef"])}
+        row = {"term": term, "coefficient": lacking.get(term) or figure(values["coef"])}
         if model.covariance is not None:
             row["std. error"] = figure(values["se"])
             row |= {} if ratio else {"t": figure(values["t"], 3)}

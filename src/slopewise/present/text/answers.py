@@ -120,7 +120,8 @@ def _why_no_errors(model: Model, question: str) -> str:
         return "A penalty or a constraint biases the estimates, so they have no tests or intervals."
     if model.covariance and model.effects:
         return (
-            "The uncertainty of absorbed effects is not known, so only differences and slopes have intervals."
+            "This answer depends on the absorbed effects, whose uncertainty is not known, so it has no "
+            "interval. The coefficients have theirs. For one here, write C(column) in place of absorbing it."
         )
     return "This fit has no estimate of " + (
         "a new reading's error." if question == "invert" else "its own error."
