@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
+from slopewise.checks.ranking import with_ranking
 from slopewise.checks.verdicts import run_checks
 from slopewise.design.observations import Reader
 from slopewise.fitting import revisiting
@@ -30,6 +31,7 @@ from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
 from slopewise.present.text.equation import equation
+from slopewise.present.text.naming import predicted_name
 from slopewise.present.text.screens import Explanation
 from slopewise.present.text.terms import told
 from slopewise.questions import explanation, inflation, influence
@@ -201,8 +203,8 @@ class Fit:
 
     @property
     def predicts(self) -> str:
-        """What `predict` gives, in words: "price", or "probability that sold is yes"."""
-        return self._model.family.mean_name(self._model.design.response)
+        """What `predict` gives, in words: "price", "90th percentile of price" or the like."""
+        return predicted_name(self._model)
 
     @property
     def predictors(self) -> list[str]:
@@ -380,11 +382,12 @@ class Fit:
         Gives the notes on reading and predicting the rows. A text file's cells stay as they were written.
         """
         from slopewise.present.export import predictions
+        from slopewise.present.text.prediction import on_median_columns
 
         table = table_for(self._model, data)
         notes = predictions.write_predictions(self._model, table, to, self._inputs + table.paths)
         warn_of(notes)
-        return notes
+        return [*notes, *on_median_columns(self._model)]
 
     def influence(self, data: Any = None, y: Any = None, weights: Any = None) -> pl.DataFrame:
         """Each fitted row's residual, leverage, Cook's distance and studentized residual."""
@@ -396,7 +399,13 @@ class Fit:
 
     def explain(self, row: Any) -> Explanation:
         """Why this row's prediction is above or below the average."""
-        return screens.with_screen(explanation.explain(self._model, table_for(self._model, row)))
+        return screens.with_screen(self._model, explanation.explain(self._model, table_for(self._model, row)))
+
+    def in_words(self, row: Any) -> str:
+        """One row's prediction as a sentence, in the original units. It names any value outside the data."""
+        from slopewise.present.text.prediction import prediction_text
+
+        return prediction_text(self._model, table_for(self._model, row))
 
     def update(self, data: Any, y: Any = None, weights: Any = None) -> "Fit":
         """A new fit that has also seen these rows."""
@@ -452,7 +461,9 @@ class Fit:
         from slopewise.present.report.page import report_html
 
         training = self._training(data)
-        page = report_html(self._model, training, self._estimates, self.checks, self._scores, self._arguments)
+        page = report_html(
+            self._ranked, training, self._estimates, self.checks, self._scores, self._arguments
+        )
         with replacing(path, self._protected(training)) as draft:
             draft.write_text(page, "utf-8", "backslashreplace")
 
@@ -463,7 +474,7 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain data."""
         scores = {name: score.to_dict() for name, score in self._scores.items()}
-        model = self._model
+        model = self._ranked
         if self._has_dates:
             from slopewise.questions.timeline import without_timeline
 
@@ -478,7 +489,7 @@ class Fit:
 
     def to_text(self, plot: bool = False) -> str:
         """The account that `print` shows; with `plot`, around a scatter drawn to fit the terminal."""
-        account = told(self._model, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
+        account = told(self._ranked, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
         return screens.fit_screen(account, self._model) if plot else screens.fit_text(account)
 
     def __repr__(self) -> str:
@@ -487,7 +498,7 @@ class Fit:
     def _repr_html_(self) -> str:
         from slopewise.present.report.page import notebook_html
 
-        return notebook_html(self._model, self._estimates, self.checks, self._scores)
+        return notebook_html(self._ranked, self._estimates, self.checks, self._scores)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy for another process carries the model, never the rows."""
@@ -497,11 +508,15 @@ class Fit:
     def _estimates(self) -> Estimates:
         return estimates(self._model)
 
+    @cached_property
+    def _ranked(self) -> Model:
+        return with_ranking(self._model)
+
     def _by_term(self, values: Array) -> ByTerm:
         return ReadOnly(results.by_term(self._model, values))
 
     def _without_rows(self) -> Model:
-        model = self._model
+        model = self._ranked
         if self._has_dates:
             from slopewise.questions.timeline import with_timeline
 

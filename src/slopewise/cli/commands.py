@@ -15,7 +15,7 @@ from slopewise.cli.fit import NO_SPLITTING, File, Splitting, show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
 from slopewise.support.notes import note_lines
 from slopewise.support.output import check_writable
-from slopewise.support.phrases import did_you_mean, figure, named, printable, quoted, wrapped
+from slopewise.support.phrases import did_you_mean, named, printable, quoted, wrapped
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]
 Saved = Annotated[str, Parameter(help="A file made by fit --save.")]
@@ -51,27 +51,15 @@ def predict(
         check_writable(output, [Path(model).expanduser()])
     notes = fit.write_predictions(rows, sys.stdout.buffer if output is None else output)
     # A person is told what a program would find in the columns.
-    if are_values and sys.stderr.isatty():
-        first, *others = fit.augment(rows).to_dicts()
-        if first["prediction"] is not None and not others:
-            print(_in_words(first, fit), file=sys.stderr)
+    if are_values and len(status := fit.augment(rows)["status"]) == 1:
+        if sys.stderr.isatty() or status[0] == "extrapolated":
+            print("\n" + wrapped(fit.in_words(rows)), file=sys.stderr)
     _print_notes(note.message for note in notes)
 
 
 def _print_notes(messages: Iterable[str]) -> None:
     for line in note_lines(messages):
         print(line, file=sys.stderr)
-
-
-def _in_words(row: dict[str, float | None], fit: "sw.Fit") -> str:
-    text = f"The predicted {fit.predicts} is {figure(row['prediction'])}"
-    if row["lower"] is not None:
-        text += (
-            f" ({100 * fit.options['level']:g}% interval {figure(row['lower'])} to {figure(row['upper'])})"
-        )
-    if "median_lower" in row:
-        text += f": in the original units, a median of {figure(row['median'])}"
-    return "\n" + wrapped(text + ".")
 
 
 def _typed_rows(fit: "sw.Fit", pairs: Sequence[str], reading: Reading) -> "sw.Source":

@@ -160,7 +160,9 @@ def _check_targets(wishes: Wishes, inputs: tuple[Path, ...]) -> None:
     if wishes.output:
         format_of(wishes.output, "a table")
     if wishes.plot_kind and (not wishes.plot or wishes.animates):
-        raise sw.SlopewiseError("--plot-kind applies only with --plot and a .png, .svg or .pdf file.")
+        raise sw.SlopewiseError(
+            "--plot-kind applies only with --plot and a .png, .svg or .pdf file, as in --plot picture.png."
+        )
     if wishes.plot and not wishes.animates:
         format_of(wishes.plot, "a plot")
 

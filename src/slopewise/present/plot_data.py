@@ -11,6 +11,7 @@ from slopewise.formula.tree import Call, Category, Column, parts
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
+from slopewise.present.text.naming import predicted_name
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level, level_label
 from slopewise.table.batch import Batch, Labels, zone_of
@@ -44,7 +45,7 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     design = model.design
     predicted = predict_batch(model, batch, with_response=True)
     y = predicted.rows.y
-    fitted, y_label = model.family.link.mean(predicted.linear), model.family.mean_name(design.response)
+    fitted, y_label = model.family.link.mean(predicted.linear), predicted_name(model)
     against_prediction = PlotData(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}

@@ -19,6 +19,7 @@ from slopewise.present.plots.canvas import (
     name_axes,
 )
 from slopewise.present.text.answers import cell, digits_for, labels_in
+from slopewise.present.text.naming import predicted_name
 from slopewise.questions import effects as effects_question
 from slopewise.questions import importance as importance_question
 from slopewise.questions.averages import Population
@@ -62,7 +63,7 @@ def means(subject: Subject) -> Picture:
     for axes in panels[len(values) :]:
         axes.set_visible(False)
     for axes in panels[::columns]:
-        axes.set_ylabel(literal(_predicted(model), 36, 2))
+        axes.set_ylabel(literal(predicted_name(model), 36, 2))
     panels[0].autoscale(axis="y")
     title = "The mean prediction with each variable set" + _with_intervals(model, tables[0])
     picture.suptitle(title, x=0.01, ha="left", fontsize=11)
@@ -71,10 +72,6 @@ def means(subject: Subject) -> Picture:
 
 def _population(subject: Subject) -> Population | None:
     return Population.of(subject.training, subject.training is subject.model.training)
-
-
-def _predicted(model: Model) -> str:
-    return model.family.mean_name(model.design.response)
 
 
 def _with_intervals(model: Model, table: pl.DataFrame) -> str:
@@ -86,7 +83,7 @@ def of_answer(model: Model, question: str, table: pl.DataFrame) -> Picture:
         return _shares(model, table)
     if "estimate" not in table.columns:
         raise SlopewiseError(f"{question} gives tests, and there is nothing in them to plot.")
-    labels, predicted, intervals = labels_in(table), _predicted(model), _with_intervals(model, table)
+    labels, predicted, intervals = labels_in(table), predicted_name(model), _with_intervals(model, table)
     if question == "means" and labels:
         variables = Variables(model)
         numbers = [name for name in labels if (found := variables.find(name)) and not found.levels]

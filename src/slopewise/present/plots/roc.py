@@ -2,18 +2,14 @@
 
 import numpy as np
 
-from slopewise.families.logistic import FAMILY
-from slopewise.model.prediction import predict_batch
+from slopewise.checks.ranking import ranking_of
 from slopewise.present.plots.canvas import FAINT, POINTS, Picture, Subject, canvas, name_axes, say_if_sampled
 from slopewise.support.phrases import figure
 
 
 def roc(subject: Subject) -> Picture:
-    batch = subject.rows.sample.batch()
-    predicted = predict_batch(subject.model, batch, with_response=True)
-    known = np.flatnonzero(np.isfinite(predicted.linear))
-    rows, linear = predicted.rows.take(known), predicted.linear[known]
-    ranking = FAMILY.tally(rows.y, linear, lambda: rows.y, rows.trials)
+    ranking = ranking_of(subject.model, subject.rows)
+    linear = np.concatenate(ranking.pieces[0])
     thresholds = np.append(np.unique(linear), np.inf)
     flagged, caught = (
         1 - np.append(0.0, times.cumsum())[side.searchsorted(thresholds)] / (times.sum() or 1)
@@ -29,5 +25,5 @@ def roc(subject: Subject) -> Picture:
         "share of non-events wrongly flagged",
         "share of events caught",
     )
-    say_if_sampled(picture, batch.count, subject.rows.observations.count)
+    say_if_sampled(picture, subject.rows.sample.batch().count, subject.rows.observations.count)
     return picture

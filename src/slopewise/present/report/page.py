@@ -15,6 +15,7 @@ from slopewise.present.plots.canvas import Subject
 from slopewise.present.plots.gallery import PLOTS, suitable
 from slopewise.present.report.meaning import meanings
 from slopewise.present.report.what_if import form_for
+from slopewise.present.text.naming import predicted_name
 from slopewise.present.text.screens import MOST_TERMS
 from slopewise.present.text.terms import told
 from slopewise.present.text.verdicts import titled
@@ -45,7 +46,7 @@ def report_html(
     account = told(model, estimates, checks, scores, MOST_REPORTED_TERMS)
     return _TEMPLATES.get_template("report.html").render(
         response=model.design.response_name,
-        predicted=model.family.mean_name(model.design.response),
+        predicted=predicted_name(model),
         formula=model.formula[:300],
         # The template cuts each alarm short, which only plain text allows.
         fit=replace(account, alarms=[(title, str(message)) for title, message in account.alarms]),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from slopewise.formula.tree import label, term_label
+from slopewise.formula.tree import label
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score
@@ -11,11 +11,14 @@ from slopewise.model.verdict import Check
 from slopewise.present.export.results import columns_by_term
 from slopewise.present.text.equation import equation
 from slopewise.present.text.grid import Grid
-from slopewise.present.text.verdicts import all_clear, titled
+from slopewise.present.text.quality import on_dropped_variables, p_value, quality, score_sentence
+from slopewise.present.text.verdicts import last_word, on_calibration, titled
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.level import level_label
 from slopewise.support.phrases import counted, figure, listed, printable
+
+__all__ = ["ALL_ROWS", "Account", "account_of", "p_value"]
 
 ALL_ROWS = Advice("output", "FILE", in_python="table()")
 MEASURES = {
@@ -37,7 +40,7 @@ class Account:
     scores: list[str]
     notes: list[str]
     alarms: list[tuple[str, str]]  # the failed checks, by title
-    all_clear: str  # said instead, where none failed
+    last_word: str  # what the checks come to, or where to see those that failed
 
 
 def account_of(
@@ -49,14 +52,14 @@ def account_of(
 ) -> Account:
     return Account(
         equation(model, min(most_terms, 8)),
-        _quality(model),
+        [*quality(model), *on_calibration(checks)],
         _table(model, estimates, most_terms),
         _guide(model),
         _method(model),
-        [f"{_score_title(name, score)}: {score}." for name, score in scores.items()],
-        [note.message for note in model.notes],
+        [score_sentence(model, name, score) for name, score in scores.items()],
+        [*[note.message for note in model.notes], *on_dropped_variables(model)],
         [(title, check.message) for title, check in titled(checks) if not check.ok],
-        all_clear(checks),
+        last_word(model, checks),
     )
 
 
@@ -73,57 +76,6 @@ def _guide(model: Model) -> str:
     named = listed([f"{base} for {name}" for name, base in bases.items()], 4)
     on_bases = f"The base level is {named}. To compare every pair, ask for contrasts."
     return " ".join([on_p] * bool(model.covariance) + [on_bases] * bool(bases))
-
-
-def p_value(p: float | None) -> str:
-    return "<0.0001" if p is not None and p < 1e-4 else figure(p, 2)
-
-
-def percent(share: float) -> str:
-    """Never rounded up to a perfect score."""
-    if 0.995 <= share < 1:
-        return "over 99.9%" if share >= 0.9995 else f"{100 * share:.1f}%"
-    return f"{100 * share:.0f}%"
-
-
-def _quality(model: Model) -> list[str]:
-    numbers, response = model.statistics, model.design.response_name
-    rows, sentences = counted(model.moments.count, "row"), []
-    if (r2 := numbers.get("r2")) is not None:
-        what = (
-            f"explains {percent(r2)} of the variation in {response}"
-            if r2 >= 0
-            else f"predicts {response} worse than its mean does"
-        )
-        sentences.append(f"The fit {what} (R² {figure(r2)}, {rows}).")
-    elif (pseudo := numbers.get("pseudo_r2")) is not None and not model.family.takes_labels:
-        sentences.append(f"The fit explains {percent(pseudo)} of the deviance of {response} ({rows}).")
-    elif pseudo is not None:
-        sentences.append(
-            f"The fit removes {percent(pseudo)} of the uncertainty about {response} (McFadden's R², {rows})."
-        )
-    elif (share := numbers.get("quantile")) is not None:
-        sentences.append(f"About {100 * share:g}% of the {rows} lie below this line.")
-    else:
-        sentences.append(f"Fitted on {rows}.")
-    if (within := numbers.get("within_r2")) is not None:
-        sentences.append(
-            f"Of what the absorbed effects leave, it explains {percent(within)} (within R² {figure(within)})."
-        )
-    if model.first_stage_f:
-        instruments = listed([term_label(term) for term in model.design.formula.instruments])
-        strengths = listed(
-            [f"{term} (first-stage F {figure(f, 3)})" for term, f in model.first_stage_f.items()]
-        )
-        sentences.append(f"It instruments {strengths} by {instruments}.")
-    # Corrected for the terms fitted, as sigma is, so that an unfinished line cannot look the better.
-    unbiased = (model.moments.count / (numbers.get("df_resid") or model.moments.count)) ** 0.5
-    if typical := (numbers.get("rmse") or 0.0) * unbiased or numbers.get("scale"):
-        sentences.append(
-            "Its predictions typically miss by about "
-            f"{figure(typical, 3)}{', for a row of weight 1' * bool(model.design.weights)}."
-        )
-    return sentences
 
 
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
@@ -184,7 +136,3 @@ def _method(model: Model) -> str:
     p = numbers.get("f_p", numbers.get("chi2_p"))
     test = "" if p is None else f" (p {p_value(p)})"
     return ", ".join(parts) + (f"; {', '.join(measures)}{test}." if measures else ".")
-
-
-def _score_title(name: str, score: Score) -> str:
-    return "On the test rows" if name == "test" else f"In {len(score.folds)}-fold cross-validation"

@@ -9,8 +9,10 @@ import polars as pl
 
 from slopewise.formula.tree import Column
 from slopewise.model.model import Model
-from slopewise.present.text.account import ALL_ROWS, p_value, percent
+from slopewise.present.text.account import ALL_ROWS
 from slopewise.present.text.grid import Grid
+from slopewise.present.text.naming import original, percentile, predicted_name
+from slopewise.present.text.quality import p_value, percent
 from slopewise.questions.contrasts import adjustment_for
 from slopewise.questions.inversion import unknown_in
 from slopewise.questions.likelihood import has_likelihood_ratios
@@ -67,7 +69,7 @@ class _Asked:
 
     @property
     def predicted(self) -> str:
-        return self.model.family.mean_name(self.model.design.response)
+        return predicted_name(self.model)
 
     def is_clear(self, row: Row) -> bool:
         return row["p"] is not None and row["p"] < 1 - self.model.options.level
@@ -155,7 +157,7 @@ def _grid(asked: _Asked) -> Grid:
             else figure(value)
         )
 
-    titles = TITLES | {"lower": f"{level} interval"}
+    titles = TITLES | {"lower": f"{level} interval", "median": percentile(asked.model)}
     if "statistic" in names:
         titles["statistic"] = "F" if "df_resid" in names else "χ²"
     rows = [[shown(name, row) for name in names] for row in table.head(MOST_ROWS).iter_rows(named=True)]
@@ -187,13 +189,27 @@ def _means(asked: _Asked) -> str:
         else "Averaged over the rows"
     )
 
+    undone = original(asked.model)
+
     def place(row: Row) -> str:
         return asked.figure(row["estimate"], row) + (f" when {where}" if (where := asked.where(row)) else "")
 
+    if undone.inverse:
+        low, high = (
+            row
+            | {
+                "estimate": row["median"],
+                "lower": row["median_lower"],
+                "upper": row["median_upper"],
+                "se": None,
+            }
+            for row in (low, high)
+        )
+
     span = (
-        f"is {place(low)}{asked.interval(low)}" if low is high else f"runs from {place(low)} to {place(high)}"
+        f"is {place(low)}{asked.interval(low)}" if low == high else f"runs from {place(low)} to {place(high)}"
     )
-    return f"{opening}, the predicted {asked.predicted} {span}."
+    return f"{opening}, the predicted {undone.predicted} {span}."
 
 
 def _change(asked: _Asked, row: Row) -> str:

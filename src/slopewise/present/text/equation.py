@@ -11,15 +11,12 @@ from slopewise.formula.transforms.registry import outermost
 from slopewise.formula.transforms.spline import Spline
 from slopewise.formula.tree import BINDING, NEGATION_BINDING, Term, label, term_label
 from slopewise.model.model import Model
+from slopewise.present.text.naming import linear_name
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 17
 SHARE_OF_ERROR = 0.25  # that rounding the coefficients may add to a prediction
-
-
-def left_side(model: Model) -> str:
-    return model.family.linear_name(model.design.response)
 
 
 def curves_in(design: Design) -> dict[Term, range]:
@@ -64,7 +61,7 @@ def equation(model: Model, most_terms: int | None = None) -> str:
         text += f" + … ({len(shown) - most_terms:,} more)"
     if (offset := model.design.formula.offset) is not None:
         text = f"{text or 0} + {label(offset, BINDING['+'])}"
-    return f"{left_side(model)} = {text or 0}" + "".join(
+    return f"{linear_name(model)} = {text or 0}" + "".join(
         f" + effect of {effect.name}" for effect in model.effects
     )
 

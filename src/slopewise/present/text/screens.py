@@ -5,13 +5,15 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 
 import polars as pl
 
 from slopewise.model.model import Model
-from slopewise.present.text.account import ALL_ROWS, Account, p_value
+from slopewise.present.text.account import ALL_ROWS, Account
 from slopewise.present.text.grid import Grid
+from slopewise.present.text.naming import original
+from slopewise.present.text.quality import p_value
 from slopewise.questions import explanation as question
 from slopewise.questions.overview import Overview
 from slopewise.support.advice import Message
@@ -36,7 +38,7 @@ def fit_text(account: Account, picture: str = "") -> str:
         [
             *note_lines(account.notes),
             *[wrapped(f"{title}: {message}", "! ", "  ") for title, message in account.alarms],
-            account.all_clear,
+            str(account.last_word),
         ],
     )
 
@@ -51,16 +53,19 @@ def fit_screen(account: Account, model: Model) -> str:
     return fit_text(account, text_plot(model, max(20, min(66, size.columns - 14)), height, colour))
 
 
+@dataclass(frozen=True, slots=True)
 class Explanation(question.Explanation):
     __doc__ = question.Explanation.__doc__
-    __slots__ = ()
+
+    predicts: str = ""  # in words, and in the original units
 
     def __str__(self) -> str:
         return _explanation_text(self)
 
 
-def with_screen(plain: question.Explanation) -> Explanation:
-    return Explanation(**{field.name: getattr(plain, field.name) for field in fields(plain)})
+def with_screen(model: Model, plain: question.Explanation) -> Explanation:
+    values = {field.name: getattr(plain, field.name) for field in fields(plain)}
+    return Explanation(**values, predicts=original(model).predicted)
 
 
 def _explanation_text(explanation: Explanation) -> str:
@@ -86,12 +91,15 @@ def _explanation_text(explanation: Explanation) -> str:
     head = ["", explanation.response, "odds" if explanation.probability is not None else "original units"]
     width = 3 if factors or explanation.median is not None else 2
     side = "above" if explanation.prediction >= explanation.baseline else "below"
-    opening = (
-        f"The predicted {explanation.response} is {figure(explanation.prediction)}: "
-        f"{figure(abs(explanation.prediction - explanation.baseline))} {side} the average."
-    )
+    gap = f"{figure(abs(explanation.prediction - explanation.baseline))} {side} the average"
+    is_plain = explanation.mean is None and explanation.probability is None
+    name = explanation.predicts if is_plain else explanation.response
+    opening = f"The predicted {name} is {figure(explanation.prediction)}: {gap}."
     if explanation.median is not None:
-        opening += f" In the original units that is a median of {figure(explanation.median)}."
+        opening = (
+            f"The predicted {name} is {figure(explanation.median)}. "
+            f"In {explanation.response} that is {figure(explanation.prediction)}: {gap}."
+        )
     if explanation.mean is not None:
         opening += f" That is a mean of {figure(explanation.mean)}."
     if explanation.probability is not None:

@@ -11,8 +11,9 @@ from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
-from slopewise.present.text.account import Account, account_of, p_value
+from slopewise.present.text.account import Account, account_of
 from slopewise.present.text.equation import curves_in
+from slopewise.present.text.quality import p_value
 from slopewise.questions.combinations import test
 from slopewise.support.phrases import figure, printable
 
