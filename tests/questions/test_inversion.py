@@ -96,3 +96,15 @@ def test_a_reading_just_short_of_a_peak_has_both_answers(formula, sign):
         both = [found["estimate"][0], found["other"][0]]
         close(fit.predict({"x": both, "g": level}), [found["y"][0]] * 2, 12)
         assert found["lower"][0] < both[0] < both[1] < found["upper"][0]
+
+
+@pytest.mark.parametrize("term", ["spline(x, 4)", "spline(log(x), 4)"])
+def test_a_spline_extrapolates_only_beyond_its_standards(term, tmp_path):
+    x = np.repeat(2.0 ** np.arange(-3, 5), 2)
+    sw.fit(f"y ~ {term}", {"x": x, "y": np.sqrt(x) + np.resize([0.01, -0.01], 16)}).save(tmp_path / "m.json")
+    fit, new = sw.load(tmp_path / "m.json"), {"x": [0.12, *np.geomspace(0.13, 15.9, 50), 16.1]}
+    statuses = ["extrapolated", *["ok"] * 50, "extrapolated"]
+    assert fit.augment(new)["status"].to_list() == statuses
+    found = fit.invert(fit.predict(new))
+    assert found["status"].to_list() == statuses
+    close(found["estimate"], new["x"])

@@ -81,7 +81,7 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
     def work(pair: tuple[pl.DataFrame, Batch]) -> pl.DataFrame:
         frame, batch = pair
         predicted = predict_batch(model, batch)
-        status = extrapolates(model, predicted.rows).astype(np.int8)
+        status = extrapolates(model, predicted.rows, batch).astype(np.int8)
         status = status if predicted.status is None else np.maximum(status, predicted.status)
         columns = intervals(model, predicted, weights_of(batch))
         results = [

@@ -8,8 +8,10 @@ from operator import add
 import numpy as np
 
 from slopewise.design.encoding import encode
-from slopewise.design.evaluation import levels_in
+from slopewise.design.evaluation import evaluate, levels_in
 from slopewise.families.links import IDENTITY
+from slopewise.formula.transforms.registry import outermost
+from slopewise.formula.transforms.spline import Spline
 from slopewise.formula.tree import label
 from slopewise.linalg.blocks import Coded
 from slopewise.linalg.rows import Rows
@@ -144,10 +146,17 @@ def ranges(model: Model) -> tuple[Array, Array]:
     return low, high
 
 
-def extrapolates(model: Model, rows: Rows) -> Array:
-    low, high = ranges(model)
+def extrapolates(model: Model, rows: Rows, batch: Batch) -> Array:
+    """A spline is judged by its end knots, since its columns rise and fall between the fitted rows."""
+    design, (low, high) = model.design, ranges(model)
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
     low, high, outside = low - slack, high + slack, np.zeros(rows.count, dtype=bool)
+    for call in [each for each in design.learned if isinstance(outermost(each), Spline)]:
+        if curve := [at for each in design.blocks if call in each.term for at in each.columns]:
+            with np.errstate(all="ignore"):
+                along = evaluate(call.arguments[0], design.filling.filled(batch), design, False).high
+            outside |= (along < design.learned[call][0]) | (along > design.learned[call][-1])
+            low[curve], high[curve] = -np.inf, np.inf
     columns = rows.dense_columns[1:]
     for part in rows.dense:
         values = part.high if part.high.ndim == 2 else part.high[:, None]

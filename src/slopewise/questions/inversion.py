@@ -179,7 +179,8 @@ class _Curve:
             ("unbounded", is_open),
             (
                 "extrapolated",
-                extrapolates(model, predicted.rows) & ~self._is_at_an_end(x) | (self._beyond(x) > 0),
+                extrapolates(model, predicted.rows, self._with(batch, x)) & ~self._is_at_an_end(x)
+                | (self._beyond(x) > 0),
             ),
             ("no_weight", ~(self._weights_of(self._with(batch, x)) > 0) & (model.family.link is IDENTITY)),
         ]

@@ -315,27 +315,28 @@ class Variables:
         own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
         own = [each for each in own if columns_in(*each.term) == [column]]
         own = [each for each in own if _sloping(each.numbers[0])]
+        for call, knots in self.design.learned.items():
+            if isinstance(outermost(call), Spline) and columns_in(call) == [column]:
+                if call.arguments == (column,):
+                    return knots[0], knots[-1]
+                if found := self._undone(call.arguments[0], column, np.array([knots[0], knots[-1]])):
+                    return found
         for block in sorted(own, key=lambda block: block.numbers != (column,))[:1]:
             ends = np.array([moments.low[block.start], moments.high[block.start]])
             if block.numbers == (column,):
                 return float(ends[0]), float(ends[1])
-            if (found := self._undone(block, column, ends)) is not None:
+            if (found := self._undone(block.numbers[0], column, ends)) is not None:
                 return found
-        for call, knots in self.design.learned.items():
-            if isinstance(outermost(call), Spline) and call.arguments == (column,):
-                return knots[0], knots[-1]
         if training is None:
             return None
         values = training.sample.batch().numbers(column.name)
         return float(values.min()), float(values.max())
 
-    def _undone(self, block: Block, column: Column, ends: Array) -> tuple[float, float] | None:
+    def _undone(self, number: Expression, column: Column, ends: Array) -> tuple[float, float] | None:
         """The values that a transform takes to these `ends`, if it only rises or only falls."""
 
         def of(values: Array) -> Array:
-            return evaluate(
-                block.numbers[0], Batch(range(len(values)), {column.name: values}), self.design, False
-            ).high
+            return evaluate(number, Batch(range(len(values)), {column.name: values}), self.design, False).high
 
         sizes = 2.0 ** np.arange(-200, 200)
         with np.errstate(all="ignore"):
