@@ -34,7 +34,7 @@ def test_the_coefficients_as_written_are_exact(name, tmp_path):
     explained = fit.explain(rows[:1])
     close([explained.baseline + explained.contributions["x"]], predicted[:1], 12)
     (in_sql,) = duckdb.from_arrow(rows.to_arrow()).project(fit.to_sql()).fetchnumpy().values()
-    np.testing.assert_allclose(in_sql, predicted, atol=1e-7)
+    np.testing.assert_allclose(in_sql, predicted, rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize(

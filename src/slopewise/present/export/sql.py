@@ -11,6 +11,7 @@ from slopewise.formula.tree import Category, Column, Expression
 from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
 from slopewise.model.pruning import pruned
+from slopewise.present.export.centres import centres_of
 from slopewise.present.export.code import Language, keys_of, written
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -21,7 +22,8 @@ from slopewise.table.values.series import date_level
 def to_sql(model: Model) -> str:
     model = pruned(model)
     line, offset = model.predictor, model.design.formula.offset
-    value = _combination(model, line.coefficients.high, 0) + (
+    centres = centres_of(model)
+    value = _combination(model, centres.converted(line.coefficients), 0, centres=centres.of_blocks) + (
         f"\n  + {_written(offset, model.design)}" if offset else ""
     )
     value = model.family.link.sql.format(value)
@@ -40,13 +42,17 @@ def to_sql(model: Model) -> str:
     return f"CASE WHEN {_balanced(conditions, ' AND ')} THEN {value} END" if conditions else value
 
 
-def _combination(model: Model, weights: Array, direction: int, skip_zeros: bool = False) -> str:
+def _combination(
+    model: Model, weights: Array, direction: int, skip_zeros: bool = False, centres: Sequence[float] = ()
+) -> str:
     """Terms with no coefficient are still written, so that a blank or unseen level in them gives NULL."""
     parts = [literal(weights[0])]
-    for block in model.design.blocks:
+    for at, block in enumerate(model.design.blocks):
         own = weights[block.start : block.start + block.width]
         if own.any() or not skip_zeros:
             numbers = [_written(each, model.design) for each in block.formed]
+            if centres and centres[at]:
+                numbers = [f"({' * '.join(numbers)} - {literal(centres[at])})"]
             parts.append(
                 " * ".join(
                     [

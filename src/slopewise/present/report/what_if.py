@@ -12,6 +12,7 @@ from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import aliasing_tolerance, ranges
 from slopewise.model.pruning import pruned
+from slopewise.present.export.centres import centres_of
 from slopewise.present.export.code import Language, keys_of, written
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import figure
@@ -92,6 +93,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
     )
     logarithm = logarithm_of_response(model)
     fields = [_field(model, name, choices.get(name), batch) for name in roles]
+    centres = centres_of(model)
     data = {
         "choices": [safe(choices[name]) if name in choices else None for name in roles],
         "texts": texts,
@@ -99,12 +101,13 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         "blocks": [
             {
                 "start": block.start,
+                "centre": centre,
                 "known": [safe(keys_of(each, design)) for each in block.categories],
                 "sizes": list(map(len, block.levels)),
             }
-            for block in design.blocks
+            for block, centre in zip(design.blocks, centres.of_blocks, strict=True)
         ],
-        "coefficients": line.coefficients.high.tolist(),
+        "coefficients": centres.converted(line.coefficients).tolist(),
         "low": ranges(model)[0].tolist(),
         "high": model.moments.high.tolist(),
         "effects": [
@@ -131,7 +134,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         "spread": None
         if not has_intervals or covariance is None or line.whitener is None
         else {
-            "whitener": line.whitener.high.T.tolist(),
+            "whitener": centres.converted(line.whitener).T.tolist(),
             "middle": None if covariance.middle is None else covariance.middle.tolist(),
             "blind": [] if covariance.blind is None else covariance.blind.T.tolist(),
             "scale": covariance.scale,

@@ -7,7 +7,7 @@ function valueOf(field, i) {
 }
 
 // The row of the design, or null if a level is one that the fit never saw.
-function rowOf(values) {
+function rowOf(values, isCentred) {
   const row = model.coefficients.map((_, i) => (i ? 0 : 1));
   const known = termsOf(values).every(([product, keys], b) => {
     const block = model.blocks[b];
@@ -18,7 +18,7 @@ function rowOf(values) {
       cell += level < dropped ? NaN : (level - dropped) * stride;
       stride *= block.sizes[c];
     }
-    if (!Number.isNaN(cell)) row[block.start + cell] = product;
+    if (!Number.isNaN(cell)) row[block.start + cell] = product - (isCentred ? block.centre : 0);
     return Number.isFinite(product);
   });
   return known ? row : null;
@@ -45,14 +45,14 @@ function errorOf(row) {
 }
 
 function predict(values) {
-  const row = rowOf(values);
+  const row = rowOf(values), centred = rowOf(values, true);
   if (!row) return null;
   const levels = model.effects.map((effect) => fields[effect.field].selectedIndex);
   const effects = (k) => model.effects.reduce((sum, effect, e) => sum + effect.values[levels[e]][k], 0);
   const apart = new Set(model.effects.map((effect, e) => effect.components[levels[e]])).size > 1;
   if (apart || model.nulls.some(([direction, allowed], k) => Math.abs(dot(direction, row) + effects(k + 1)) > allowed)) return null;
-  const value = dot(model.coefficients, row) + effects(0) + offsetOf(values);
-  const deviation = model.spread ? deviationOf(row) : NaN;
+  const value = dot(model.coefficients, centred) + effects(0) + offsetOf(values);
+  const deviation = model.spread ? deviationOf(centred) : NaN;
   const isOfMean = !model.spread || model.spread.sigma === null;
   const margin = model.spread ? model.spread.critical * Math.hypot(deviation, errorOf(row)) : NaN;
   const outside = row.some((x, i) => x < model.low[i] - 1e-14 * Math.abs(x) || x > model.high[i] + 1e-14 * Math.abs(x));
