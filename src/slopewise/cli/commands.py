@@ -51,9 +51,9 @@ def predict(
         check_writable(output, [Path(model).expanduser()])
     notes = fit.write_predictions(rows, sys.stdout.buffer if output is None else output)
     # A person is told what a program would find in the columns.
-    if are_values and len(status := fit.augment(rows)["status"]) == 1:
-        if sys.stderr.isatty() or status[0] == "extrapolated":
-            print("\n" + wrapped(fit.in_words(rows)), file=sys.stderr)
+    statuses = fit.augment(rows)["status"].to_list() if are_values else []
+    if len(statuses) == 1 and (sys.stderr.isatty() or statuses == ["extrapolated"]):
+        print("\n" + wrapped(fit.in_words(rows)), file=sys.stderr)
     _print_notes(note.message for note in notes)
 
 

@@ -115,7 +115,8 @@ def _telling_apart(model: Model) -> list[str]:
 def score_sentence(model: Model, name: str, score: Score) -> str:
     title = "On the test rows" if name == "test" else f"In {len(score.folds)}-fold cross-validation"
     if score.rmse and logarithm_of_response(model):
-        return f"{title}, it typically misses {_miss(model, score.rmse)}. Of {model.design.response_name}: {score}."
+        miss = _miss(model, score.rmse)
+        return f"{title}, it typically misses {miss}. Of {model.design.response_name}: {score}."
     return f"{title}: {score}."
 
 
