@@ -1,6 +1,8 @@
 """The examples in the docs run, and print what the docs show."""
 
+import ast
 import doctest
+import json
 import os
 import re
 import shlex
@@ -10,8 +12,6 @@ import sys
 from inspect import ismemberdescriptor
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 
 import slopewise as sw
@@ -28,6 +28,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
 @pytest.fixture(autouse=True)
 def beside_the_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -40,11 +45,23 @@ def test_a_pages_examples_and_links(page, cli):
         for example in block.split("$ slopewise ")[1:]:
             command, _, shown = example.partition("\n")
             status, out, err = cli(*shlex.split(command))
-            assert status == 0 and (out == shown or not shown), out + err
+            assert status == 0, err
+            assert doctest.OutputChecker().check_output(shown or "...", out, doctest.ELLIPSIS), out
     session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
     assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / link if link else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (link, anchor)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_option_is_explained():
+    text = (ROOT / "docs/options.md").read_text("utf-8")
+    assert [name for name in FIT_OPTIONS if f"| `{name}` |" not in text] == []
 
 
 def test_docstring_examples():
@@ -97,10 +114,17 @@ def test_the_reference_names_everything_public():
 
 
 def test_the_tutorial_runs():
-    notebook = nbformat.read(ROOT / "examples/tutorial.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=120).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 5
+    """In this process, which saves starting a kernel. A cell shows the value of its last line."""
+    cells = json.loads((ROOT / "examples/tutorial.ipynb").read_text("utf-8"))["cells"]
+    names, shown = {}, []
+    for cell in [each for each in cells if each["cell_type"] == "code"]:
+        code = ast.parse("".join(cell["source"]))
+        last = code.body.pop() if isinstance(code.body[-1], ast.Expr) else None
+        exec(compile(code, "tutorial", "exec"), names)
+        shown.append(last and eval(ast.unparse(last), names))
+    pictures = [each._repr_png_() for each in shown if hasattr(each, "_repr_png_")]
+    assert len(pictures) >= 5 and all(each.startswith(b"\x89PNG") for each in pictures)
+    assert any("<table" in each._repr_html_() for each in shown if isinstance(each, sw.Fit))
 
 
 @pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not on PATH")
