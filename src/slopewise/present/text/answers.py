@@ -275,7 +275,7 @@ def _importance(asked: _Asked) -> str:
 
 def _invert(asked: _Asked) -> str:
     row, name = asked.rows[0], asked.arguments["variable"]
-    reading = listed([f"{each} is {cell(row[each])}" for each in labels_in(asked.table)], 5)
+    reading = listed([f"{each} is {cell(row[each])}" for each in labels_in(asked.table) if each != name], 5)
     other = "" if row["other"] is None else f", or else {asked.figure(row['other'], row)}"
     return (
         f"Where {reading}, {name} is about {asked.figure(row['estimate'], row)}{asked.interval(row)}{other}."
