@@ -23,7 +23,6 @@ from slopewise.solvers.penalised.newton import Objective, solution
 from slopewise.solvers.penalised.wide_quadratic import WideQuadratic
 from slopewise.solvers.protocol import Path, Solution, WideProblem
 from slopewise.solvers.reweighted import start
-from slopewise.support import threads
 from slopewise.support.arrays import Array
 
 Fold = tuple[Array, Array]  # the weights of its own rows and of those that train for it, and else zero
@@ -95,7 +94,7 @@ def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> 
         fitted = centred[np.ix_(own, used)] * roots @ bowl.ridge_duals(centred, alphas)
         return held[own] @ (y[own, None] - fitted) ** 2, held.sum()
 
-    duals, *tallies = threads.each(work, [None, *folds])
+    duals, *tallies = map(work, [None, *folds])
     path = penalty.path_of(alphas, duals, *map(np.array, zip(*tallies, strict=True)))
     slopes = whole.ridge(kernel, alphas[penalty.chosen(path, problem.options)])
     return replace(path, coefficients=duals.T @ whole.z(kept := _strongest(slopes)), slopes=kept), slopes

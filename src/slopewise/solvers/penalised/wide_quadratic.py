@@ -7,6 +7,7 @@ from operator import add
 
 import numpy as np
 
+from slopewise.linalg import shifted
 from slopewise.linalg.extended import as_extended, joined
 from slopewise.linalg.wide import WideRows
 from slopewise.solvers.penalised import active_set, homotopy
@@ -119,12 +120,8 @@ class WideQuadratic(Bowl):
         return replace(self, response=response, target=self.slope(response))
 
     def ridge_duals(self, kernel: Array, alphas: Array) -> Array:
-        """For each alpha a column a, such that the slopes are Zᵀa. One eigendecomposition serves all."""
-        values, vectors = np.linalg.eigh(self._weighted(kernel))
-        duals: Array = vectors @ (
-            (self.response @ vectors)[:, None] / (np.maximum(values, 0.0)[:, None] + alphas)
-        )
-        return duals
+        """For each alpha a column a, such that the slopes are Zᵀa."""
+        return shifted.solutions(self._weighted(kernel), self.response, alphas)
 
     def _weighted(self, kernel: Array) -> Array:
         weighted: Array = kernel[np.ix_(self.used, self.used)] * np.outer(self.roots, self.roots)

@@ -1,0 +1,46 @@
+"""Solve (A + shift·I)x = b for many shifts at once, since they all share one Krylov space (Lanczos, 1952)."""
+
+import math
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+
+RESIDUAL = 1e-12  # relative to b
+STEPS_AT_ONCE = 64  # that room is made for
+
+
+def solutions(matrix: Array, vector: Array, shifts: Array) -> Array:
+    """A column for each positive shift. A is symmetric, with no negative eigenvalue.
+
+    The products of more columns than rows are well conditioned but for a few directions, so this takes
+    a few dozen steps. It never takes more than A has rows.
+    """
+    size, length, least = len(vector), float(np.linalg.norm(vector)), float(shifts.min())
+    if not length:
+        return np.zeros((size, len(shifts)))
+    basis, diagonal, beside = vector[None] / length, list[float](), [0.0]
+    pivot, residual = math.inf, 1.0
+    for count in range(1, size + 1):
+        known = basis[:count]
+        new = matrix @ known[-1]
+        diagonal.append(float(new @ known[-1]))
+        for _ in range(2):  # twice is enough to keep the basis orthogonal
+            new -= (known @ new) @ known
+        pivot = max(diagonal[-1] + least - beside[-1] ** 2 / pivot, least)
+        beside.append(math.sqrt(new @ new))
+        if (residual := residual * beside[-1] / pivot) <= RESIDUAL or count == size:
+            break
+        if count == len(basis):
+            basis = np.concatenate([basis, np.empty((max(count, STEPS_AT_ONCE), size))])
+        basis[count] = new / beside[-1]
+    return np.asarray(known.T @ _tridiagonal(diagonal, beside, shifts) * length)
+
+
+def _tridiagonal(diagonal: list[float], beside: list[float], shifts: Array) -> Array:
+    """The first column of each shifted matrix's inverse, eliminating from the last row up."""
+    ratios = np.zeros((len(diagonal) + 1, len(shifts)))
+    for at in range(len(diagonal) - 1, -1, -1):
+        pivots = np.maximum(diagonal[at] + shifts + beside[at + 1] * ratios[at + 1], shifts)
+        ratios[at] = (-beside[at] if at else 1.0) / pivots
+    return ratios[:-1].cumprod(axis=0)
