@@ -3,6 +3,7 @@
 from slopewise.api.fits import fit, fit_targets, fit_xy, load
 from slopewise.api.several import compare, fit_by, fit_groups, fit_many, fit_rolling, fit_windows
 from slopewise.api.tables import describe, quote_name, read, write
+from slopewise.api.targets import Fits
 from slopewise.api.validation import cross_validate, fit_and_score
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
@@ -27,6 +28,7 @@ __all__ = [
     "Explanation",
     "Fit",
     "FitOptions",
+    "Fits",
     "GroupFits",
     "Note",
     "ReadOptions",

@@ -7,10 +7,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.interpolate import PPoly
 
 from slopewise.linalg.blocks import Coded, Dense, Sparse
 from slopewise.linalg.extended import ExtendedArray, as_extended
-from slopewise.linalg.kernels import choice, library, precise
+from slopewise.linalg.kernels import choice, library, piecewise, precise
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import DOUBLE, TRIPLE
 
@@ -142,6 +143,33 @@ def test_precise_products_of_sparse_columns(precision):
         assert (np.abs(error.astype(float)) <= 2.0 ** (4 - precision) * np.outer(lengths, lengths)).all()
 
 
+@pytest.mark.parametrize("precision", [DOUBLE, TRIPLE])
+@pytest.mark.parametrize("n", [3, 70, 1_501])
+def test_precise_products_of_dense_columns(kernel, precision, n):
+    """One column repeats two values, which makes a running sum drift, and one has a low word."""
+    random = np.random.default_rng(5)
+    x, repeating = 1e9 + random.normal(size=n), random.choice([0.1, 0.7], n)
+    rational = np.vectorize(Fraction, otypes=[object])
+    for last in as_extended(x * 1e-40), as_extended(x).padded(2) * as_extended(repeating):
+        rows = rows_of([x, Dense(last)], repeating)
+        columns = rational(filled_in(rows))
+        columns[:, 2] = sum(map(rational, last.words))
+        exact = columns.T @ columns
+        error = sum(map(rational, precise.cross_products(rows, precision).words)) - exact
+        lengths = np.sqrt(exact.diagonal().astype(float))
+        assert (np.abs(error.astype(float)) <= 2.0 ** (4 - precision) * np.outer(lengths, lengths)).all()
+
+
+def test_several_responses_meet_every_predictor_and_themselves(kernel):
+    random = np.random.default_rng(7)
+    for p, count in [(1, 2), (5, 30), (130, 17), (7, 250)]:
+        x, responses = whole(random, 300, p), whole(random, 300, count)
+        rows = rows_of([x, *responses.T[:-1]], responses[:, -1])
+        (sums,), columns = choice.cross_products(rows, np.zeros(rows.width), None, count), filled_in(rows)
+        np.testing.assert_array_equal(sums.gram[:-count], columns.T[:-count] @ columns)
+        np.testing.assert_array_equal(sums.gram.diagonal(), np.square(columns).sum(axis=0))
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_value_that_is_not_finite_spoils_only_its_own_column(kernel, bad):
     x = whole(np.random.default_rng(6), 100, 3)
@@ -155,7 +183,7 @@ def test_a_value_that_is_not_finite_spoils_only_its_own_column(kernel, bad):
 def test_a_loop_refuses_an_array_that_it_would_misread(kernel):
     for wrong in np.zeros(4, np.int32), np.zeros(8, np.int64)[::2]:
         with pytest.raises(TypeError, match="Argument 0 of summarise must be a C-contiguous array of int64"):
-            library.call("summarise", wrong, *[0] * 12)
+            library.call("summarise", wrong, *[0] * 13)
 
 
 def test_vectors_of_the_other_length():
@@ -177,3 +205,12 @@ sys.exit(pytest.main(sys.argv[1:]))
         "no:cacheprovider",
     ]
     subprocess.run([sys.executable, "-c", start, *arguments], check=True)
+
+
+@pytest.mark.parametrize("n", [5, 64, 1_003])
+def test_a_piecewise_cubic_is_scipys(kernel, n):
+    random = np.random.default_rng(8)
+    starts, coefficients, x = np.array([-2.0, -1, 0, 3]), random.normal(size=(4, 4)), whole(random, 2 * n) / 8
+    x[2] = np.nan
+    expected = PPoly(coefficients[::-1], np.append(starts, 9))(x[::2])
+    np.testing.assert_allclose(piecewise.polynomial(x[::2], starts, coefficients), expected, 1e-13, 1e-13)

@@ -119,3 +119,18 @@ def test_each_of_several_targets_is_its_own_fit(options, has_blank):
         close(fit.coef, own.coef, 11)
         close(fit.se, own.se, 11)
         assert fit.n == own.n and list(fit.checks) == list(own.checks)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("trouble", ["", "exact", "constant", "aliased", "far"])
+def test_many_targets_of_long_data_keep_their_digits(kernel, intercept, trouble):
+    random = np.random.default_rng(1)
+    X, Y = random.normal(size=(6_000, 4)), random.normal(size=(6_000, 60))
+    X[:, 3] = {"aliased": X[:, 0] - X[:, 1], "far": 1e9 + X[:, 3]}.get(trouble, X[:, 3])
+    Y[:, 7] = {"exact": X @ [1, 2, 3, 4] + 1e-11 * Y[:, 7], "constant": 5.0}.get(trouble, Y[:, 7])
+    fits = sw.fit_targets(X, Y, intercept)
+    own = {at: sw.fit_xy(X, Y[:, at], intercept) for at in (0, 7, 59)}
+    X[:], Y[:] = 0.0, 0.0  # what is put together later must not look at the rows again
+    for at, fit in own.items():
+        np.testing.assert_allclose(fits.coefficients[at], [*fit.minimum_norm().values()], 1e-10, 1e-12)
+        close(fits[at].se, fit.se, 10)

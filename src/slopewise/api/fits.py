@@ -1,10 +1,12 @@
 """One fit, to a formula or to arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
+from slopewise.api.targets import Fits
 from slopewise.fitting import targets
 from slopewise.fitting.pipeline import fit_model
 from slopewise.fitting.request import Request, request_for, request_for_arrays
@@ -57,7 +59,7 @@ def fit_xy(
 @taking(FIT_OPTIONS)
 def fit_targets(
     X: Any, Y: Any, intercept: bool = True, names: Sequence[str] | None = None, **options: Unpack[FitOptions]
-) -> list[Fit]:
+) -> Fits:
     """As `fit_xy` for each column of the array or frame Y, in little more than the time of one fit.
 
     >>> [each.coef["x1"] for each in fit_targets([1, 2, 3], [[3, 1], [5, 0], [7, -1]])]
@@ -69,7 +71,14 @@ def fit_targets(
     requests, table = _requests_for_arrays(
         X, [*(Y.T if named is None else named.values())], intercept, names, options
     )
-    return [fitted(model, table) for model in targets.fit_targets(requests, table)] if requests else []
+    models, lines = targets.fit_targets(requests, table) if requests else ((), None)
+    fits = Fits([partial(_on_demand, model, table) for model in models], lines)
+    warn_of(fits.notes)
+    return fits
+
+
+def _on_demand(model: Callable[[], Model], table: Table) -> Fit:
+    return Fit(model(), table.paths, table.arguments)
 
 
 def load(path: PathLike) -> Fit:

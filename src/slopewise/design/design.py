@@ -122,6 +122,7 @@ class Design:
     every_cell: bool = False  # a column for the base levels too, while those are not yet known
     centring: Centring | None = None
     filling: Filling = NO_FILLING
+    responses: int = 1  # the last terms may be further responses, whose products with each other go unsummed
 
     def state_of(self, call: Call) -> State:
         return self.learned.get(call.whole, ()) if self.learned else ()
@@ -209,6 +210,7 @@ class Design:
             giving_way=self._named_bases(),
             conversion=self.centring.conversion if self.centring else None,
             magnified=self.centring.magnified if self.centring else None,
+            responses=self.responses,
         )
 
     def _named_bases(self) -> tuple[int, ...]:

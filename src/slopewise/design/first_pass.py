@@ -217,7 +217,7 @@ def part_of(
             summaries = (
                 summarise_parts(rows, centre, folds.positions(rows.places))
                 if folds
-                else [summarise(rows, centre)]
+                else [summarise(rows, centre, design.responses)]
             )
         is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
     if hopeful and not is_finite:

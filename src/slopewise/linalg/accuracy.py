@@ -1,7 +1,5 @@
 """Estimate how many digits a factorisation has."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from slopewise.linalg.factorisation import INPUT_ROUNDING, Factorisation
@@ -28,56 +26,62 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     roots = np.sqrt(factor.left[kept])
     whitener = as_reported(factor, factor.residuals.high[:, kept]) / roots
     spread = lengths_of(whitener)
-    # How hard each column pulls on each coefficient, in units of that coefficient's spread.
-    pull = (whitener / spread[:, None]) @ (factor.summed[:, kept] / roots).T
-    relative = np.abs(gram) / np.maximum(lengths, 1e-300)[:, None] + UNRELATED * lengths
-    spoiled = lengths_of(relative * factor.summed[:, -1])
-    return _judged(factor, lambda errors: lengths_of(pull * errors), spread, spoiled, noise, scores_only)
+    pull = (whitener / spread[:, None]) @ (factor.summed[kept[:, None], kept] / roots).T * lengths[kept]
+    relative = np.abs(gram[kept]) / lengths[kept, None] / np.maximum(lengths, 1e-300) + UNRELATED
+    spoiled = np.square(_fits(factor) * lengths) @ np.square(relative).T
+    return _judged(factor, np.square(pull), spread, spoiled, noise, scores_only)
+
+
+def _fits(factor: Factorisation) -> Array:
+    return factor.summed[:, -factor.columns.responses :].T
 
 
 def _is_surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) -> bool:
     """By a bound that takes no product of matrices: no column pulls harder than its own spread."""
-    gram, fit, shares = factor.moments.gram.high, factor.summed[:, -1], np.zeros(len(factor.left))
-    shares[factor.kept], lengths = 1 / factor.left[factor.kept], np.sqrt(gram.diagonal())
-    own, given, related = (
-        np.sqrt(np.einsum("ij,ij,j->i", matrix, matrix, weights))
-        for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fit * fit))
+    gram, kept, fits, shares = (
+        factor.moments.gram.high,
+        factor.kept,
+        _fits(factor),
+        np.zeros(len(factor.left)),
     )
-    spoiled = related / np.maximum(lengths, 1e-300) + UNRELATED * lengths_of(fit * lengths)
-    return _judged(
-        factor, lambda errors: lengths_of(own * errors), given[factor.kept], spoiled, noise, scores_only
-    )[1]
+    shares[kept], lengths = 1 / factor.left[kept], np.sqrt(gram.diagonal())
+    own, given, related = (
+        np.einsum("ij,ij,...j->...i", matrix, matrix, weights)[..., kept]
+        for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fits * fits))
+    )
+    spoiled = np.sqrt(related) / lengths[kept] + UNRELATED * lengths_of(fits * lengths)[:, None]
+    pull = own * gram.diagonal()[kept]
+    return _judged(factor, pull[None], np.sqrt(given), np.square(spoiled), noise, scores_only)[1]
 
 
 def _judged(
-    factor: Factorisation,
-    pulled: Callable[[Array], Array],
-    spread: Array,
-    spoiled: Array,
-    noise: Array | None,
-    scores_only: bool,
+    factor: Factorisation, pull: Array, spread: Array, spoiled: Array, noise: Array | None, scores_only: bool
 ) -> tuple[bool, bool]:
-    """`pulled` gives what errors of some sizes in the columns do to each coefficient."""
-    moments, fit, misfit = factor.moments, factor.summed[:, -1], factor.rss**0.5
+    """`pull` is what a relative error in each kept column does to each coefficient, in units of its `spread`.
+
+    `spoiled` is the error of each response's residual along each kept column. Both come squared.
+    """
+    moments, fits, responses = factor.moments, _fits(factor), factor.columns.responses
     small, lengths = moments.is_small and not scores_only, np.sqrt(moments.gram.high.diagonal())
-    target = SMALL_ERROR if small else LARGE_ERROR
-    variance_error = moments.rounding * pulled(lengths) ** 2
-    error = moments.rounding * pulled(lengths * spoiled)
-    rss_error = moments.rounding * float(lengths_of(fit * lengths)) ** 2
+    target, rss = SMALL_ERROR if small else LARGE_ERROR, factor.left[-responses:]
+    variance_error = moments.rounding * pull.sum(axis=1)
+    error = moments.rounding * np.sqrt(spoiled @ pull.T)
+    rss_error, misfit = moments.rounding * np.square(fits * lengths).sum(axis=1), np.sqrt(rss)
     if noise is not None:
-        noisy_pull, noisy_fit = pulled(noise), float(lengths_of(fit * noise))
+        noisy_pull = np.sqrt(pull @ np.square(noise[factor.kept] / lengths[factor.kept]))
+        noisy_fit = lengths_of(fits * noise)
         variance_error += 2 * noisy_pull
-        error += noisy_fit + noisy_pull * misfit
+        error += noisy_fit[:, None] + noisy_pull * misfit[:, None]
         rss_error += noisy_fit * (2 * misfit + noisy_fit)
     if not variance_error.max(initial=0.0) <= target:
         return False, False
-    if factor.undecided[:-1].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
+    if factor.undecided[:-responses].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
         return True, False
     allowed = allowed_errors(factor, spread, small)
     if scores_only:
-        return True, bool((error <= np.maximum(allowed, target * misfit)).all())
+        return True, bool((error <= np.maximum(allowed, target * misfit[:, None])).all())
     is_exact = factor.rank >= moments.count
-    return True, bool((error <= allowed).all() and (is_exact or rss_error <= target * factor.rss))
+    return True, bool((error <= allowed).all() and (is_exact or (rss_error <= target * rss).all()))
 
 
 def as_reported(factor: Factorisation, combinations: Array) -> Array:
@@ -88,12 +92,13 @@ def as_reported(factor: Factorisation, combinations: Array) -> Array:
 
 
 def allowed_errors(factor: Factorisation, spread: Array, small: bool) -> Array:
-    """For each coefficient, in units of its `spread`: its standard error if sigma were 1."""
-    sizes: Array = np.abs(as_reported(factor, factor.residuals.high[:, -1])) / spread
+    """For each response and coefficient, in units of its `spread`: its standard error if sigma were 1."""
+    responses = slice(-factor.columns.responses, None)
+    sizes: Array = np.abs(as_reported(factor, factor.residuals.high[:, responses])).T / spread
     if small:
         return SMALL_ERROR * sizes
-    sigma: float = (factor.rss / max(factor.moments.count - factor.rank, 1)) ** 0.5
-    return LARGE_ERROR * np.maximum(sizes, sigma)
+    sigmas = np.sqrt(factor.left[responses, None] / max(factor.moments.count - factor.rank, 1))
+    return np.asarray(LARGE_ERROR * np.maximum(sizes, sigmas))
 
 
 def _rank_in_doubt(factor: Factorisation) -> bool:

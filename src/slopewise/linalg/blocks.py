@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.kernels import library
 from slopewise.linalg.slices import balanced_product
 from slopewise.support.arrays import Array
 
@@ -112,14 +113,25 @@ class Sparse:
         listed = self.matrix.tocoo()
         return *listed.coords, listed.data
 
+    def tallies(self) -> Array:
+        """Each column's number of entries, the least of them and the greatest."""
+        matrix, found = self.matrix, np.full((self.width, 3), [0.0, np.inf, -np.inf])
+        if library.is_loaded():
+            entries = (
+                np.ascontiguousarray(matrix.indices, np.int32),
+                np.ascontiguousarray(matrix.data, np.float64),
+            )
+            library.call("tally_columns", *entries, matrix.nnz, found)
+        else:
+            found[:, 0] = np.bincount(matrix.indices, minlength=self.width)
+            np.minimum.at(found[:, 1], matrix.indices, matrix.data)
+            np.maximum.at(found[:, 2], matrix.indices, matrix.data)
+        return found.T
+
     def span(self) -> tuple[Array, Array]:
-        matrix, low, high = self.matrix, np.zeros(self.width), np.zeros(self.width)
-        np.minimum.at(low, matrix.indices, matrix.data)
-        np.maximum.at(high, matrix.indices, matrix.data)
-        for column in np.flatnonzero(np.bincount(matrix.indices, minlength=self.width) == matrix.shape[0]):
-            values = matrix.data[matrix.indices == column]  # it has no zero
-            low[column], high[column] = values.min(), values.max()
-        return low, high
+        counts, low, high = self.tallies()
+        has_zero = (counts < self.matrix.shape[0]) | (not self.matrix.has_canonical_format)
+        return np.where(has_zero, np.minimum(low, 0.0), low), np.where(has_zero, np.maximum(high, 0.0), high)
 
 
 Scattered: TypeAlias = Coded | Sparse

@@ -32,6 +32,7 @@ class Columns:
     # reported, and how many times its own rounding each column inherits from its inputs.
     conversion: ExtendedArray | None = None
     magnified: Array | None = None
+    responses: int = 1  # the last columns; where there are several, only `lines` and `safety` answer for all
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,6 +79,11 @@ class Factorisation:
         return self.residuals[:-1, -1].each(lambda word: 0.0 - word)
 
     @property
+    def lines(self) -> Array:
+        """The coefficients of each response, in a row."""
+        return 0.0 - self.residuals.high[: -self.columns.responses, -self.columns.responses :].T
+
+    @property
     def whitener(self) -> ExtendedArray:
         """W, such that the columns (1, X)·W are orthonormal under the weights."""
         words = self.residuals if self.row_precision > PLAIN else as_extended(self.residuals.high)
@@ -87,28 +93,28 @@ class Factorisation:
 
 def factorise(moments: Moments, columns: Columns) -> Factorisation:
     """In the precision of the summary, whether or not that is enough."""
-    sizes, intercept = moments.sizes(), columns.intercept
+    sizes, intercept, responses = moments.sizes(), columns.intercept, slice(-columns.responses, None)
     tolerance = INPUT_ROUNDING * sizes * (1 if columns.magnified is None else 1 + columns.magnified)
     tolerance = tolerance if columns.tolerance is None else tolerance + columns.tolerance
     combinations, left, strong, aliased = _orthogonalised(moments, tolerance, columns)
-    kept = (strong & ~aliased)[:-1].nonzero()[0]
+    kept = (strong & ~aliased)[: responses.start].nonzero()[0]
     kept = kept if intercept else kept[kept > 0]
     effects = _effects(moments, combinations, left, kept)
-    left[-1] = 0.0 if len(kept) >= moments.count else max(left[-1], 0.0)
+    left[responses] = 0.0 if len(kept) >= moments.count else np.maximum(left[responses], 0.0)
     undecided, spans_constant = ~strong & ~aliased, intercept or columns.has_full_category
     undecided[0] &= not spans_constant
 
     residuals = as_extended(moments.as_given(combinations.high))
     summed_squares = np.square(sizes[:, None] * residuals.high).sum(axis=0)
     allowed = MOST_CANCELLATION**2 * left
-    allowed[-1] *= 1 if moments.is_small else LEEWAY_WHEN_LARGE**2
+    allowed[responses] *= 1 if moments.is_small else LEEWAY_WHEN_LARGE**2
     cancels = (summed_squares[kept] > allowed[kept]).any()
     cancels = cancels or (columns.conversion is not None and moments.is_small)
-    response_cancels = cancels or summed_squares[-1] > allowed[-1]
+    response_cancels = cancels or (summed_squares > allowed)[responses].any()
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
     elif response_cancels or columns.conversion is not None:
-        needed = slice(0 if cancels else -1, None)
+        needed = slice(None) if cancels else responses
         basis = as_extended(moments.as_given(np.eye(len(sizes))))
         careful = advance(basis, combinations.high[:, needed], sizes, EXTENDED_ROWS)
         residuals = residuals.padded(2)
@@ -139,12 +145,13 @@ def _orthogonalised(moments: Moments, tolerance: Array, columns: Columns) -> Ort
     """Rank is decided from left to right, except that the columns which give way go last."""
     size = len(tolerance)
     orthogonalise = in_float64 if moments.precision == PLAIN else in_extended_precision
-    passive = np.arange(size) >= size - (1 if columns.intercept else 2)
+    passive = np.arange(size) >= size - columns.responses - (not columns.intercept)
     if columns.intercept and not columns.giving_way:
         return orthogonalise(moments, tolerance, passive)
     # Without an intercept the ones go after the predictors, only to see whether these explain them.
     lateness = np.zeros(size)
-    lateness[list(columns.giving_way)], lateness[0], lateness[-1] = 1, 0 if columns.intercept else 2, 3
+    lateness[list(columns.giving_way)], lateness[0] = 1, 0 if columns.intercept else 2
+    lateness[-columns.responses :] = 3
     order = np.argsort(lateness, kind="stable")
     square, back = np.ix_(order, order), np.argsort(order)
     residualiser = None if moments.residualiser is None else moments.residualiser[square]

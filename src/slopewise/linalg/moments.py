@@ -172,9 +172,12 @@ def centre_of(moments: Moments, rows: Rows) -> Array:
     return np.append(moments.shift[rows.dense_columns[1:]], 0.0)
 
 
-def summarise(rows: Rows, centre: Array) -> Moments:
-    """The fast summary, about a `centre` that all batches share."""
-    moments = cross_products(rows, centre)
+def summarise(rows: Rows, centre: Array, responses: int = 1) -> Moments:
+    """The fast summary, about a `centre` that all batches share.
+
+    The products of several `responses`, the last columns, with each other may be left at zero.
+    """
+    moments = cross_products(rows, centre, responses)
     return moments if rows.weights is None else replace(moments, log_weights=_log_sum(rows.weights))
 
 
@@ -190,12 +193,12 @@ def summarise_parts(rows: Rows, centre: Array, parts: Sequence[Array]) -> list[M
     return [of(part) if len(part) else _empty(rows.width) for part in parts]
 
 
-def cross_products(rows: Rows, centre: Array) -> Moments:
+def cross_products(rows: Rows, centre: Array, responses: int = 1) -> Moments:
     """As `summarise`, without the weights' logs: the working weights of a solver may be zero."""
+    if not rows.count:
+        return _empty(rows.width)
     shift = np.concatenate(([0.0], centre))
-    return (
-        _from_sums(choice.cross_products(rows, shift)[0], shift, rows) if rows.count else _empty(rows.width)
-    )
+    return _from_sums(choice.cross_products(rows, shift, None, responses)[0], shift, rows)
 
 
 def _from_sums(sums: Sums, shift: Array, rows: Rows) -> Moments:

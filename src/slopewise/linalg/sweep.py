@@ -14,8 +14,8 @@ def sweep(gram: Array, floor: Array) -> tuple[Array, Array, Array]:
     of squares, and which columns are strong: those whose sum of squares exceeds their `floor`.
     """
     size = len(gram)
-    if size == 1:
-        return np.ones((1, 1)), gram[0].copy(), gram[0] > floor
+    if size == 1 or floor[0] == np.inf == floor.min():
+        return np.eye(size), gram.diagonal().copy(), gram.diagonal() > floor
     if size <= BLOCK:
         try:
             upper = np.linalg.cholesky(gram, upper=True)

@@ -1,6 +1,7 @@
 """Standard errors, tests and intervals for each term."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,16 +10,30 @@ from slopewise.model.model import Model
 from slopewise.support.arrays import Array
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Estimates:
-    """One value for each of the columns (1, X); NaN where undefined."""
+    """One value for each of the columns (1, X); NaN where undefined. Tails are worked out on first need."""
 
     coef: Array
     se: Array
-    t: Array
-    p: Array
-    lower: Array
-    upper: Array
+    df: int | None
+    level: float
+
+    @cached_property
+    def t(self) -> Array:
+        return self.coef / np.where(self.se > 0, self.se, np.nan)
+
+    @cached_property
+    def p(self) -> Array:
+        return two_sided(self.t, self.df)
+
+    @cached_property
+    def lower(self) -> Array:
+        return self.coef - critical_value(self.level, self.df) * self.se
+
+    @cached_property
+    def upper(self) -> Array:
+        return self.coef + critical_value(self.level, self.df) * self.se
 
 
 def standard_errors(model: Model) -> Array:
@@ -33,16 +48,8 @@ def estimates(model: Model) -> Estimates:
     errors, kept = standard_errors(model), model.predictor.kept
     coefficients = np.full(len(errors), np.nan)
     coefficients[kept] = model.reported.coefficients.high[kept]
-    df = model.covariance.df if model.covariance else None
-    statistics = coefficients / np.where(errors > 0, errors, np.nan)
-    margin = critical_value(model.options.level, df) * errors
     return Estimates(
-        coefficients,
-        errors,
-        statistics,
-        two_sided(statistics, df),
-        coefficients - margin,
-        coefficients + margin,
+        coefficients, errors, model.covariance.df if model.covariance else None, model.options.level
     )
 
 

@@ -13,8 +13,8 @@ from slopewise.sklearn.estimator import (
     checked,
     fitted,
     keep,
-    line_of,
     linear_values,
+    lines_of,
     options_of,
     parameters_in,
     weights_of,
@@ -59,11 +59,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(np.unique(events if weights is None else events[weights != 0])) < 2:
             raise SlopewiseError("y has only one class. A classifier needs rows of both.")
         options = options_of(self, OPTIONS, DEFAULT_ALPHA)
-        (self.fit_,) = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
-        intercept, slopes = line_of(self.fit_, self.fit_intercept)
-        self.classes_ = classes
-        self.coef_ = slopes[None]
-        self.intercept_ = np.array([intercept])
+        fits = fitted(self, X, events, weights, family="logistic", cluster=cluster, **options)
+        self.fit_, self.classes_ = fits[0], classes
+        self.intercept_, self.coef_ = lines_of(fits, self.fit_intercept)
         return self
 
     def decision_function(self, X: Any) -> Array:

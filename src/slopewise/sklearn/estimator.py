@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from slopewise import Fit, SlopewiseError, SlopewiseWarning, fit_targets, fit_xy
+from slopewise import Fit, Fits, SlopewiseError, SlopewiseWarning, fit_targets, fit_xy
 from slopewise.support.arrays import Array
 from slopewise.support.declarations import Option, options_in
 
@@ -67,7 +67,7 @@ def options_of(estimator: Any, names: Iterable[str], default_alpha: float | None
     return options
 
 
-def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> list[Fit]:
+def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: Any) -> Fits:
     """A fit for each target. Terms take a frame's names, and a blank is an error, as scikit-learn expects."""
     names = getattr(estimator, "feature_names_in_", None)
     options |= {
@@ -75,28 +75,28 @@ def fitted(estimator: Any, X: Any, y: Array, weights: Array | None, **options: A
         "names": None if names is None else list(names),
         "weights": weights,
     }
-    fits = [fit_xy(X, y, **options)] if y.ndim == 1 else fit_targets(X, y, **options)
-    return [whole(fit, X, y, weights) for fit in fits]
+    fits = Fits.of([fit_xy(X, y, **options)]) if y.ndim == 1 else fit_targets(X, y, **options)
+    return whole(fits, X, y, weights)
 
 
-def whole(fit: Fit, *inputs: Any) -> Fit:
-    if any(note.code == "dropped_blank" for note in fit.notes):
+def whole(fits: Fits, *inputs: Any) -> Fits:
+    if any(note.code == "dropped_blank" for note in fits.notes):
         for values, name in zip(inputs, ("X", "y", "sample_weight"), strict=True):
             if values is not None:
                 assert_all_finite(values, input_name=name)
-    return fit
+    return fits
 
 
-def line_of(fit: Fit, has_intercept: bool) -> tuple[float, Array]:
-    """The intercept and the slopes: of all the lines that fit equally well, the one with the shortest."""
-    if fit.aliased and not fit.options["penalty"]:
+def lines_of(fits: Fits, has_intercept: bool) -> tuple[Array, Array]:
+    """The intercepts and the slopes: of all the lines that fit equally well, those with the shortest."""
+    if fits[0].aliased and not fits[0].options["penalty"]:
         warnings.warn(
             "X is rank-deficient, so coef_ is the minimum-norm solution. fit_.aliased names the terms.",
             SlopewiseWarning,
             stacklevel=4,
         )
-    values = np.array([*fit.minimum_norm().values()])
-    return (float(values[0]), values[1:]) if has_intercept else (0.0, values)
+    values = fits.coefficients
+    return (values[:, 0].copy(), values[:, 1:].copy()) if has_intercept else (np.zeros(len(values)), values)
 
 
 def linear_values(estimator: Any, X: Any, with_care: bool = False) -> Array:

@@ -1,19 +1,18 @@
 """A replacement for scikit-learn's LinearRegression."""
 
-from itertools import repeat
 from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
-from slopewise import Fit
+from slopewise import Fit, Fits
 from slopewise.options import InferenceOptions, PenaltyOptions, SeedOption, SolverOptions
 from slopewise.sklearn.estimator import (
     checked,
     fitted,
     keep,
-    line_of,
     linear_values,
+    lines_of,
     options_of,
     parameters_in,
     weights_of,
@@ -31,7 +30,7 @@ OPTIONS = parameters_in(RegressorOptions, positive=False)
 
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes scikit-learn's parameters and our options. `fit_` is the full `Fit`, or a list of them.
+    """Takes scikit-learn's parameters and our options. `fit_` is the full `Fit`, or `Fits` for several.
 
     `copy_X`, `tol` and `n_jobs` are taken so that existing calls run: X is never changed, rank is
     decided by the rounding of the input, and threads follow the process's limits.
@@ -64,23 +63,19 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             return self.fit(X, y, sample_weight)
         X, y = checked(self, X, y, False, multi_output=True, y_numeric=True)
         weights = weights_of(sample_weight, X.shape[0])
-        fits = self.fit_ if isinstance(self.fit_, list) else [self.fit_]
+        fits = self.fit_ if isinstance(self.fit_, Fits) else [self.fit_]
         if weights is None and fits[0].options["weights"]:
             weights = np.ones(X.shape[0])
-        return self._keep(
-            [
-                whole(fit.update(X, target, weights), X, target, weights)
-                for fit, target in zip(fits, np.atleast_2d(_dense(y).T), strict=True)
-            ],
-            y.ndim,
-        )
+        targets = zip(fits, np.atleast_2d(_dense(y).T), strict=True)
+        updated = Fits.of([fit.update(X, target, weights) for fit, target in targets])
+        return self._keep(whole(updated, X, _dense(y), weights), y.ndim)
 
-    def _keep(self, fits: list[Fit], dimensions: int) -> Self:
-        intercepts, slopes = zip(*map(line_of, fits, repeat(self.fit_intercept)), strict=True)
-        self.fit_: Fit | list[Fit] = fits[0] if len(fits) == 1 else fits
-        self.coef_ = slopes[0] if dimensions == 1 else np.array(slopes)
-        self.intercept_ = intercepts[0] if dimensions == 1 or not self.fit_intercept else np.array(intercepts)
-        self.rank_ = len(slopes[0]) - len(fits[0].aliased)
+    def _keep(self, fits: Fits, dimensions: int) -> Self:
+        intercepts, slopes = lines_of(fits, self.fit_intercept)
+        self.fit_: Fit | Fits = fits[0] if len(fits) == 1 else fits
+        self.coef_ = slopes[0] if dimensions == 1 else slopes
+        self.intercept_ = float(intercepts[0]) if dimensions == 1 or not self.fit_intercept else intercepts
+        self.rank_ = slopes.shape[1] - len(fits[0].aliased)
         return self
 
     def predict(self, X: Any) -> Array:

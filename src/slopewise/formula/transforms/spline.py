@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.formula.transforms.protocol import Code, Evaluate, State, Transform, literal
 from slopewise.formula.tree import Call, label
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.kernels import piecewise
 from slopewise.linalg.quantiles import quantiles
 from slopewise.linalg.sources import RowSource
 from slopewise.support import limits
@@ -93,15 +94,7 @@ def _pieces(knots: State, column: str) -> Array:
 
 
 def _piecewise(x: Array, knots: State, coefficients: Array) -> Array:
-    piece = np.zeros(len(x), np.uint8)
-    for knot in knots:
-        piece += (x >= knot).view(np.uint8)
-    at = piece.astype(np.intp)
-    t, total = x - np.array([knots[0], *knots]).take(at), coefficients[-1].take(at)
-    for each in coefficients[-2::-1]:
-        total *= t
-        total += each.take(at)
-    return np.asarray(total)
+    return piecewise.polynomial(x, np.array([knots[0], *knots]), coefficients)
 
 
 TRANSFORMS = (Spline(),)

@@ -32,10 +32,12 @@ def expect(cells: int) -> None:
             background.request()
 
 
-def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None = None) -> list[blas.Sums]:
+def cross_products(
+    rows: Rows, shift: Array, parts: Sequence[Array] | None = None, responses: int = 1
+) -> list[blas.Sums]:
     """Of all the rows, or of each of some parts of them, none of which may be empty."""
     if library.is_loaded() and _suits_loops(rows, len(shift)):
-        return compiled.cross_products(rows, shift, parts)
+        return compiled.cross_products(rows, shift, parts, responses)
     return [blas.cross_products(each, shift) for each in ([rows] if parts is None else map(rows.take, parts))]
 
 

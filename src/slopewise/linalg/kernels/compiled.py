@@ -5,33 +5,37 @@ from itertools import accumulate
 
 import numpy as np
 
+from slopewise.linalg.blocks import Sparse
 from slopewise.linalg.kernels.blas import SHORT_SUMS, Sums, sparse_matrix
 from slopewise.linalg.kernels.library import call, described
 from slopewise.linalg.rows import Rows
+from slopewise.support import threads
 from slopewise.support.arrays import EPSILON, Array
 
 CELLS_AT_ONCE = 2**20  # of the matrices of parts that share a pass; wider ones gain nothing by sharing
 FINE_CELLS = 40_000  # small data are promised more digits, and get shorter running sums
 TILED_SUMS = 10 * EPSILON  # the worst error seen on the others
+COLUMNS_AT_ONCE, ENTRIES_WORTH_THREADS = 128, 200_000  # of a sparse matrix
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
-def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None) -> list[Sums]:
+def cross_products(rows: Rows, shift: Array, parts: Sequence[Array] | None, responses: int) -> list[Sums]:
     """As `blas.cross_products`: of all the rows, or of each of some `parts`."""
-    sums = _dense_and_coded(rows, shift, parts)
+    sums = _dense_and_coded(rows, shift, parts, responses)
     if not rows.sparse:
         return sums
     pieces = [rows] if parts is None else map(rows.take, parts)
     return [_with_sparse(each, piece, shift) for each, piece in zip(sums, pieces, strict=True)]
 
 
-def _dense_and_coded(rows: Rows, shift: Array, parts: Sequence[Array] | None) -> list[Sums]:
+def _dense_and_coded(rows: Rows, shift: Array, parts: Sequence[Array] | None, responses: int) -> list[Sums]:
     width, coded = len(shift), rows.coded
     order = width + sum([block.width for block in coded])
     # These lists keep any converted copy alive while the loop reads it.
     dense = [part if part.dtype in FLOATS else part.astype(np.float64) for part in rows.rounded_parts]
     values = [None if block.values is None else np.asarray(block.values.high, np.float64) for block in coded]
-    fields = [field for part in dense for field in described(part, part.shape[1] if part.ndim == 2 else 1)]
+    fields = _side_by_side(dense)
+    count_of_dense = len(fields) // 5
     assert 1 + sum(fields[4::5]) == width > 1
     for block, given in zip(coded, values, strict=True):
         fields += described(block.codes, block.width) + described(given, 1)
@@ -43,8 +47,8 @@ def _dense_and_coded(rows: Rows, shift: Array, parts: Sequence[Array] | None) ->
         bounds, count = np.array([0, *accumulate(sizes)], np.int64), len(sizes)
         scratch = np.zeros(call("scratch_for_summary", width, order, len(coded), count))
         results = np.zeros((count, order + 2, order))
-        inputs = arrays, len(dense), len(coded), bounds, count, picked, weights, shift
-        call("summarise", *inputs, width, order, is_fine, scratch, results)
+        inputs = arrays, count_of_dense, len(coded), bounds, count, picked, weights, shift
+        call("summarise", *inputs, width, responses, order, is_fine, scratch, results)
         return [Sums(each[:order], each[-2, :width], each[-1, :width], rounding) for each in results]
 
     if parts is None:
@@ -58,21 +62,54 @@ def _dense_and_coded(rows: Rows, shift: Array, parts: Sequence[Array] | None) ->
     ]
 
 
+def _side_by_side(parts: Sequence[Array]) -> list[int]:
+    """Their descriptions. Neighbouring columns of one matrix are read together, which is quicker."""
+    fields: list[int] = []
+    for part in parts:
+        address, size, stride, *_ = own = described(part, part.shape[1] if part.ndim == 2 else 1)
+        last = fields[-5:] if part.ndim == 1 and stride != size else None
+        if (
+            last
+            and last[:3] == [address - size * last[4], size, stride]
+            and (last[4] == 1 or last[3] == size)
+        ):
+            fields[-2:] = size, last[4] + 1
+        else:
+            fields += own
+    return fields
+
+
 def _with_sparse(sums: Sums, rows: Rows, shift: Array) -> Sums:
     matrix, width, order = sparse_matrix(rows), len(shift), rows.width
-    dense = np.column_stack([np.ones(rows.count), *rows.rounded_parts])
-    dense -= shift
+    dense = np.ascontiguousarray(np.column_stack([np.ones(rows.count), *rows.rounded_parts]) - shift)
+    starts, columns = (np.ascontiguousarray(each, np.int32) for each in (matrix.indptr, matrix.indices))
+    values, size = np.ascontiguousarray(matrix.data, np.float64), order - width
+    weighted = values if rows.weights is None else values * rows.weights.repeat(np.diff(starts))
+    bounds = np.append(0, Sparse(matrix).tallies()[0].cumsum()).astype(np.int64)
+    listed, beside = np.empty(2 * matrix.nnz, np.int32), np.zeros((size, width, 2))
+    call("list_by_column", starts, columns, weighted, rows.count, dense, width, bounds.copy(), listed, beside)
     gram = np.zeros((order, order))
-    gram[:width, :width] = np.triu(sums.gram)
-    places = [np.ascontiguousarray(each, np.int32) for each in (matrix.indptr, matrix.indices)]
-    inputs = (
-        np.ascontiguousarray(matrix.data, np.float64),
-        rows.count,
-        _weights(rows),
-        np.ascontiguousarray(dense),
-    )
-    scratch = np.zeros(order, np.int64), np.zeros(2 * matrix.nnz, np.int32), np.zeros(2 * order)
-    call("summarise_sparse", *places, *inputs, width, order, *scratch, gram)
+    gram[:width, :width], gram[:width, width:] = np.triu(sums.gram), beside.sum(axis=2).T
+
+    def multiply(first: int) -> None:
+        stretch = first, min(first + COLUMNS_AT_ONCE, size), size
+        scratch = np.zeros(2 * size)
+        call(
+            "sparse_products",
+            columns,
+            values,
+            weighted,
+            bounds,
+            listed,
+            *stretch,
+            scratch,
+            gram,
+            width,
+            order,
+        )
+
+    threads.each(multiply, range(0, size, COLUMNS_AT_ONCE), matrix.nnz > ENTRIES_WORTH_THREADS)
+    call("mirror", gram, order)
     return sums._replace(gram=gram)
 
 

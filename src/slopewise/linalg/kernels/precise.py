@@ -1,4 +1,4 @@
-"""Cross-products in extended precision: the BLAS kernel's own product, slice by slice."""
+"""Cross-products in extended precision: by a compiled loop, or the BLAS kernel's product slice by slice."""
 
 from functools import reduce
 from operator import add
@@ -8,9 +8,10 @@ import numpy as np
 
 from slopewise.linalg.blocks import Coded
 from slopewise.linalg.extended import ExtendedArray, as_extended
+from slopewise.linalg.kernels import library
 from slopewise.linalg.kernels.blas import Panel, chunk_rows, cross, sparse_matrix, with_values
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.slices import Slicing, powers_of_two
+from slopewise.linalg.slices import PLAIN, Slicing, powers_of_two
 
 
 def cross_products(rows: Rows, precision: int) -> ExtendedArray:
@@ -23,6 +24,8 @@ def _of_chunk(rows: Rows, precision: int) -> ExtendedArray:
     roots = None if rows.weights is None else as_extended(rows.weights).root()
     if roots is not None:
         dense, values = dense * roots, [each * roots for each in values]
+    if library.is_loaded() and not rows.scattered():
+        return _by_loop(dense, precision)
     slicing = Slicing.of(rows.count, precision)
     coded_slices = [slicing.cut(each, -1) for each in values]
     matrix = sparse_matrix(rows)
@@ -39,6 +42,16 @@ def _of_chunk(rows: Rows, precision: int) -> ExtendedArray:
         for index, piece in enumerate(slicing.cut(dense, -1))
     ]
     return slicing.product(panels, panels, cross)
+
+
+def _by_loop(dense: ExtendedArray, precision: int) -> ExtendedArray:
+    panel, words = (
+        dense.high[None] if len(dense.words) == 1 else np.array(dense.words[:2]),
+        -(-precision // PLAIN),
+    )
+    out = np.empty((3, len(dense.high), len(dense.high)))
+    library.call("precise_products", panel, *panel.shape, words > 2, out)
+    return ExtendedArray(tuple(out[:words]))
 
 
 def _sliced(matrix: Any, roots: ExtendedArray | None, slicing: Slicing) -> list[Any]:

@@ -66,8 +66,11 @@ def sums_bytes(width: int) -> int:
 
 
 @helper
-def add_tile(sums: int, tile: int, length: int, width: int, upcoming: Integers) -> None:
-    """Every block that reaches the upper triangle. Between them, they fetch the `upcoming` stretches."""
+def add_tile(sums: int, tile: int, length: int, width: int, responses: int, upcoming: Integers) -> None:
+    """Every block that reaches the upper triangle; among the last `responses` columns, only the diagonal.
+
+    Between them, they fetch the `upcoming` stretches.
+    """
     down, across = _blocks(width)
     panels = -(-width // PANEL_COLUMNS)
     each, done, halvings = -(-across // panels), 0, 0
@@ -77,7 +80,8 @@ def add_tile(sums: int, tile: int, length: int, width: int, upcoming: Integers) 
     for panel in range(panels):
         end = min((panel + 1) * each, across)
         for j in range(min(down, -(-end * STREAMED // HELD))):
-            for k in range(max(panel * each, j * HELD // STREAMED), end):
+            last = end if j * HELD < width - responses else min(end, -(-(j + 1) * HELD // STREAMED))
+            for k in range(max(panel * each, j * HELD // STREAMED), last):
                 stretch = min(done >> halvings, width - 2)
                 ahead = upcoming[stretch] + (done & ((1 << halvings) - 1)) * (8 * length >> halvings)
                 held, streamed = tile + j * HELD * COLUMN_BYTES, tile + k * STREAMED * COLUMN_BYTES

@@ -3,80 +3,78 @@
 That row's sums stay in the first-level cache, where compensating them costs little.
 """
 
-from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, Integers32, helper, loop
-from slopewise.linalg.kernels.loops.summary import mirror
+from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, Integers32, loop
 from slopewise.linalg.kernels.loops.vectors import add_number, address_of, prefetch
 
-ENTRIES_AHEAD = 8  # a column's entries lie far apart, so they are fetched this long before their turn
-
-
-@helper
-def _list_by_column(
-    starts: Integers32, columns: Integers32, count: int, width: int, ends: Integers, listed: Integers32
-) -> None:
-    """Each entry's place and row, sorted by column, and where each column's list ends."""
-    for place in range(starts[0], starts[count]):
-        ends[columns[place]] += 1
-    total = 0
-    for column in range(width):
-        ends[column], total = total, total + ends[column]
-    for row in range(count):
-        for place in range(starts[row], starts[row + 1]):
-            at = ends[columns[place]]
-            listed[2 * at], listed[2 * at + 1] = place, row
-            ends[columns[place]] = at + 1
+ENTRIES_AHEAD = 12  # a column's entries lie far apart, so they are fetched this long before their turn
 
 
 @loop
-def summarise_sparse(
+def tally_columns(columns: Integers32, values: Doubles, entries: int, tallies: Doubles) -> None:
+    """Each column has three `tallies`: its number of entries, the least and the greatest."""
+    for place in range(entries):
+        at, value = 3 * columns[place], values[place]
+        tallies[at] += 1
+        tallies[at + 1], tallies[at + 2] = min(tallies[at + 1], value), max(tallies[at + 2], value)
+
+
+@loop
+def list_by_column(
     starts: Integers32,
     columns: Integers32,
-    values: Doubles,
+    weighted: Doubles,
     count: int,
-    weights: Doubles,
     dense: Doubles,
     width: int,
-    order: int,
     ends: Integers,
     listed: Integers32,
     sums: Doubles,
-    gram: Doubles,
 ) -> None:
-    """Fill in what `gram` lacks, given the upper triangle for the `width` columns of `dense`.
+    """List each entry's place and the end of its row. `ends` moves from each list's start to its end.
 
-    The matrix's columns must be sorted in each row, without repeats. The zeros to work in are
-    one of `ends` and two of `sums` for each column, and two of `listed` for each entry.
+    On the way, each column's products with the `width` of `dense` go to `sums`, in two words.
     """
-    _list_by_column(starts, columns, count, order - width, ends, listed)
-    beside, first, last = address_of(sums) + 16 * width, 0, ends[order - width - 1] - 1
-    for column in range(width, order):
-        for at in range(first, ends[column - width]):
-            ahead = 2 * min(at + ENTRIES_AHEAD, last)
-            prefetch(address_of(values) + 8 * listed[ahead])
-            prefetch(address_of(values) + 8 * listed[ahead] + 48)
-            prefetch(address_of(columns) + 4 * listed[ahead])
-            prefetch(address_of(starts) + 4 * listed[ahead + 1] + 4)
-            prefetch(address_of(dense) + 8 * width * listed[ahead + 1])
-            if address_of(weights):
-                prefetch(address_of(weights) + 8 * listed[ahead + 1])
-            place, row = listed[2 * at], listed[2 * at + 1]
-            value = values[place] * weights[row] if address_of(weights) else values[place]
+    for row in range(count):
+        for place in range(starts[row], starts[row + 1]):
+            column = columns[place]
+            at = ends[column]
+            listed[2 * at], listed[2 * at + 1], ends[column] = place, starts[row + 1], at + 1
             for j in range(width):
-                total = address_of(sums) + 16 * j
-                add_number(total, total + 8, value * dense[row * width + j])
-            for other in range(place, starts[row + 1]):
-                total = beside + 16 * columns[other]
+                total = address_of(sums) + 16 * (column * width + j)
+                add_number(total, total + 8, weighted[place] * dense[row * width + j])
+
+
+@loop
+def sparse_products(
+    columns: Integers32,
+    values: Doubles,
+    weighted: Doubles,
+    bounds: Integers,
+    listed: Integers32,
+    first: int,
+    last: int,
+    size: int,
+    sums: Doubles,
+    gram: Doubles,
+    corner: int,
+    order: int,
+) -> None:
+    """Of the columns from `first` to `last`, with themselves and the later ones of all `size`.
+
+    They go on and beside the diagonal of `gram` that starts at `corner`. The matrix's columns must be
+    sorted in each row, without repeats. `sums` has two zeros for each column.
+    """
+    for column in range(first, last):
+        for at in range(bounds[column], bounds[column + 1]):
+            ahead = 2 * min(at + ENTRIES_AHEAD, bounds[size] - 1)
+            prefetch(address_of(weighted) + 8 * listed[ahead])
+            prefetch(address_of(values) + 8 * listed[ahead])
+            prefetch(address_of(values) + 8 * listed[ahead + 1] - 8)
+            prefetch(address_of(columns) + 4 * listed[ahead])
+            value = weighted[listed[2 * at]]
+            for other in range(listed[2 * at], listed[2 * at + 1]):
+                total = address_of(sums) + 16 * columns[other]
                 add_number(total, total + 8, value * values[other])
-        first = ends[column - width]
-        for j in range(width):
-            gram[j * order + column] = _taken(sums, j)
-        for j in range(column, order):
-            gram[column * order + j] = _taken(sums, j)
-    mirror(gram, order)
-
-
-@helper
-def _taken(sums: Doubles, index: int) -> float:
-    total: float = sums[2 * index] + sums[2 * index + 1]
-    sums[2 * index] = sums[2 * index + 1] = 0.0
-    return total
+        for j in range(column, size):
+            gram[(corner + column) * order + corner + j] = sums[2 * j] + sums[2 * j + 1]
+            sums[2 * j] = sums[2 * j + 1] = 0.0

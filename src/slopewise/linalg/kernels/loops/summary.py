@@ -45,7 +45,7 @@ def scratch_for_summary(width: int, order: int, blocks: int, parts: int) -> int:
     return _own_memory(_shared_memory(0, width, blocks)[5] + LINE_BYTES, parts, width, order)[0] // 8
 
 
-@helper
+@loop
 def mirror(gram: Doubles, order: int) -> None:
     """Make a matrix symmetric, with the sum of its two triangles in each."""
     for first in range(0, order, MIRROR_ROWS):
@@ -66,6 +66,7 @@ def summarise(
     weights: Doubles,
     shift: Doubles,
     width: int,
+    responses: int,
     order: int,
     is_fine: int,
     scratch: Doubles,
@@ -111,7 +112,9 @@ def summarise(
             tiles.fill(tile, arrays, count, rows, length, is_consecutive, shift, ranges, integers_at(offsets))
             tiles.list_upcoming(integers_at(upcoming), arrays, count, rows[0] + (parts + part) * TILE_ROWS)
             for at in range(0, length, run):
-                dense.add_tile(sums, tile + 8 * at, min(run, length - at), width, integers_at(upcoming))
+                dense.add_tile(
+                    sums, tile + 8 * at, min(run, length - at), width, responses, integers_at(upcoming)
+                )
             if blocks:
                 coded.read_entries(entries, codes, blocks, rows, size, roots)
                 coded.add_by_level(tables, order - width, entries, blocks, tile, size, width)

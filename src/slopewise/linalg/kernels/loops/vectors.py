@@ -4,13 +4,14 @@ Written with these, the kernel runs twice as fast as the compiler's own vectoris
 Addresses are plain integers here, so these are for use on memory that the caller keeps alive.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 from slopewise.linalg.kernels import target
 
@@ -207,6 +208,11 @@ def minus(builder: Any, a: Any, b: Any) -> Any:
 
 
 @operation(VECTOR(VECTOR, VECTOR))
+def plus(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b)
+
+
+@operation(VECTOR(VECTOR, VECTOR))
 def times(builder: Any, a: Any, b: Any) -> Any:
     return builder.fmul(a, b)
 
@@ -219,3 +225,39 @@ def lesser(builder: Any, a: Any, b: Any) -> Any:
 @operation(VECTOR(VECTOR, VECTOR))
 def greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@operation(VECTOR(VECTOR, VECTOR, VECTOR, VECTOR))
+def if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@operation(NUMBER(VECTOR, INTEGER))
+def lane_of(builder: Any, vector: Any, lane: Any) -> Any:
+    return builder.extract_element(vector, lane)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def product_less(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b − c with one rounding, of numbers or of vectors."""
+
+    def generate(target: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind, name = values[0].type, f"llvm.fma.v{LANES}f64" if a == VECTOR else "llvm.fma.f64"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+        return builder.call(function, [values[0], values[1], builder.fneg(values[2])])
+
+    return a(a, b, c), generate
+
+
+def _as_operator(symbol: Any, work: Any) -> None:
+    """So that one helper serves for numbers and for vectors."""
+
+    def chosen(a: Any, b: Any) -> Any:
+        if a == VECTOR:
+            return (lambda a, b: work(a, b)) if b == VECTOR else lambda a, b: work(a, repeated(b))
+
+    overload(symbol, strict=False)(chosen)
+
+
+for pair in ((operator.add, plus), (operator.sub, minus), (operator.mul, times)):
+    _as_operator(*pair)

@@ -1,38 +1,71 @@
-"""Products of small matrices in three words, which take less time than cutting them into slices."""
+"""Arithmetic in two and three words, on numbers or on vectors, and the products of small matrices."""
 
+from typing import Any
+
+from slopewise.linalg.kernels import target
 from slopewise.linalg.kernels.loops.declaring import Doubles, helper, loop
+from slopewise.linalg.kernels.loops.vectors import product_less
+
+CAN_FUSE = target.current() != target.GENERIC  # a product and a sum, with one rounding
 
 
 @helper
-def two_sum(a: float, b: float) -> tuple[float, float]:
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
 
 
 @helper
-def _halves(a: float) -> tuple[float, float]:
+def _halves(a: Any) -> tuple[Any, Any]:
     scaled = a * (2.0**27 + 1)
     upper = scaled - (scaled - a)
     return upper, a - upper
 
 
 @helper
-def two_product(a: float, b: float) -> tuple[float, float]:
-    product, (a1, a2), (b1, b2) = a * b, _halves(a), _halves(b)
+def two_product(a: Any, b: Any) -> tuple[Any, Any]:
+    product = a * b
+    if CAN_FUSE:
+        return product, product_less(a, b, product)
+    (a1, a2), (b1, b2) = _halves(a), _halves(b)
     return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+@helper
+def three_product(a0: Any, a1: Any, b0: Any, b1: Any) -> tuple[Any, Any, Any]:
+    """(a0 + a1)·(b0 + b1)."""
+    large, lost = two_product(a0, b0)
+    (left, left_lost), (right, right_lost) = two_product(a0, b1), two_product(a1, b0)
+    cross, of_cross = two_sum(left, right)
+    middling, of_both = two_sum(lost, cross)
+    return large, middling, a1 * b1 + left_lost + right_lost + of_cross + of_both
+
+
+@helper
+def three_sum(total: Any, large: Any, middling: Any, small: Any) -> tuple[Any, Any, Any]:
+    first, carried = two_sum(total[0], large)
+    own, of_own = two_sum(carried, middling)
+    second, of_second = two_sum(total[1], own)
+    return first, second, total[2] + (small + of_own + of_second)
+
+
+@helper
+def tidied(total: Any) -> tuple[Any, Any, Any]:
+    first, second = two_sum(total[0], total[1])
+    second, third = two_sum(second, total[2])
+    return first, second, third
+
+
+@helper
+def put(total: Any, out: Doubles, at: int, size: int) -> None:
+    """Into three arrays of `size` numbers that lie one after another."""
+    out[at], out[at + size], out[at + 2 * size] = tidied(tidied(total))
 
 
 @helper
 def _words(values: Doubles, at: int, size: int, words: int) -> tuple[float, float, float]:
     return values[at], values[at + size] if words > 1 else 0.0, values[at + 2 * size] if words > 2 else 0.0
-
-
-@helper
-def _tidied(first: float, second: float, third: float) -> tuple[float, float, float]:
-    first, second = two_sum(first, second)
-    second, third = two_sum(second, third)
-    return first, second, third
 
 
 @loop
@@ -42,20 +75,10 @@ def multiply_words(
     """Each array holds its words one after another, and `out` has three."""
     for i in range(rows):
         for j in range(columns):
-            first = second = third = 0.0
+            total = 0.0, 0.0, 0.0
             for k in range(inner):
                 a0, a1, a2 = _words(a, i * inner + k, rows * inner, a_words)
                 b0, b1, b2 = _words(b, k * columns + j, inner * columns, b_words)
-                large, lost = two_product(a0, b0)
-                (left, left_lost), (right, right_lost) = two_product(a0, b1), two_product(a1, b0)
-                first, carried = two_sum(first, large)
-                third += a0 * b2 + a1 * b1 + a2 * b0 + left_lost + right_lost
-                (own, of_own), (cross, of_cross) = two_sum(carried, lost), two_sum(left, right)
-                middling, of_both = two_sum(own, cross)
-                second, of_second = two_sum(second, middling)
-                third += of_own + of_cross + of_both + of_second
-                first, second, third = _tidied(first, second, third)
-            for _ in range(2):
-                first, second, third = _tidied(first, second, third)
-            at, size = i * columns + j, rows * columns
-            out[at], out[at + size], out[at + 2 * size] = first, second, third
+                large, middling, small = three_product(a0, a1, b0, b1)
+                total = tidied(three_sum(total, large, middling, small + a0 * b2 + a2 * b0))
+            put(total, out, i * columns + j, rows * columns)
