@@ -72,7 +72,9 @@ def instrumented_model(
     design, projection = without_instruments(wide), problem.projection
     width, response = design.width - 1, wide.width - 1
     whole = projection.summary(problem.summary)
-    whole = replace(whole, columns=replace(whole.columns, giving_way=(), has_full_category=False))
+    columns = replace(whole.columns, giving_way=(), has_full_category=False)
+    source = projection.source(problem.source)
+    whole = Summary.of(whole.moments, columns, source.cached() if projection.rank else source)
     stages = _Stages(replace(problem, projection=AlreadyProjected(projection)), training)
     own_columns = np.append(np.arange(width), response)
     own = part_of(whole, own_columns)

@@ -129,7 +129,8 @@ def projection_for(options: Options, found: FirstPass, source: RowSource) -> Pro
     if not options.absorb:
         return NO_PROJECTION
     sizes = [len(found.observations.reader.vocabularies[name]) for name in options.absorb]
-    return demeaning_of(source, sizes, found.moments.means().high[1:])
+    defers = not (found.moments.is_small or found.design.formula.instruments)
+    return demeaning_of(source, sizes, found.moments.means().high[1:], defers)
 
 
 def solved(request: Request, found: FirstPass) -> Model:

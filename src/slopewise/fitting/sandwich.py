@@ -4,19 +4,20 @@ All work in whitened coordinates, so they keep their digits on ill-conditioned d
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
+from typing import TypeVar
 
 import numpy as np
 
-from slopewise.linalg.kernels.blas import products
+from slopewise.linalg.lagged import Stretch
 from slopewise.linalg.projection import Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
-from slopewise.linalg.totals import Totals, appended, together
-from slopewise.linalg.whitening import Whitening
+from slopewise.linalg.totals import Deferred, Totals, appended, together
+from slopewise.linalg.whitening import MOST_AMPLIFICATION, Whitening
 from slopewise.model.covariance import Covariance
 from slopewise.questions.influence import FULL_LEVERAGE
 from slopewise.solvers.protocol import Inference
@@ -26,7 +27,9 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, quoted
 
+Result = TypeVar("Result")
 FEW_CLUSTERS = 30
+CELLS_FORMED = 2**22
 ROUNDING = 1e-12  # of a variance, relative to the largest or to what the classical one would be
 
 
@@ -47,6 +50,29 @@ class Ingredients:
         df = clusters - 1 if clusters else None if self.inference.normal else self.df_resid
         return Covariance(1.0, df, middle, blind, 0.0 if _exceeds(middle, rounding) else rounding)
 
+    @property
+    def deferred(self) -> Deferred | None:
+        """The effects to take out of the meat and not out of each row, where that costs no digits."""
+        deferred, centred = self.projection.deferred, self.whitening.centred
+        if deferred is None or centred is None:
+            return None
+        return deferred if (deferred.squares @ np.square(centred) <= MOST_AMPLIFICATION).all() else None
+
+    def scores(self, deferred: Deferred | None = None) -> Callable[[Rows], Iterable[Rows]]:
+        """A batch's, in pieces if they have to be filled in for want of the `deferred` effects."""
+        scores_of, projection = self.inference.scores, self.projection
+        is_formed = self.whitening.centred is None or (projection.deferred is not None and deferred is None)
+
+        def pieces(rows: Rows) -> Iterable[Rows]:
+            rows = scores_of(rows)
+            return (
+                map(projection.finished, rows.chunks(max(1024, CELLS_FORMED // rows.width)))
+                if is_formed
+                else [rows]
+            )
+
+        return pieces
+
     def meat(self, rows: Rows, scores: Array) -> Array:
         return self.whitening.products(rows.reweighted(scores * scores, scores))[:, :-1]
 
@@ -60,16 +86,31 @@ def _exceeds(matrix: Array, least: float) -> bool:
     return True
 
 
+def _folded(
+    source: RowSource,
+    scores: Callable[[Rows], Iterable[Rows]],
+    work: Callable[[Rows], Result],
+    combine: Callable[[Result, Result], Result],
+) -> Result:
+    return source.fold(lambda rows: reduce(combine, map(work, scores(rows))), combine, True)
+
+
 def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covariance:
     """White's (1980) covariance, with the corrections of MacKinnon and White (1985)."""
-    scores_of, bread, whitening = parts.inference.scores, parts.inference.bread, parts.whitening
+    bread, whitening, deferred = parts.inference.bread, parts.whitening, parts.deferred
+
+    def squared(rows: Rows) -> Array:
+        if deferred is None:
+            return parts.meat(rows, rows.y)
+        each_alone = Totals.of(rows, np.arange(rows.count), rows.count, whitening, deferred)
+        return each_alone.whitened_products(whitening, deferred)
+
     if kind in ("hc0", "hc1"):
-        meat = source.fold(lambda rows: parts.meat(rows := scores_of(rows), rows.y), add, True)
+        meat = _folded(source, parts.scores(deferred), squared, add)
         return parts.covariance(meat * (parts.count / parts.df_resid if kind == "hc1" else 1))
     hat = whitening.quadratic_form(bread)
 
     def work(rows: Rows) -> tuple[Array, list[Array]]:
-        rows = scores_of(rows)
         own = hat(rows) if rows.weights is None else rows.weights * hat(rows)
         free, unknown = 1 - own - parts.projection.leverage(rows), []
         if free.min() < 1 - FULL_LEVERAGE:  # such a row has no residual, so nothing is known of its variance
@@ -78,7 +119,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
             free[free < 1 - FULL_LEVERAGE] = np.inf
         return parts.meat(rows, rows.y / (free if kind == "hc3" else np.sqrt(free))), unknown
 
-    meat, unknown = source.fold(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), True)
+    meat, unknown = _folded(source, parts.scores(), work, lambda a, b: (a[0] + b[0], a[1] + b[1]))
     if not any(each.size for each in unknown):
         return parts.covariance(meat)
     directions = np.hstack(unknown) if bread is None else bread @ np.hstack(unknown)
@@ -92,32 +133,13 @@ def default_lags(count: int) -> int:
 
 
 def autocorrelated(source: RowSource, parts: Ingredients, lags: int) -> Covariance:
-    """Newey and West (1987). A stretch of rows is summarised by its meat and its two ends."""
+    """Newey and West (1987)."""
     if lags >= parts.count:
         raise SlopewiseError(
             Advice("lags"), f" must be fewer than the {counted(parts.count, 'row')} used, not {lags:,}."
         )
-
-    def meat_of(scores: Array) -> Array:
-        # Bartlett's weights are the overlaps of two windows, so moving sums give all lags at once.
-        padding = np.zeros((len(scores), lags + 1))
-        running = np.cumsum(np.concatenate([padding, scores, padding[:, 1:]], axis=1), axis=1)
-        windows = running[:, lags + 1 :] - running[:, : -lags - 1]
-        meat: Array = products(windows, windows) / (lags + 1)
-        return meat
-
-    def last(scores: Array) -> Array:
-        return scores[:, max(0, scores.shape[1] - lags) :].copy()
-
-    def join(a: tuple[Array, Array, Array], b: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        across = meat_of(np.hstack([a[2], b[1]])) - meat_of(a[2]) - meat_of(b[1])
-        return a[0] + b[0] + across, np.hstack([a[1], b[1]])[:, :lags], last(np.hstack([a[2], b[2]]))
-
-    def work(rows: Rows) -> tuple[Array, Array, Array]:
-        scores = (parts.whitening.rows(each).T * each.y for each in parts.inference.scores(rows).chunks())
-        return reduce(join, ((meat_of(each), each[:, :lags].copy(), last(each)) for each in scores))
-
-    return parts.covariance(source.fold(work, join, True)[0] * parts.count / parts.df_resid)
+    whole = _folded(source, parts.scores(), partial(Stretch.of, whitening=parts.whitening, lags=lags), add)
+    return parts.covariance(whole.whitened(parts.whitening) * parts.count / parts.df_resid)
 
 
 def clustered(
@@ -131,25 +153,18 @@ def clustered(
             f"Clustered errors need at least two clusters, but {quoted(fewest_name)} has one value."
         )
     ways = counts if len(counts) == 1 else [*counts, math.prod(counts)]
-
-    def of_chunk(rows: Rows) -> list[list[Totals]]:
-        keys = [each.astype(np.int64) for each in rows.groups[-len(counts) :]]
-        keys += [keys[0] * counts[1] + keys[1]] if len(counts) == 2 else []
-        scores = Totals.of(rows, rows.y, parts.whitening)
-        return [[scores.summed(*way)] for way in zip(keys, ways, strict=True)]
-
-    def merge(a: list[list[Totals]], b: list[list[Totals]]) -> list[list[Totals]]:
-        return list(map(appended, a, b, ways))
+    deferred = parts.deferred
 
     def work(rows: Rows) -> list[list[Totals]]:
-        rows, is_formed = parts.inference.scores(rows), parts.whitening.centred is None
-        return reduce(
-            merge, map(of_chunk, rows.chunks(max(1024, 2**23 // rows.width)) if is_formed else [rows])
-        )
+        keys = list(rows.groups[-len(counts) :])
+        keys += [keys[0].astype(np.int64) * counts[1] + keys[1]] if len(counts) == 2 else []
+        return [[Totals.of(rows, *way, parts.whitening, deferred)] for way in zip(keys, ways, strict=True)]
 
-    totals = map(together, source.fold(work, merge, True), ways)
+    found = _folded(source, parts.scores(deferred), work, lambda a, b: list(map(appended, a, b, ways)))
+    totals = map(together, found, ways)
     meat = sum(
-        sign * each.whitened_products(parts.whitening) for sign, each in zip((1, 1, -1), totals, strict=False)
+        sign * each.whitened_products(parts.whitening, deferred)
+        for sign, each in zip((1, 1, -1), totals, strict=False)
     )
     assert isinstance(meat, np.ndarray)
     notes = []

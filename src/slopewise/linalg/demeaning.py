@@ -3,28 +3,39 @@
 By the Frisch-Waugh-Lovell theorem, the slopes are those of the demeaned columns. The effects come from
 each column's sums by level. Memory is one number for each level and column and, with several factors,
 one code for each row and factor.
+
+Demeaning a coded or sparse block would fill it in. Its effects are deferred instead: they are taken out of
+the products and sums that the block goes into, unless too much would cancel there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial, reduce
 from itertools import product
-from typing import NamedTuple
+from operator import add
 
 import numpy as np
 
-from slopewise.linalg.blocks import Dense
+from slopewise.linalg.accuracy import safety
+from slopewise.linalg.blocks import Block, Dense
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
-from slopewise.linalg.factorisation import EXTENDED_ROWS
-from slopewise.linalg.moments import merge, summarise
+from slopewise.linalg.factorisation import EXTENDED_ROWS, Factorisation, factorise
+from slopewise.linalg.kernels import by_code
+from slopewise.linalg.level_sums import LevelSums, dense_lines
+from slopewise.linalg.moments import Moments, merge, summarise
 from slopewise.linalg.projection import Coefficients, Projection
-from slopewise.linalg.rows import Rows
-from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.rows import CHUNK_CELLS, Rows, stacked
+from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
-from slopewise.support.arrays import Array
+from slopewise.linalg.totals import Deferred
+from slopewise.linalg.whitening import residuals
+from slopewise.support.arrays import EPSILON, Array
 
 LEFT_BEHIND = 1e-10  # the share of a column's spread that demeaning may fail to remove
+FEW_CELLS = 2**16  # are demeaned in two words
+FEWEST_IN_A_PIECE = 8_192  # rows, which repay merging their summary
+MOST_CANCELLATION = 1_000  # of a scattered column's squares by its effects, if these are to be deferred
 
 
 @dataclass(eq=False)
@@ -37,38 +48,131 @@ class Demeaning(Projection):
     components: tuple[Array, ...]  # levels can be compared only within one connected component
     rank: int
     rank_is_exact: bool
+    scattered: Array | None = None  # the lines whose effects are deferred, if any are
+    explained: Array | None = None  # the cross-products of those effects
+    is_thin: bool = False  # whether the levels are so thinly linked that the effects had to be refined
+
+    @cached_property
+    def deferred(self) -> Deferred | None:  # type: ignore[override]
+        if self.scattered is None:
+            return None
+        tables = np.zeros((sum(map(len, self.level_weights)), len(self.centre)))
+        tables[:, 1 + self.scattered] = np.vstack([each[self.scattered].T for each in self.effects])
+        assert self.explained is not None
+        squares = np.zeros(len(self.centre))
+        squares[1 + self.scattered] = self.explained.diagonal()
+        return Deferred(tuple(map(len, self.level_weights)), tables, squares)
+
+    def _less_effects(self, parts: Sequence[ExtendedArray], lines: Array, rows: Rows) -> ExtendedArray:
+        codes = rows.groups[: len(self.effects)]
+        if rows.count * rows.width >= FEW_CELLS and all(len(part.words) == 1 for part in parts):
+            words = [part.high for part in parts]
+            return as_extended(by_code.demeaned(words, lines, self.centre, self.effects, codes))
+        left = joined(parts, lambda words: stacked(words, rows.count))
+        left = left.padded(2) - as_extended(self.centre[lines, None])
+        for effect, own in zip(self.effects, codes, strict=True):
+            left = left - as_extended(effect.T[own].T[lines])
+        return left
 
     def rows(self, rows: Rows) -> Rows:
-        columns = rows.filled_in()
-        if len(columns.words) > 1 or rows.count * rows.width < 2**16:
-            left = columns.padded(2) - as_extended(self.centre[:, None])
-            for effect, codes in zip(self.effects, rows.groups, strict=False):
-                left = left - as_extended(effect.take(codes, axis=1))
-        else:
-            left = columns
-            left.high[...] -= self.centre[:, None]
-            for effect, codes in zip(self.effects, rows.groups, strict=False):
-                for column, by_level in zip(left.high, effect, strict=True):
-                    column -= by_level.take(codes)
+        assert rows.response is not None
+        parts = [*[block.filled_in() for block in rows.blocks], rows.response]
+        left = self._less_effects(parts, np.arange(rows.width - 1), rows)
         return Rows(rows.places, (Dense(left[:-1].T),), left[-1], rows.weights, rows.groups)
+
+    def in_blocks(self, rows: Rows) -> Rows:
+        if self.scattered is None:
+            return self.rows(rows)
+        assert rows.response is not None
+        left = self._less_effects([*rows.dense, rows.response], dense_lines(rows), rows)
+        blocks, at = list[Block](), 0
+        for block in rows.blocks:
+            blocks.append(Dense(left[at : (at := at + block.width)].T) if isinstance(block, Dense) else block)
+        return Rows(rows.places, tuple(blocks), left[-1], rows.weights, rows.groups)
+
+    def finished(self, in_blocks: Rows) -> Rows:
+        if self.scattered is None:
+            return in_blocks
+        blocks, start = list[Block](), 0
+        for block in in_blocks.blocks:
+            lines = np.arange(start, start := start + block.width)
+            is_done = isinstance(block, Dense)
+            blocks.append(
+                block if is_done else Dense(self._less_effects([block.filled_in()], lines, in_blocks).T)
+            )
+        return replace(in_blocks, blocks=tuple(blocks))
+
+    def residuals(self, in_blocks: Rows, coefficients: ExtendedArray, precision: int) -> Array:
+        e = residuals(in_blocks, coefficients, precision)
+        if self.scattered is None:
+            return e
+        if precision > PLAIN:
+            return np.concatenate(
+                [residuals(self.finished(each), coefficients, precision) for each in in_blocks.chunks()]
+            )
+        slopes = np.zeros(len(self.centre))
+        slopes[self.scattered] = coefficients.high[1 + self.scattered]
+        for effect, codes in zip(self.effects, in_blocks.groups, strict=False):
+            e += (slopes @ effect).take(codes)
+        return e
 
     def source(self, source: RowSource) -> RowSource:
         return ChangedRows(source, self.rows)
 
     def summary(self, given: Summary) -> Summary:
         assert given.source is not None
-        source, moments = self.source(given.source).cached(), given.moments
-        zeros = np.zeros(len(self.centre))
-        within = source.fold(lambda rows: summarise(rows, zeros), merge, True)
+        source, moments = given.source, given.moments
         tolerance = LEFT_BEHIND * np.sqrt(np.abs(moments.variation())) + 16 * np.spacing(moments.sizes())
         rounded = np.arange(len(tolerance)) > 0
         columns = replace(
             given.columns, intercept=False, rounded=rounded, tolerance=tolerance, has_full_category=False
         )
-        return Summary.of(within, columns, source)
+
+        def work(rows: Rows) -> Moments:
+            zeros, pieces = (
+                np.zeros(len(self.centre)),
+                rows.chunks(max(FEWEST_IN_A_PIECE, CHUNK_CELLS // rows.width)),
+            )
+            return reduce(merge, (summarise(self.rows(each), zeros) for each in pieces))
+
+        def filled_in() -> Summary:
+            return Summary.of(source.fold(work, merge, True), columns, self.source(source))
+
+        if self.scattered is None:
+            return filled_in()
+        plain = Summary.of(self._from_blocks(source), columns, self.source(source))
+        return _FromBlocks(plain.moments, columns, plain.precisely, plain.source, filled_in=filled_in)
+
+    def _from_blocks(self, source: RowSource) -> Moments:
+        """The products of the blocks, less those of the deferred effects."""
+        sizes, deferred = list(map(len, self.level_weights)), self.deferred
+        assert deferred is not None and self.scattered is not None
+
+        def work(rows: Rows) -> tuple[Moments, Array]:
+            rows = self.in_blocks(rows)
+            zeros, codes = np.zeros(2 + rows.dense_width), rows.groups[: len(sizes)]
+            # These are zero but for the rounding of the dense columns' effects, which may be large.
+            sums = by_code.sums(rows.rounded_parts, zeros, rows.w, codes, sizes)
+            return summarise(rows, zeros[1:]), np.hstack(sums)
+
+        moments, sums = source.fold(work, lambda a, b: (merge(a[0], b[0]), a[1] + b[1]), True)
+        gram, own = moments.gram.high.copy(), 1 + self.scattered
+        dense, before = np.delete(np.arange(len(gram)), own), gram.diagonal()[own]
+        gram[np.ix_(dense, own)] -= (sums @ deferred.tables)[:, own]
+        gram[np.ix_(own, dense)] = gram[np.ix_(dense, own)].T
+        gram[np.ix_(own, own)] -= self.explained
+        cancellation = (before / np.maximum(gram.diagonal()[own], 1e-300)).max(initial=1.0)
+        of_sums = EPSILON * (moments.count / min(sizes)) ** 0.5 / 4 * max(cancellation - 1, 0.0)
+        low, high = moments.low.copy(), moments.high.copy()
+        for effect in self.effects:
+            low[own] -= effect.max(axis=1)[self.scattered]
+            high[own] -= effect.min(axis=1)[self.scattered]
+        rounding = float((moments.rounding + EPSILON) * cancellation + of_sums)
+        return replace(moments, gram=as_extended(gram), low=low, high=high, rounding=rounding)
 
     def under(self, source: RowSource) -> "Demeaning":
-        return demeaning_of(source, list(map(len, self.level_weights)), np.append(self.centre[:-1], 0.0))
+        sizes, centre = list(map(len, self.level_weights)), np.append(self.centre[:-1], 0.0)
+        return demeaning_of(source, sizes, centre, self.scattered is not None)
 
     def narrowed(self, columns: Array) -> "Demeaning":
         at = columns[1:] - 1
@@ -113,57 +217,45 @@ class Demeaning(Projection):
         return leverage
 
 
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class _FromBlocks(Summary):
+    """It has rounded more than the summary of the filled-in rows, which is therefore the next to try."""
+
+    filled_in: Callable[[], Summary]
+
+    def factorise(self, as_a_start: bool = False) -> Factorisation:
+        factor = factorise(self.moments, self.columns)
+        design_is_safe, fit_is_safe = safety(factor, self.noise(), self.scores_only)
+        if fit_is_safe or (as_a_start and design_is_safe and not factor.undecided.any()):
+            return factor
+        return self.filled_in().factorise(as_a_start)
+
+
 def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None:
     table = np.full(size, -1, np.int32)
     table[levels] = clusters
     return table if (table.take(levels) == clusters).all() else None
 
 
-def demeaning_of(source: RowSource, sizes: Sequence[int], centre: Array) -> Demeaning:
+def demeaning_of(source: RowSource, sizes: Sequence[int], centre: Array, defers: bool = False) -> Demeaning:
     """The first `len(sizes)` groups of the rows are the factors, with that many levels each."""
-    found = source.fold(partial(_sums_by_level, sizes, centre, len(sizes) > 1), _added)
-    weights, sums = tuple(each[0] for each in found.sums), [each[1:] for each in found.sums]
-    if len(sizes) == 1:
-        return Demeaning(
-            centre, (sums[0] / weights[0],), weights, (np.zeros(sizes[0], np.int32),), sizes[0], True
-        )
-    from slopewise.linalg.effects import NormalEquations  # SciPy's sparse matrices are slow to import
-
-    codes = [np.concatenate(each) for each in zip(*found.codes, strict=True)]
-    equations = NormalEquations(codes, np.concatenate(found.weights) if found.weights else None, weights)
-    effects = equations.solve(sums, np.sqrt(found.squares))
-    demeaning = Demeaning(
-        centre, effects, weights, equations.components, equations.rank, equations.rank_is_exact
-    )
-    if not equations.loses_digits:
+    found = source.fold(partial(LevelSums.of, sizes, centre, defers), add)
+    equations = found.equations() if len(sizes) > 1 else None
+    effects, explained = equations.solve(found.sums, found.spread) if equations else found.means()
+    components = equations.components if equations else (np.zeros(sizes[0], np.int32),)
+    rank, is_exact = (equations.rank, equations.rank_is_exact) if equations else (sizes[0], True)
+    demeaning = Demeaning(centre, effects, found.level_weights, components, rank, is_exact)
+    is_thin = equations is not None and equations.loses_digits
+    if len(own := found.scattered):
+        explained, squares = explained[np.ix_(own, own)], found.gram.diagonal()[own]
+        if is_thin or (squares > MOST_CANCELLATION * (squares - explained.diagonal())).any():
+            return demeaning_of(source, sizes, centre)
+        centre = centre.copy()
+        centre[own] = 0.0
+        return replace(demeaning, centre=centre, scattered=own, explained=explained)
+    if not (equations and is_thin):
         return demeaning
     # Thin links magnify the rounding of the sums. Those of what is left in the rows have far less.
-    left = demeaning.source(source).fold(partial(_sums_by_level, sizes, 0 * centre, False), _added)
-    more = equations.solve([each[1:] for each in left.sums], np.sqrt(left.squares), is_refining=True)
-    return replace(demeaning, effects=tuple(map(np.add, effects, more)))
-
-
-class _LevelSums(NamedTuple):
-    sums: list[Array]  # for each factor, of the weights and then of each column
-    squares: Array
-    codes: list[tuple[Array, ...]]  # of each batch, as are the weights
-    weights: list[Array]
-
-
-def _sums_by_level(sizes: Sequence[int], centre: Array, keeps_codes: bool, rows: Rows) -> _LevelSums:
-    columns = rows.filled_in().high
-    columns -= centre[:, None]
-    weighted = columns if rows.weights is None else columns * rows.weights
-    codes = rows.groups[: len(sizes)]
-    sums = [
-        np.array([np.bincount(keys, each, size) for each in (rows.weights, *weighted)], dtype=float)
-        for keys, size in zip((each.astype(np.intp) for each in codes), sizes, strict=True)
-    ]
-    weights = [rows.weights] if keeps_codes and rows.weights is not None else []
-    return _LevelSums(sums, np.vecdot(columns, weighted), [codes] if keeps_codes else [], weights)
-
-
-def _added(a: _LevelSums, b: _LevelSums) -> _LevelSums:
-    return _LevelSums(
-        list(map(np.add, a.sums, b.sums)), a.squares + b.squares, a.codes + b.codes, a.weights + b.weights
-    )
+    left = demeaning.source(source).fold(partial(LevelSums.of, sizes, 0 * centre, False), add)
+    more = equations.solve(left.sums, left.spread, is_refining=True)[0]
+    return replace(demeaning, effects=tuple(map(np.add, effects, more)), is_thin=True)

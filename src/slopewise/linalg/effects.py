@@ -12,6 +12,7 @@ from scipy import sparse
 
 from slopewise.linalg import laplacian, links
 from slopewise.linalg.laplacian import Preconditioner
+from slopewise.linalg.links import Crossing, Crosstab
 from slopewise.support.arrays import EPSILON, Array
 from slopewise.support.errors import SlopewiseError
 
@@ -35,34 +36,43 @@ class NormalEquations:
         self.largest = int(np.argmax(sizes))
         self.rest = [at for at in range(len(sizes)) if at != self.largest]
         self.ends = np.cumsum([sizes[at] for at in self.rest])[:-1]
-        self.eliminated = level_weights[self.largest][:, None]
         first, others = codes[self.largest], [codes[at] for at in self.rest]
-        self.tables = [
-            links.crosstab(first, codes[at], weights, (sizes[self.largest], sizes[at])) for at in self.rest
-        ]
-        moves = list(map(links.movers, self.tables))
-        linking = [
-            table if own.all() else sparse.diags_array(own.astype(float)) @ table
-            for table, own in zip(self.tables, moves, strict=True)
-        ]
-        across = linking[0] if len(linking) == 1 else sparse.hstack(linking, "csr")
-        moving = np.logical_or.reduce(moves)
-        self.across, self.moving_weights = across if moving.all() else across[moving], self.eliminated[moving]
-        self.diagonal = self.across.sum(axis=0)
-
-        blocks = np.full((len(others), len(others)), None)
-        for a, own in enumerate(np.split(self.diagonal, self.ends)):
-            blocks[a, a] = sparse.diags_array(own)
+        self.crossings = [Crossing(first, codes[at], (sizes[self.largest], sizes[at])) for at in self.rest]
+        tables = [each.table(weights) for each in self.crossings]
+        self.moves = list(map(links.movers, tables))
+        self.pairs: dict[tuple[int, int], tuple[Array, Crossing]] = {}
         for a, b in combinations(range(len(others)), 2):
-            used, shape = (moves[a] & moves[b]).take(first), (sizes[self.rest[a]], sizes[self.rest[b]])
-            weighing = None if weights is None else weights[used]
-            blocks[a, b] = links.crosstab(others[a][used], others[b][used], weighing, shape)
-            blocks[b, a] = blocks[a, b].T
-        self.among = sparse.block_array(blocks, format="csr")
-
-        self.components = self._by_factor(links.components_by_factor(self.tables))
+            used = (self.moves[a] & self.moves[b]).take(first)
+            shape = sizes[self.rest[a]], sizes[self.rest[b]]
+            self.pairs[a, b] = used, Crossing(others[a][used], others[b][used], shape)
+        self._fill(tables, weights, level_weights)
+        self.components = self._by_factor(links.components_by_factor(tables))
         self.rank_is_exact = len(others) == 1 or len(self.diagonal) <= MOST_LEVELS_FOR_EXACT_RANK
         self.rank = sizes[self.largest] + self._reduced_rank(others)
+
+    def reweigh(self, weights: Array, level_weights: Sequence[Array]) -> None:
+        """For the same rows with other weights, none of them zero: the links and the rank stay."""
+        self._fill([each.table(weights) for each in self.crossings], weights, level_weights)
+
+    def _fill(self, tables: list[Crosstab], weights: Array | None, level_weights: Sequence[Array]) -> None:
+        self.tables, self.eliminated = tables, level_weights[self.largest][:, None]
+        across = links.side_by_side(
+            [
+                table if own.all() or len(tables) == 1 else sparse.diags_array(own.astype(float)) @ table
+                for table, own in zip(tables, self.moves, strict=True)
+            ]
+        )
+        moving = np.logical_or.reduce(self.moves)
+        self.across, self.moving_weights = across if moving.all() else across[moving], self.eliminated[moving]
+        self.diagonal = np.ones(self.across.shape[0]) @ self.across
+
+        blocks = np.full((len(tables), len(tables)), None)
+        for a, own in enumerate(np.split(self.diagonal, self.ends)):
+            blocks[a, a] = sparse.diags_array(own)
+        for (a, b), (used, crossing) in self.pairs.items():
+            blocks[a, b] = sparse.csr_array(crossing.table(None if weights is None else weights[used]))
+            blocks[b, a] = blocks[a, b].T
+        self.among = sparse.block_array(blocks, format="csr")
         whole = np.concatenate([level_weights[at] for at in self.rest])
         # Whether a solution has fewer digits than the sums, and should be refined from the rows.
         self.loses_digits = bool(((whole > MOST_CANCELLATION * self.diagonal) & (self.diagonal > 0)).any())
@@ -78,10 +88,15 @@ class NormalEquations:
         if not self.rank_is_exact:
             return links.rank_by_pairs(self.tables, others)
         explained = self.across.T @ (sparse.diags_array(1 / self.moving_weights[:, 0]) @ self.across)
-        return links.exact_rank((self.among - explained).toarray(), self.diagonal)
+        return links.exact_rank(sparse.csr_array(self.among - explained).toarray(), self.diagonal)
 
-    def solve(self, sums: Sequence[Array], spread: Array, is_refining: bool = False) -> tuple[Array, ...]:
-        """Each factor's effects, laid out as its `sums` are: (columns, levels)."""
+    def solve(
+        self, sums: Sequence[Array], spread: Array, is_refining: bool = False, looseness: float = 0.0
+    ) -> tuple[tuple[Array, ...], Array]:
+        """Each factor's effects, laid out as its `sums` are: (columns, levels).
+
+        Also the cross-products of what they explain, which are wrong only by the square of what is unsolved.
+        """
         means = np.ascontiguousarray(sums[self.largest].T) / self.eliminated
         left = np.concatenate(
             [sums[at].T - table.T @ means for at, table in zip(self.rest, self.tables, strict=True)]
@@ -90,9 +105,12 @@ class NormalEquations:
         found = None
         if not self.preconditioners:
             plain = laplacian.by_diagonal(self.diagonal)
-            found = self._conjugate_gradients(left, plain, TOLERANCE * spread, MOST_PLAIN_STEPS, True)
+            goal = max(TOLERANCE, looseness) * spread
+            found = self._conjugate_gradients(left, plain, goal, MOST_PLAIN_STEPS, True)
         if found is None:
-            self.preconditioners = self.preconditioners or list(map(laplacian.preconditioner, self.tables))
+            self.preconditioners = self.preconditioners or [
+                laplacian.preconditioner(sparse.csr_array(table)) for table in self.tables
+            ]
             self.loses_digits = True
             goal = (AFTER_REFINING if is_refining else BEFORE_REFINING) * spread
             found = self._conjugate_gradients(
@@ -104,9 +122,10 @@ class NormalEquations:
                 "Absorb fewer columns."
             )
         effects = np.split(found, self.ends)
+        explained = sums[self.largest] @ means + found.T @ (2 * left - self.times(found))
         for table, own in zip(self.tables, effects, strict=True):
             means -= (table @ own) / self.eliminated
-        return self._by_factor([each.T.copy() for each in (means, *effects)])
+        return self._by_factor([each.T for each in (means, *effects)]), (explained + explained.T) / 2
 
     def _preconditioned(self, left: Array) -> Array:
         parts = zip(self.preconditioners, np.split(left, self.ends), strict=True)

@@ -1,6 +1,7 @@
 """Which levels of two factors meet in some row, and what that says of their effects' rank."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,30 +10,58 @@ from scipy.sparse.csgraph import connected_components
 
 from slopewise.support.arrays import Array
 
-Crosstab: TypeAlias = Any  # SciPy's CSR array: the weight of each pair of levels, with no pair twice
+# The weight of each pair of levels: SciPy's CSR array with no pair twice or, if most pairs meet, NumPy's.
+Crosstab: TypeAlias = Any
+CELLS_PER_ROW = 2  # up to which a table is dense, and BLAS multiplies by it
 
 
-def crosstab(first: Array, second: Array, weights: Array | None, shape: tuple[int, int]) -> Crosstab:
-    cells = shape[0] * shape[1]
-    if weights is not None and cells > len(first):
-        return sparse.csr_array((weights, (first, second)), shape)
-    keys: Array = first.astype(np.int32 if cells < 2**31 else np.int64)
-    keys *= shape[1]
-    keys += second
-    if cells <= len(first):
-        return sparse.csr_array(np.bincount(keys, weights, cells).reshape(shape), dtype=float)
-    keys.sort()  # bare keys sort several times faster than SciPy sorts entries
-    edges = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [len(keys) > 0]]))
-    keys = keys.take(edges[:-1])
-    origins = np.arange(shape[0] + 1, dtype=keys.dtype) * shape[1]
-    starts = keys.searchsorted(origins).astype(keys.dtype)
-    keys -= origins[:-1].repeat(np.diff(starts))
-    return sparse.csr_array((np.diff(edges).astype(float), keys, starts), shape)
+class Crossing:
+    """Where each row falls in the table of two factors, found once for any number of weightings."""
+
+    def __init__(self, first: Array, second: Array, shape: tuple[int, int]) -> None:
+        self.shape, self.cells = shape, shape[0] * shape[1]
+        self.keys: Array = first.astype(np.int32 if self.cells < 2**31 else np.int64)
+        self.keys *= shape[1]
+        self.keys += second
+
+    def table(self, weights: Array | None) -> Crosstab:
+        if self.cells <= CELLS_PER_ROW * len(self.keys):
+            return np.bincount(self.keys, weights, self.cells).reshape(self.shape).astype(float, copy=False)
+        if weights is None:
+            return self._counted(np.sort(self.keys))  # bare keys sort several times faster than entries
+        places, counts = self._pattern
+        totals = np.bincount(places, weights, counts.nnz)
+        return sparse.csr_array((totals, counts.indices, counts.indptr), self.shape)
+
+    @cached_property
+    def _pattern(self) -> tuple[Array, Crosstab]:
+        """Each row's place among the entries, and the table of counts."""
+        order, places = np.argsort(self.keys), np.empty(len(self.keys), np.intp)
+        counts = self._counted(self.keys.take(order))
+        places[order] = np.arange(counts.nnz).repeat(counts.data.astype(np.intp))
+        return places, counts
+
+    def _counted(self, keys: Array) -> Crosstab:
+        edges = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [len(keys) > 0]]))
+        keys = keys.take(edges[:-1])
+        origins = np.arange(self.shape[0] + 1, dtype=keys.dtype) * self.shape[1]
+        starts = keys.searchsorted(origins).astype(keys.dtype)
+        keys -= origins[:-1].repeat(np.diff(starts))
+        return sparse.csr_array((np.diff(edges).astype(float), keys, starts), self.shape)
+
+
+def side_by_side(tables: Sequence[Crosstab]) -> Crosstab:
+    if len(tables) == 1:
+        return tables[0]
+    if all(isinstance(table, np.ndarray) for table in tables):
+        return np.hstack(tables)
+    return sparse.hstack(list(map(sparse.csr_array, tables)), "csr")
 
 
 def movers(table: Crosstab) -> Array:
     """Which levels of the first factor meet several of the second. The others link nothing."""
-    moves: Array = np.diff(table.indptr) > 1
+    is_dense = isinstance(table, np.ndarray)
+    moves: Array = (np.count_nonzero(table, axis=1) if is_dense else np.diff(table.indptr)) > 1
     return moves
 
 
@@ -47,22 +76,26 @@ def components(table: Crosstab) -> Array:
     rows, columns = table.shape
     if rows > 8 * columns and not (of_some := components(table[: 2 * columns])).any():
         return of_some  # where levels mix well, a few rows link them all
-    labels: Array = connected_components(graph_of(table), directed=False)[1][:columns]
+    labels: Array = connected_components(graph_of(sparse.csr_array(table)), directed=False)[1][:columns]
     return labels
 
 
 def components_by_factor(tables: Sequence[Crosstab]) -> list[Array]:
     """Of the factor whose levels are the rows of all the tables, and then of each other one."""
-    labels = components(tables[0] if len(tables) == 1 else sparse.hstack(tables, "csr"))
+    labels = components(side_by_side(tables))
     ends = np.cumsum([table.shape[1] for table in tables])
-    return [labels[tables[0].indices[tables[0].indptr[:-1]]], *np.split(labels, ends[:-1])]
+    first = tables[0]
+    met = first.argmax(axis=1) if isinstance(first, np.ndarray) else first.indices[first.indptr[:-1]]
+    return [labels[met], *np.split(labels, ends[:-1])]
 
 
 def rank_by_pairs(tables: Sequence[Crosstab], codes: Sequence[Array]) -> int:
     """A bound on what the factors add to the rank: each loses a level for each component of some pair."""
     rank, sizes = 0, [table.shape[1] for table in tables]
     for at, table in enumerate(tables):
-        earlier = (crosstab(codes[each], codes[at], None, (sizes[each], sizes[at])) for each in range(at))
+        earlier = (
+            Crossing(codes[each], codes[at], (sizes[each], sizes[at])).table(None) for each in range(at)
+        )
         rank += sizes[at] - max(int(components(each).max()) + 1 for each in (table, *earlier))
     return rank
 

@@ -8,6 +8,8 @@ from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.summary import Summary
+from slopewise.linalg.totals import Deferred
+from slopewise.linalg.whitening import residuals
 from slopewise.support.arrays import Array
 
 
@@ -40,9 +42,21 @@ class Projection:
     # For each column of groups that it takes out: each level's weight, and which levels can be compared.
     level_weights: tuple[Array, ...] = ()
     components: tuple[Array, ...] = ()
+    deferred: Deferred | None = None
 
     def rows(self, rows: Rows) -> Rows:
         return rows
+
+    def in_blocks(self, rows: Rows) -> Rows:
+        """As `rows`, but scattered blocks may stay as they are, and still owe their `deferred` effects."""
+        return rows
+
+    def finished(self, in_blocks: Rows) -> Rows:
+        """With any `deferred` effects taken out, which fills in every column."""
+        return in_blocks
+
+    def residuals(self, in_blocks: Rows, coefficients: ExtendedArray, precision: int) -> Array:
+        return residuals(in_blocks, coefficients, precision)
 
     def source(self, source: RowSource) -> RowSource:
         return source

@@ -73,6 +73,15 @@ class Rows:
                 found.append((columns, block))
         return found
 
+    def entries(self) -> tuple[Array, Array, Array]:
+        """The row, column and value of each entry in the scattered blocks."""
+        found = [(span.start, *block.entries()) for span, block in self.scattered()]
+        return (
+            np.concatenate([places for _, places, _, _ in found]),
+            np.concatenate([start + columns.astype(np.intp) for start, _, columns, _ in found]),
+            np.concatenate([values for _, _, _, values in found]),
+        )
+
     @property
     def numbers(self) -> Array:
         """`places` as an array."""

@@ -7,7 +7,6 @@ column on those before it, and the response last.
 from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.projection import Projection
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.whitening import residuals
 from slopewise.solvers.protocol import STANDARD_ERRORS, Inference, Problem, Solution, Solver
 
 
@@ -28,8 +27,8 @@ def inference(factor: Factorisation, projection: Projection) -> Inference:
     b, precision = factor.coefficients, factor.residual_precision
 
     def scores(rows: Rows) -> Rows:
-        rows = projection.rows(rows)
-        e = residuals(rows, b, precision)
+        rows = projection.in_blocks(rows)
+        e = projection.residuals(rows, b, precision)
         return rows.reweighted(rows.weights, e if rows.weights is None else rows.weights * e)
 
     return Inference(None, scores)

@@ -14,10 +14,12 @@ import numpy as np
 
 from slopewise.families.links import LOG
 from slopewise.families.protocol import Baseline, Likelihood
+from slopewise.linalg.demeaning import Demeaning
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation, precision_for
 from slopewise.linalg.moments import centre_of, cross_products, merge
 from slopewise.linalg.projection import Coefficients, Projection
+from slopewise.linalg.reweighting import Reweighting
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowsInMemory, RowSource
 from slopewise.linalg.summary import Summary
@@ -62,6 +64,7 @@ class _Iteration:
     source: RowSource
     factor: Factorisation
     whitening: Whitening
+    reweighting: Reweighting | None  # for absorbed effects
     expected: bool = False  # which information
 
     def precision(self, b: Coefficients) -> int:
@@ -72,10 +75,6 @@ class _Iteration:
     def working(self, b: Coefficients) -> Working:
         family, precision, expected = self.family, self.precision(b), self.expected
         return lambda rows: working_rows(family, rows, b.linear(rows, precision), expected)
-
-    def loss_at(self, b: Coefficients) -> float:
-        working = self.working(b)
-        return float(self.source.fold(lambda rows: working(rows)[1], add, True))
 
     def first_guess(self, zero: Coefficients, mean: float) -> Coefficients:
         """A step from near each row's own value. From a constant, a level far above it would overshoot."""
@@ -90,14 +89,16 @@ class _Iteration:
         whitened = np.linalg.lstsq(point.information, point.score)[0]
         return point.projection.restored(self.whitening.coefficients(whitened))
 
-    def at(self, b: Coefficients, instead: Working | None = None) -> _Point:
+    def at(self, b: Coefficients, instead: Working | None = None, most_loss: float | None = None) -> _Point:
         working, whitening = instead or self.working(b), self.whitening
-        projection = self.problem.projection.under(ChangedRows(self.source, lambda rows: working(rows)[0]))
+        if self.reweighting:
+            return _Point(b, *self.reweighting.under(self.source, working, whitening, most_loss))
+        projection = self.problem.projection
 
         def work(rows: Rows) -> Array:
             rows, loss = working(rows)
             pearson = (rows.w * rows.y) @ rows.y
-            return np.append(whitening.products(projection.rows(rows)), [loss, pearson])
+            return np.append(whitening.products(rows), [loss, pearson])
 
         total = self.source.fold(work, add, True)
         products = total[:-2].reshape(whitening.rank, whitening.rank + 1)
@@ -117,7 +118,10 @@ class _Iteration:
 
 def solve(family: Likelihood, problem: Problem) -> Solution:
     factor, moments = problem.least_squares(as_a_start=True), problem.summary.moments
-    iteration = _Iteration(family, problem, problem.source.cached(), factor, Whitening.of(factor))
+    reweighting = Reweighting(problem.projection) if isinstance(problem.projection, Demeaning) else None
+    iteration = _Iteration(
+        family, problem, problem.source.cached(), factor, Whitening.of(factor), reweighting
+    )
     b = problem.projection.restored(iteration.whitening.coefficients(np.zeros(factor.rank)), 0.0)
     baseline = baseline_of(family, iteration.source, moments)
     b = replace(b, values=start(baseline, problem.summary.columns.intercept, b.values))
@@ -138,7 +142,7 @@ def solve(family: Likelihood, problem: Problem) -> Solution:
 
     def scores(rows: Rows) -> Rows:
         rows = working(rows)[0]
-        return projection.rows(rows).reweighted(rows.weights, rows.w * rows.y)
+        return projection.in_blocks(rows).reweighted(rows.weights, rows.w * rows.y)
 
     return Solution(
         best.b,
@@ -200,9 +204,7 @@ def _downhill(iteration: _Iteration, point: _Point, step: Coefficients, move: fl
     for _ in range(MOST_HALVINGS):
         b, allowed = point.b + step, point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
         with np.errstate(over="ignore", invalid="ignore"):
-            # The weights of a step too far could be too uneven for effects to be solved under.
-            is_sane = not b.effects or move < 0.1 or iteration.loss_at(b) <= allowed
-            if is_sane and (trial := iteration.at(b)).loss <= allowed:
+            if (trial := iteration.at(b, most_loss=allowed if move >= 0.1 else None)).loss <= allowed:
                 return trial
         step, move = step.halved(), move / 2
     raise _not_converged(iteration.family)
