@@ -42,10 +42,14 @@ def parse(text: str, resolve: arithmetic.Resolve, others: Sequence[str] = ()) ->
     tokens = Tokens(text)
     if not any(token.kind == "~" for token in tokens.tokens):
         raise tokens.refusal("it needs a ~ between the response and the predictors, as in y ~ x")
-    # The form is checked before any name, so that a name with spaces gets the advice that it needs.
-    _Parser(tokens, str, ()).formula()
+    try:
+        return _Parser(tokens, resolve, others).formula()
+    except SlopewiseError as error:
+        refusal = error
+    # A slip in the form is said first, so that a name with spaces gets the advice that it needs.
     tokens.at = 0
-    return _Parser(tokens, resolve, others).formula()
+    _Parser(tokens, str, ()).formula()
+    raise refusal
 
 
 @dataclass
@@ -127,6 +131,8 @@ class _Parser:
                 return terms
 
     def product(self, depth: int) -> Terms:
+        if name := self.tokens.take_lone_name():  # as most terms of a long formula are
+            return self.single(Column(self.resolve(name), name))
         terms = self.interaction(depth)
         while self.tokens.take("*"):
             right = self.interaction(depth)
@@ -213,7 +219,7 @@ class _Parser:
         return int(exponent.value)
 
     def single(self, factor: Factor) -> Terms:
-        if not columns_in(factor):
+        if not (isinstance(factor, Column) or columns_in(factor)):
             raise self.tokens.refusal("the term before this names no column")
         self.places.setdefault(factor, len(self.places))
         return {frozenset([factor]): None}

@@ -61,11 +61,19 @@ class Tokens:
         return self.next.kind == "name" and self.tokens[self.at + 1].kind == "("
 
     def take(self, *kinds: str) -> Token | None:
-        token = self.next
+        token = self.tokens[self.at]
         if token.kind not in kinds:
             return None
         self.at += token.kind != "end"
         return token
+
+    def take_lone_name(self) -> str | None:
+        """The next name, if it is a whole term."""
+        token = self.tokens[self.at]
+        if token.kind != "name" or self.tokens[self.at + 1].kind not in ("+", "end"):
+            return None
+        self.at += 1
+        return token.text
 
     def expect(self, kind: str, wanted: str) -> Token:
         if (token := self.take(kind)) is not None:
