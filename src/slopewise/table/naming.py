@@ -97,6 +97,7 @@ class _Words:
         self._merges_words, self._rows = merges_words, rows
         self._spellings: dict[str, str] = {}
         self._seen: set[Level] = set()
+        self._keyless: set[Level] = set()  # codes, which cannot clash
 
     def __call__(self, labels: Labels) -> Labels:
         labels = as_text(labels)
@@ -110,11 +111,13 @@ class _Words:
         return labels.renamed([respelled.get(each, each) for each in map(str, labels.levels)])
 
     def _clashes(self, labels: Labels) -> bool:
-        for label in map(str, set(labels.listed) - self._seen):
+        for label in map(str, set(labels.listed) - self._seen - self._keyless):
             if (key := key_of(label, self._merges_words)) is not None:
                 if self._spellings.setdefault(key, label) != label:
                     return True
                 self._seen.add(label)
+            elif len(self._keyless) < MOST_WORDS:
+                self._keyless.add(label)
         if len(self._seen) > MOST_WORDS:
             self.respelled = {}
         return False

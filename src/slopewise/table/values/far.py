@@ -30,18 +30,28 @@ class Extremes:
 
     @staticmethod
     def of(values: Array, counts: Array | None = None) -> "Extremes":
-        distinct, places = np.unique(values, return_inverse=True)
-        kept = np.isfinite(distinct)
-        if (size := np.count_nonzero(kept)) > 2 * (INNER + OUTER):
-            ranks = kept.cumsum() - 1
-            kept &= (ranks < OUTER) | (ranks >= size - OUTER) | (ranks % (size // INNER) == 0)
+        order = None if counts is None else values.argsort()
+        values = np.sort(values) if order is None else values[order]
+        is_edge = np.ones(len(values) + 1, bool)
+        np.not_equal(values[1:], values[:-1], out=is_edge[1:-1])
+        edges = is_edge.nonzero()[0]
+        distinct = values[edges[:-1]]
+        times = edges[1:] - edges[:-1] if counts is None else np.add.reduceat(counts[order], edges[:-1])
+        kept = np.isfinite(distinct).nonzero()[0]
+        if len(kept) > 2 * (INNER + OUTER):
+            step = len(kept) // INNER
+            kept = np.concatenate([kept[:OUTER], kept[OUTER + -OUTER % step : -OUTER : step], kept[-OUTER:]])
         distinct = distinct[kept]
         if distinct.dtype == np.float32:  # its -99.99 is then the -99.99 that was meant
             distinct = distinct.astype(str)
-        return Extremes(distinct.astype(np.float64), np.bincount(places, counts)[kept])
+        return Extremes(distinct.astype(np.float64, copy=False), times[kept])
 
     def __add__(self, other: "Extremes") -> "Extremes":
-        return Extremes.of(np.append(self.values, other.values), np.append(self.counts, other.counts))
+        if not (len(self.values) and len(other.values)):
+            return self if len(self.values) else other
+        return Extremes.of(
+            np.concatenate([self.values, other.values]), np.concatenate([self.counts, other.counts])
+        )
 
     def ordinary(self) -> tuple[float, float]:
         """A range in which no further value could be far."""
@@ -56,11 +66,15 @@ class Extremes:
         found: list[float] = []
         for outward in (-1, 1):
             values, counts = self.values[::-outward], self.counts[::-outward]
+            outer = counts[:MOST_CODES].tolist()
             for size in range(min(MOST_CODES, len(values) - 2), 0, -1):
-                if counts[:size].max() > 1 and all(_is_far(code, values[size:]) for code in values[:size]):
+                if max(outer[:size]) > 1 and all(_is_far(code, values[size:]) for code in values[:size]):
                     found += values[:size].tolist()
                     break
         return sorted(found)
+
+
+_NONE = Extremes()
 
 
 def _is_far(code: float, rest: Array) -> bool:
@@ -89,15 +103,14 @@ class Watch:
     """Follows one column's extremes. A batch within the ordinary range costs a minimum and a maximum."""
 
     def __init__(self) -> None:
-        self._extremes = Extremes()
-        self._ordinary = self._extremes.ordinary()
+        self._extremes, self._ordinary = _NONE, _NONE.ordinary()
         self._passed = list[float]()  # the ends of the batches that were ordinary
         self._seen_to, self._seen_ahead = 0, dict[int, int]()
         self._lock = Lock()
 
     @property
     def extremes(self) -> Extremes:
-        return self._extremes + Extremes.of(np.array(self._passed))
+        return self._extremes + Extremes.of(np.array(self._passed)) if self._passed else self._extremes
 
     def see(self, values: Array, places: range) -> None:
         values = values[self._seen_of(places) :]
@@ -109,12 +122,15 @@ class Watch:
         with self._lock:
             self._passed += {low, high} if found is None else ()
             if found is not None or len(self._passed) > INNER:
-                self._extremes, self._passed = self.extremes + (found or Extremes()), []
+                self._extremes, self._passed = self.extremes + (found or _NONE), []
                 self._ordinary = self._extremes.ordinary()
 
     def _seen_of(self, places: range) -> int:
         """How many of these rows came before. Seen again in a later pass, a row would seem repeated."""
         with self._lock:
+            if places.start <= self._seen_to and not self._seen_ahead:  # as when batches come in order
+                seen, self._seen_to = self._seen_to - places.start, max(self._seen_to, places.stop)
+                return seen
             seen = max(self._seen_to, self._seen_ahead.get(places.start, 0), places.start) - places.start
             self._seen_ahead[places.start] = max(places.stop, self._seen_ahead.get(places.start, 0))
             while reached := [start for start in self._seen_ahead if start <= self._seen_to]:
@@ -125,7 +141,7 @@ class Watch:
 def _extremes_of(values: Array) -> Extremes:
     """A thin sample, and every value beyond the sample's outer few."""
     step = len(values) // (4 * INNER)
-    if step < 2:
+    if step < 8:
         return Extremes.of(values)
     sample = np.sort(values[::step])
     sample = sample[np.isfinite(sample)]

@@ -75,14 +75,25 @@ def _exact(decimal: str) -> Level:
 def text_labels(values: pl.Series, blanks: Iterable[str]) -> Labels:
     if isinstance(values.dtype, pl.Enum):
         levels = values.dtype.categories.to_list()
+    elif isinstance(values.dtype, pl.Categorical):  # its categories may be shared with any other column
+        used = from_typed(values.to_physical(), "raw level")
+        assert isinstance(used, Labels)
+        names = pl.Series(used.levels).cast(values.to_physical().dtype).cat.to(values.dtype).cast(pl.String)
+        return _tidied(Labels(used.codes, names.to_list()), blanks)
     else:
         categories = pl.Categories.random()
         values = values.cast(pl.String).cast(pl.Categorical(categories))
         levels = categories.to_series().to_list()
-    codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    codes = values.to_physical()
+    if codes.has_nulls() or codes.dtype != pl.UInt32:
+        codes = codes.cast(pl.Int32).fill_null(-1)
+    return _tidied(Labels(codes.to_numpy().view(np.int32), levels), blanks)
+
+
+def _tidied(labels: Labels, blanks: Iterable[str]) -> Labels:
     blank = {"", *numbers.ERROR_CELLS, *blanks}
-    tidy = [tidy_level(level or "") for level in levels]
-    return Labels(codes, levels).renamed([None if name in blank else name for name in tidy])
+    tidy = [tidy_level(str(level or "")) for level in labels.levels]
+    return labels.renamed([None if name in blank else name for name in tidy])
 
 
 def series_of(name: str, column: Array | Labels) -> pl.Series:
