@@ -17,7 +17,7 @@ from slopewise.model.pruning import pruned
 from slopewise.support import threads
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import making_way
-from slopewise.table.base import Table
+from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch
 
 _STATUSES = pl.Enum([status.name for status in Status])
@@ -61,14 +61,19 @@ def error_variances(model: Model, rows: Rows, weights: Array | None) -> Array | 
     return variances if weights is None else variances / np.where(weights > 0, weights, np.nan)
 
 
-def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.DataFrame]:
-    """Batch by batch. With `verbatim`, the columns of a text file stay as they were written."""
+def augment(
+    model: Model, table: Table, verbatim: bool = False, settled: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Batch by batch. With `verbatim`, the columns of a text file stay as they were written.
+
+    A late value may raise `Reread`, unless they are `settled` too, which takes a pass of its own.
+    """
     model, design = pruned(model), model.design
     weighing = design.roles_in(design.formula.weights)
     has_weights = bool(weighing) and all(map(table.find, weighing))
     roles = roles_to_predict(model) | (weighing if has_weights else {})
-    # What has been handed on cannot be taken back, so no column may change its type later.
-    table.settle([table.resolve(name) for name, role in roles.items() if role != "text"])
+    if settled:
+        table.settle([table.resolve(name) for name, role in roles.items() if role != "text"])
 
     def weights_of(batch: Batch) -> Array | None:
         with np.errstate(all="ignore"):
@@ -95,6 +100,7 @@ def augment(model: Model, table: Table, verbatim: bool = False) -> Iterator[pl.D
     return threads.in_order(work, matched(model, table, roles).with_rows(roles, verbatim))
 
 
+@rereading
 def augment_whole(model: Model, table: Table) -> pl.DataFrame:
     with threads.borrowed():
         return pl.concat(augment(model, table))

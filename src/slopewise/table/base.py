@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeAlias, TypeVar
@@ -59,6 +59,7 @@ class Table(ABC):
     in_memory: bool = False
     is_partitioned: bool = False  # its rows lie elsewhere, and work goes to them
     conventions = Conventions()
+    numerals: Set[str] = frozenset()  # the verbatim columns in which each cell so far was a bare number
 
     @abstractmethod
     def kind(self, name: str) -> ColumnType:
@@ -70,7 +71,10 @@ class Table(ABC):
 
     @abstractmethod
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        """Each batch beside all its input columns: typed, or `verbatim` as a text file has them."""
+        """Each batch beside all its input columns: typed, or `verbatim` as a text file has them.
+
+        `Reread` may correct the type of any column that is not settled.
+        """
 
     def fold(self, wanted: Wanted, work: Work[Result], combine: Combine[Result]) -> Result:
         self.check_readable()

@@ -1,5 +1,6 @@
 """Stream rows with their predictions to a file, and say what became of them."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from slopewise.model.prediction import Status, predict, unpredicted
 from slopewise.present.export.tables import Target, is_parquet, write_table
 from slopewise.support import threads
 from slopewise.support.notes import Note
-from slopewise.table.base import Table
+from slopewise.table.base import Table, rereading
 
 
+@rereading
 def write_predictions(model: Model, table: Table, target: Target, inputs: Iterable[Path]) -> list[Note]:
     counts = [0] * len(Status)
 
@@ -23,8 +25,11 @@ def write_predictions(model: Model, table: Table, target: Target, inputs: Iterab
             counts[Status[status]] += count
         return frame
 
+    # A file's draft can be begun again, but what a stream has been given cannot be taken back.
+    is_stream = not isinstance(target, str | os.PathLike)
     with threads.borrowed():
-        write_table(map(counting, augment(model, table, verbatim=not is_parquet(target))), target, inputs)
+        frames = augment(model, table, verbatim=not is_parquet(target), settled=is_stream)
+        write_table(map(counting, frames), target, inputs, lambda name: name in table.numerals)
     # Another pass names the unseen level and the nearest known one, where that costs no reading.
     failed = (
         predict(model, table)[1] if counts[Status.unseen_level] and table.in_memory else unpredicted(counts)

@@ -2,14 +2,17 @@
 
 import io
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Semaphore
 from typing import IO, TypeAlias
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from slopewise.support import threads
 from slopewise.support.output import PathLike, cannot_write, format_of, replacing
@@ -26,12 +29,17 @@ def is_parquet(target: Target) -> bool:
     return isinstance(target, str | os.PathLike) and format_of(target, "a table") == ".parquet"
 
 
-def write_table(frames: Iterable[pl.DataFrame], target: Target, inputs: Iterable[Path]) -> None:
-    """To a file, whole or not at all; or as CSV to a binary stream."""
+def write_table(
+    frames: Iterable[pl.DataFrame],
+    target: Target,
+    inputs: Iterable[Path],
+    is_numerals: Callable[[str], bool] = lambda name: False,
+) -> None:
+    """To a file, whole or not at all; or as CSV to a binary stream. Numerals need no search for formulas."""
     if not isinstance(target, str | os.PathLike):
         if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
             raise cannot_write(target, "it is neither a path nor a binary stream. Name a file")
-        _write_text(frames, target, ",", target.isatty())
+        _write_text(frames, target, ",", target.isatty(), is_numerals)
         return
     suffix = format_of(target, "a table")
     with replacing(target, inputs) as draft:
@@ -39,18 +47,33 @@ def write_table(frames: Iterable[pl.DataFrame], target: Target, inputs: Iterable
             _write_parquet(frames, draft)
         else:
             with draft.open("wb") as out:
-                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", False)
+                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", False, is_numerals)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        parts: list[Path] = []
-        for frame in frames:
-            parts.append(Path(folder, f"{len(parts)}.arrow"))
-            with _as_os_error():
-                frame.write_ipc(parts[-1])
-        with _as_os_error():
-            pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(path, compression="snappy")
+    """Polars draws the frames on a thread of its own, so that this one still meets errors and signals."""
+    frames, waiting, room = iter(frames), SimpleQueue[pl.DataFrame | None](), Semaphore(1)
+    waiting.put(first := next(frames))
+
+    def drawn(*_: object) -> Iterator[pl.DataFrame]:
+        while (frame := waiting.get()) is not None:
+            room.release()
+            yield frame
+
+    rows = register_io_source(drawn, schema=first.schema)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            sink = pool.submit(lambda: rows.sink_parquet(path, compression="snappy"))
+            sink.add_done_callback(lambda _: room.release())
+            for frame in frames:
+                room.acquire()
+                if sink.done():
+                    break
+                waiting.put(frame)
+        finally:
+            waiting.put(None)
+    with _as_os_error():
+        sink.result()
 
 
 @contextmanager
@@ -62,15 +85,23 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(f"the disk may be full. Polars says {quoted(error, 200)}") from None
 
 
-def _write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, to_terminal: bool) -> None:
+def _write_text(
+    frames: Iterable[pl.DataFrame],
+    out: IO[bytes],
+    separator: str,
+    to_terminal: bool,
+    is_numerals: Callable[[str], bool],
+) -> None:
     def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
-        text = pl.DataFrame([_as_text(column, to_terminal) for column in frame])
+        text = pl.DataFrame(
+            [each if is_numerals(each.name) else _as_text(each, to_terminal) for each in frame]
+        )
         text.write_csv(written := io.BytesIO(), include_header=False, separator=separator)
         return written
 
     frames = iter(frames)
     first = next(frames)
-    header = pl.DataFrame({str(at): [name] for at, name in enumerate(first.columns)})
+    header = pl.DataFrame({f"\0{at}": [name] for at, name in enumerate(first.columns)})
     for written in threads.in_order(as_bytes, chain([header, first], frames)):
         out.write(written.getbuffer())
     out.flush()

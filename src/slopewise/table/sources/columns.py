@@ -21,6 +21,7 @@ from slopewise.support.phrases import quoted
 from slopewise.table.values.labels import merged_order
 from slopewise.table.values.periods import period_starts
 
+SHORT = 2**15  # a batch would copy about so many rows of a column in pieces anyway
 MISSING_IN_R = -(2**31)
 EXACT_IN_FLOAT = 2**53  # past this, float64 runs whole numbers together
 
@@ -42,10 +43,11 @@ def as_column(values: Any, name: str) -> Array | pl.Series:
         require_polars()
         values = _from_arrow(values)
     if isinstance(values, pl.Series):
-        if values.dtype in (pl.Float64, pl.Int64) and values.n_chunks() == 1 and not values.has_nulls():
+        is_plain = isinstance(values.dtype, pl.Float64 | pl.Int64) and not values.has_nulls()
+        if is_plain and values.n_chunks() == 1:
             return values.to_numpy()
         require_polars()
-        return understood(values)
+        return values.to_numpy() if is_plain and len(values) <= SHORT else understood(values)
     if isinstance(values, pl.DataFrame) and values.width == 1:
         return as_column(values.to_series(), name)
     if library == "pandas" and values.shape[1:] == (1,):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
@@ -12,11 +12,11 @@ import polars as pl
 
 from slopewise.support import threads
 from slopewise.support.advice import Advice, Message
-from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, named, quoted
 from slopewise.support.progress import progress
+from slopewise.table.base import Reread
 from slopewise.table.batch import Batch, Wanted
 from slopewise.table.sources.overrides import Overrides
 from slopewise.table.sources.stored import StoredFile
@@ -30,11 +30,12 @@ from slopewise.table.text.lines import NO_SEPARATOR, is_value
 from slopewise.table.text.records import as_utf8, whole_lines, whole_records
 from slopewise.table.text.strays import Strays
 from slopewise.table.text.summaries import question
-from slopewise.table.text.sums import is_half, sum_among
+from slopewise.table.text.sums import is_half, sum_among, sum_of
 from slopewise.table.values import numbers
-from slopewise.table.values.spelling import read_numbers
+from slopewise.table.values.spelling import Evidence, plain_columns, read_numbers, tidied
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
+_TEXT = pl.String()
 FAST_TYPES = {"plain": pl.Float64(), "whole": pl.Int64()}
 DITTO_MARKS = ('"', "''", "〃", "”", "„", "ditto", "Ditto", "do.", "Do.", "-do-", '-"-', "同上")
 
@@ -58,6 +59,7 @@ class DelimitedTable(TypedTable):
         self._rows_by_chunk: dict[int, int] = {}
         self._checked, self._clean, self._surveying = set[str](), set[tuple[int, int]](), Lock()
         self._struck: list[list[int]] | None = None
+        self._only_frame: tuple[object, pl.DataFrame] | None = None  # of a file of one chunk, as last read
 
     def _lines(self, size: int, skip: int = 0) -> Iterator[bytes]:
         with progress(f"Reading {self.title}", self._file.size) as advance:
@@ -114,10 +116,16 @@ class DelimitedTable(TypedTable):
         return struck_out(chunk.content, lines) if lines else chunk.content
 
     def _frames(self, names: Sequence[str], typed: Numbers) -> Iterator[pl.DataFrame]:
+        asked = list(names), typed, self._struck
+        if self._only_frame is not None and self._only_frame[0] == asked:
+            self._file.check_unchanged()
+            yield self._only_frame[1]
+            return
         empty_rows, parse = 0, partial(self._parsed, names, typed, self._strays)
         for index, (frame, empty) in enumerate(threads.in_order(parse, self._chunks())):
             self._rows_by_chunk[index], empty_rows = frame.height, empty_rows + empty
             yield frame
+        self._only_frame = None if index else (asked, frame)
         if empty_rows:
             self._notes["empty"] = [Note("skipped_empty", f"Skipped {counted(empty_rows, 'empty row')}.")]
 
@@ -126,12 +134,13 @@ class DelimitedTable(TypedTable):
     ) -> tuple[pl.DataFrame, int]:
         fields = {name: self._header.fields[name] for name in names or self.names[:1]}
         key = chunk.index, len(chunk.content)
-        if key in self._clean or (self._struck is None and not strays.may_be_in(chunk)):
+        if key in self._clean or self._struck is None:
             # An empty line or a row that does not fit may be the start of a second table.
-            with suppress(Malformed):
-                if not (parsed := self._dialect.parse(chunk.content, fields, typed))[1]:
+            with suppress(Malformed, pl.exceptions.PolarsError):
+                frame, empty = self._dialect.parse(chunk.content, fields, typed)
+                if not empty and (key in self._clean or not strays.may_be_in(chunk, frame)):
                     self._clean.add(key)
-                    return parsed
+                    return frame, 0
         with located(self._line, lambda: self._chunk_at(chunk.index)[1]):
             return self._dialect.parse(self._without_strays(chunk), fields, typed)
 
@@ -153,7 +162,7 @@ class DelimitedTable(TypedTable):
         return super().locate(place)
 
     def dtype(self, name: str) -> pl.DataType:
-        return pl.String()
+        return _TEXT
 
     @cached_property
     def _head(self) -> tuple[pl.DataFrame, bool]:
@@ -164,6 +173,14 @@ class DelimitedTable(TypedTable):
     def head(self, name: str) -> tuple[pl.Series, bool]:
         return self._head[0][name], self._head[1]
 
+    @cached_property
+    def _plain_columns(self) -> dict[str, tuple[Evidence, str | None]]:
+        return plain_columns(self._head[0], self.conventions)
+
+    def first_evidence(self, name: str) -> tuple[Evidence, bool]:
+        plain = self._plain_columns.get(name)
+        return (plain[0], self._head[1]) if plain else super().first_evidence(name)
+
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         return self._frames(names, {})
 
@@ -173,21 +190,31 @@ class DelimitedTable(TypedTable):
 
     def _blank_word(self, name: str) -> str | None:
         """The column's usual way to write a blank, for Polars to know it by."""
+        if name in self._plain_columns:
+            return self._plain_columns[name][1]
         values = self.head(name)[0]
         words = values.filter(values.cast(pl.Float64, strict=False).is_null()).drop_nulls().to_list()
         usual = Counter(word for word in words if numbers.is_blank_word(word)).most_common(1)
         return str(usual[0][0]) if usual else None
 
     def _read(
-        self, wanted: Wanted, names: Sequence[str], typed: Numbers
+        self, wanted: Wanted, names: Sequence[str], typed: Numbers, numerals: set[str]
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        """`numerals` come as text, and a column is struck from them once it has more than bare numbers."""
         convert, last = self.converter(wanted), dict[str, float]()
         unchecked = [name for name in wanted if name not in self._checked]
         checks_sums, total_at = self._overrides.skip_footer is None, None
         sums = {name: 0.0 for name in unchecked if checks_sums and wanted[name] == "number"}
         for frame, places in with_places(self._frames(names, typed)):
+            series = frame.to_dict()
+            for name in tuple(numerals):
+                parsed = series[name].cast(pl.Float64, strict=False)
+                if parsed.null_count() == series[name].null_count():
+                    series[name] = parsed
+                else:
+                    numerals.remove(name)
             try:
-                batch = convert(frame.to_dict(), places)
+                batch = convert(series, places)
             except SlopewiseError:
                 for name in unchecked:
                     self._refuse_ditto_marks(frame[name], places)
@@ -200,12 +227,7 @@ class DelimitedTable(TypedTable):
                 columns = [batch.numbers(name) for name in sums]
                 total_at = sum_among(columns, places) if total_at is None else total_at
                 for name, values in zip(sums, columns, strict=True):
-                    parsed = (
-                        frame[name]
-                        if frame[name].dtype == pl.Float64
-                        else pl.Series(values, nan_to_null=True)
-                    )
-                    sums[name], last[name] = sums[name] + float(parsed.sum()), parsed[-1]
+                    sums[name], last[name] = sums[name] + sum_of(values), float(values[-1])
             yield frame, batch
         if any(is_half(last[name], sums[name]) for name in last):
             self._strays.survey(doubts_last=True)
@@ -222,35 +244,73 @@ class DelimitedTable(TypedTable):
                 "Write out the value that it stands for."
             )
 
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        clean = [name for name, role in wanted.items() if role == "number" and not self.conventions.blanks]
-        spellings = {name: self.spelling(name) for name in clean}
-        typed = {
+    def _fast_types(self, names: Iterable[str]) -> Numbers:
+        spellings = {name: self.spelling(name) for name in names if not self.conventions.blanks}
+        return {
             name: (FAST_TYPES[each.form], self._blank_word(name))
             for name, each in spellings.items()
             if each.form in FAST_TYPES and not each.doubt
         }
-        return (batch for _, batch in self._read(wanted, list(wanted), typed))
+
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        typed = self._fast_types(name for name, role in wanted.items() if role == "number")
+        return (batch for _, batch in self._read(wanted, list(wanted), typed, set()))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        if not verbatim:
-            self.settle(self.names)
-        for frame, batch in self._read(wanted, self.names, {}):
-            read = {name: batch.numbers(name) for name, role in wanted.items() if role == "number"}
-            yield frame if verbatim else pl.DataFrame([self._typed(each, read) for each in frame]), batch
+        if verbatim:
+            fast = self._fast_types(name for name, role in wanted.items() if role == "number")
+            self.numerals = numerals = {name for name, (dtype, _) in fast.items() if dtype == pl.Float64}
+            yield from self._read(wanted, self.names, {}, numerals)
+            return
+        # A word or a code at its head keeps a column text, and plain numbers are checked as they come.
+        self.settle(
+            [name for name in self.names if name not in self._plain_columns and self._holds_numbers(name)]
+        )
+        dtypes = {name: self._own_type(name) for name in self.names}
+        floats = [
+            name for name in dtypes if dtypes[name] == pl.Float64 and wanted.get(name, "number") == "number"
+        ]
+        for frame, batch in self._read(wanted, self.names, self._fast_types(floats), set()):
+            yield pl.DataFrame([self._as_type(each, dtypes[each.name]) for each in frame]), batch
 
-    def _typed(self, values: pl.Series, read: Mapping[str, Array]) -> pl.Series:
-        """A settled column as numbers or flags, where that loses nothing."""
-        spelling, counts = self._spellings[values.name], self._surveyed[values.name].counts
-        if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
+    def _holds_numbers(self, name: str) -> bool:
+        return self.spelling(name).kind in ("number", "flag")
+
+    def _own_type(self, name: str) -> pl.DataType:
+        """Numbers or flags where that loses nothing, by the rows seen so far."""
+        if not self._holds_numbers(name) or (spelling := self.spelling(name)).doubt:
+            return _TEXT
+        counts = (self._surveyed.get(name) or self.first_evidence(name)[0]).counts
+        if counts["long"]:
+            return _TEXT
+        if (
+            spelling.form in FAST_TYPES
+            and counts["whole"] == counts["values"]
+            and not self.conventions.blanks
+        ):
+            return pl.Int64()
+        return pl.Boolean() if spelling.kind == "flag" else pl.Float64()
+
+    def _as_type(self, values: pl.Series, dtype: pl.DataType) -> pl.Series:
+        name, is_sure = values.name, True
+        if dtype == _TEXT:
             return values
-        if spelling.form == "plain" and counts["whole"] == counts["values"] and not self.conventions.blanks:
-            return values.str.strip_chars().cast(pl.Int64, strict=False)
-        if values.name in read:
-            parsed = pl.Series(values.name, read[values.name], nan_to_null=True)
+        if values.dtype != _TEXT:
+            return values.fill_nan(None)
+        if dtype == pl.Int64:
+            parsed = values.cast(dtype, strict=False)
+            if not parsed.cast(_TEXT).equals(values):
+                values = tidied(values, self.conventions)
+                parsed = values.cast(dtype, strict=False)
+                is_sure = parsed.cast(_TEXT).equals(values)
+            is_sure = is_sure and parsed.is_between(1 - 10**18, 10**18 - 1).all()
         else:
-            parsed = read_numbers(values, spelling, self.conventions)[0].alias(values.name)
-        return parsed.cast(pl.Boolean) if spelling.kind == "flag" else parsed
+            parsed, stray = read_numbers(values, self._spellings[name], self.conventions)
+            parsed, is_sure = parsed.fill_nan(None).cast(dtype), stray is None
+        if not is_sure and name not in self._surveyed:
+            self.settle(list(self._plain_columns))
+            raise Reread
+        return parsed.alias(name)
 
     def notes(self, names: Sequence[str]) -> list[Note]:
         return [*(note for notes in self._notes.values() for note in notes), *super().notes(names)]

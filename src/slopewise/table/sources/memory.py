@@ -12,7 +12,7 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, quoted
 from slopewise.table.base import BATCH_CELLS, Combine, Plan, Result, Work
-from slopewise.table.batch import Batch, ColumnType, Wanted
+from slopewise.table.batch import Batch, ColumnType, Labels, Wanted
 from slopewise.table.sources.columns import as_column
 from slopewise.table.sources.typed import HEAD_ROWS, TypedTable
 from slopewise.table.values.series import numbers_as
@@ -34,6 +34,7 @@ class MemoryTable(TypedTable):
         self._given, self._matrix = columns, matrix
         self._matrix_columns = dict(zip(matrix_names, range(len(matrix_names)), strict=True))
         self._columns: dict[str, Array | pl.Series] = {}
+        self._coded: dict[tuple[str, range], Labels] = {}
         self.names = [*matrix_names, *columns]
         lengths = {name: len(column) for name, column in columns.items()}
         if matrix is not None:
@@ -69,6 +70,14 @@ class MemoryTable(TypedTable):
 
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         return pl.DataFrame({name: self.series(name) for name in names}).iter_slices(BATCH_CELLS // 8)
+
+    def coded(self, values: pl.Series, name: str, places: range) -> Labels:
+        """Hashing the strings may cost more than the fit, so later passes reuse the codes."""
+        if values.dtype != pl.String:
+            return super().coded(values, name, places)
+        if (name, places) not in self._coded:
+            self._coded[name, places] = super().coded(values, name, places)
+        return self._coded[name, places]
 
     def settle(self, names: Sequence[str]) -> None:
         super().settle([name for name in names if name not in self._matrix_columns])

@@ -80,13 +80,13 @@ class TypedTable(Table):
         return self.read(wanted, self.texts(self.names))
 
     def text_columns(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if self.dtype(name) == pl.String]
+        return [name for name in names if isinstance(self.dtype(name), pl.String)]
 
     def kind(self, name: str) -> ColumnType:
         dtype = self.dtype(name)
         if name in self.declared:
             return "text"
-        if dtype == pl.String:
+        if isinstance(dtype, pl.String):
             self._kinds_told.add(name)
             return self.spelling(name).kind
         return _kind_of(dtype)
@@ -99,10 +99,14 @@ class TypedTable(Table):
     def is_categorical(self, name: str) -> bool:
         return name in self.declared or self.dtype(name) in (pl.Enum, pl.Categorical)
 
+    def first_evidence(self, name: str) -> tuple[Evidence, bool]:
+        """From the start of a text column, and whether that is all of it."""
+        values, whole = self.head(name)
+        return evidence_in(values, self.conventions), whole
+
     def spelling(self, name: str) -> Spelling:
         if name not in self._spellings:
-            values, whole = self.head(name)
-            evidence = evidence_in(values, self.conventions)
+            evidence, whole = self.first_evidence(name)
             guess = self._decide(evidence)
             if whole:
                 self._spellings[name], self._surveyed[name] = guess, evidence
@@ -111,6 +115,8 @@ class TypedTable(Table):
             elif self.points_may_group and 0 < evidence.counts["whole"] == evidence.counts["values"]:
                 # After whole numbers, a late 1.200 must be thought about rather than just parsed.
                 self._spellings[name] = replace(guess, form="whole")
+            elif self.points_may_group and evidence.counts["marked"] and not mark_shown(evidence):
+                self.settle([name])  # only later rows can show what 1.234 is
             else:
                 self._spellings[name] = guess
         return self._spellings[name]
@@ -149,7 +155,7 @@ class TypedTable(Table):
     @cached_property
     def _mark_of_other_columns(self) -> str | None:
         texts = self.text_columns(self.names)[:50]
-        marks = {mark_shown(evidence_in(self.head(name)[0], self.conventions)) for name in texts} - {None}
+        marks = {mark_shown(self.first_evidence(name)[0]) for name in texts} - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def notes(self, names: Sequence[str]) -> list[Note]:
@@ -174,7 +180,8 @@ class TypedTable(Table):
         spellings = {name: self.spelling(name) for name in self.text_columns(wanted)}
         roles, with_levels = raw(wanted), self.naming.for_pass(self, wanted)
         watches = {
-            name: self._watches.setdefault((name, spellings.get(name)), Watch())
+            name: self._watches.get(key := (name, spellings.get(name)))
+            or self._watches.setdefault(key, Watch())
             for name, role in wanted.items()
             if self.conventions.in_file and role == "number" and self.kind(name) == "number"
         }
@@ -206,6 +213,8 @@ class TypedTable(Table):
     ) -> Array | Labels:
         """`role` is "number" or a raw one."""
         dtype, conventions = values.dtype, self.conventions
+        if role == "number" and isinstance(dtype, pl.Float64 | pl.Int64) and not conventions.blanks:
+            return values.to_numpy()
         if _kind_of(dtype) == "nested":
             raise SlopewiseError(
                 f"Column {quoted(name)} holds {dtype.base_type()} values. Use numbers, dates or text."
@@ -216,7 +225,7 @@ class TypedTable(Table):
             spelling = Spelling("text")
         if role == "number":
             return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
-        labels = text_labels(values, conventions.blanks)
+        labels = self.coded(values, name, places)
         levels = pl.Series(labels.levels, dtype=pl.String)
         if role == "raw text" or spelling.kind in ("text", "mixed"):
             if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels, levels):
@@ -232,6 +241,9 @@ class TypedTable(Table):
         if spelling.form == "number":
             levels = numbers.numerals(numbers.bare(levels), spelling.decimal, conventions.thousands)
         return labels.renamed(levels.set(parsed.fill_nan(None).is_null(), None).to_list())
+
+    def coded(self, values: pl.Series, name: str, places: range) -> Labels:
+        return text_labels(values, self.conventions.blanks)
 
     def _numbers(self, values: pl.Series, name: str, spelling: Spelling, start: int) -> pl.Series:
         if spelling.doubt:

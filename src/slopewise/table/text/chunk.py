@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from slopewise.support.advice import Advice
+from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.text.lines import ALIGNED, FIELD, QUOTED, SPACES, Row, is_value, rows_of
 
 OVERFLOW, STRUCK = "\0overflow", "\x01\x02"
+_TEXT = pl.String()
 _TWO_WORDS = re.compile(r"[^\s\d] \S|\d [^\s\d.-]")
 Numbers = Mapping[str, tuple[pl.DataType, str | None]]  # the type to try for a field, and its blank word
 
@@ -66,7 +69,8 @@ class Dialect:
             frame = self._read(readable, separator, fields, numbers)
         except pl.exceptions.PolarsError:
             frame = self._read(readable, separator, fields, {})
-        if (frame[OVERFLOW].drop_nulls().str.strip_chars() != "").any():
+        overflow = frame.drop_in_place(OVERFLOW)
+        if overflow.null_count() < len(overflow) and (overflow.str.strip_chars() != "").any():
             long = next((row for row in self.rows(chunk) if any(row.cells[self.width :])), Row(1, 1, []))
             raise Malformed(
                 long.line,
@@ -77,8 +81,8 @@ class Dialect:
                 Advice("header_row"),
                 ".",
             )
-        frame = frame.drop(OVERFLOW)
-        is_full = any(column.dtype != pl.String and not column.has_nulls() for column in frame)
+        columns = map(frame.to_series, range(frame.width))
+        is_full = any(column.dtype != pl.String and not column.has_nulls() for column in columns)
         if self.width == 1 or is_full or not _empty_rows(frame).any():
             return frame, 0
         empty = _empty_rows(self._read(readable, separator, {str(at): at for at in range(self.width)}, {}))
@@ -91,7 +95,7 @@ class Dialect:
             chunk = struck_out(b"\n" + chunk, [1])
         # A field past the last catches long rows, which Polars overlooks when it reads only some columns.
         typed = {fields[name]: dtype for name, (dtype, _) in numbers.items()}
-        schema = {str(field): typed.get(field, pl.String()) for field in range(self.width + 1)}
+        schema = {str(field): typed.get(field, _TEXT) for field in range(self.width + 1)}
         blanks = {str(fields[name]): word for name, (_, word) in numbers.items() if word}
         frame = pl.scan_csv(
             chunk,
@@ -106,7 +110,8 @@ class Dialect:
             truncate_ragged_lines=True,
             raise_if_empty=False,
         )
-        read = frame.select([str(field) for field in (*fields.values(), self.width)]).collect()
+        places = [*fields.values(), self.width]
+        read = (frame if places == list(range(self.width + 1)) else frame.select(pl.nth(places))).collect()
         read.columns = [*fields, OVERFLOW]
         return read
 
@@ -186,11 +191,11 @@ def _strict(cell: str) -> str:
     return cell if '"' not in cell or re.fullmatch(QUOTED, cell) else '"' + cell.replace('"', '""') + '"'
 
 
-def _empty_rows(frame: pl.DataFrame) -> pl.Series:
-    empty = pl.repeat(True, frame.height, eager=True)
-    for column in frame:
+def _empty_rows(frame: pl.DataFrame) -> Array:
+    empty = np.ones(frame.height, bool)
+    for column in map(frame.to_series, range(frame.width)):
         is_text = column.dtype == pl.String
-        empty &= column.fill_null("").str.strip_chars() == "" if is_text else column.is_null()
+        empty &= (column.str.strip_chars() == "" if is_text else column.is_null()).fill_null(True).to_numpy()
         if not empty.any():
             break
     return empty

@@ -1,8 +1,9 @@
 """Lines of text as rows of cells, for the few that are looked at one by one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from slopewise.table.values.dates import looks_like_date
 from slopewise.table.values.numbers import FLAGS, looks_numeric
@@ -10,6 +11,7 @@ from slopewise.table.values.numbers import FLAGS, looks_numeric
 SPACES, WIDE_SPACES, NO_SEPARATOR = " ", "  ", "\x1f"
 ALIGNED = (SPACES, WIDE_SPACES)
 QUOTED = r'"(?:[^"]++|"")*+"'
+_BARE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # most cells, and quick to tell
 FIELD = {
     SPACES: re.compile(rf'(?!"\s[\s\d"]){QUOTED}(?!\S)|\S+'),
     WIDE_SPACES: re.compile(r"\S+(?: \S+)*"),
@@ -45,7 +47,7 @@ def rows_of(lines: Sequence[str], separator: str, width: int = 0, goes_on: bool 
     while at < len(lines):
         line, is_open = lines[at] + "\n", False
         if '"' not in line:
-            cells = [each.strip() for each in line.split(separator)]
+            cells = list(map(str.strip, line.split(separator)))
         else:
             pairs = re.findall(in_a_line, line)
             loose = {bare.strip() for _, bare in pairs if bare.lstrip().startswith('"')}
@@ -71,5 +73,15 @@ def _is_row(pairs: Sequence[tuple[str, str]], width: int) -> bool:
     return len(cells) == width and any(cell == '"' or is_value(cell) for cell in cells)
 
 
+def without_numbers(cells: Iterable[str]) -> Iterator[str]:
+    """Less those that are plainly numbers, which in a very long row takes no Python loop."""
+    return filterfalse(_BARE_NUMBER.fullmatch, cells)
+
+
 def is_value(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell) or cell.lower() in FLAGS
+    return (
+        bool(_BARE_NUMBER.fullmatch(cell))
+        or looks_numeric(cell)
+        or looks_like_date(cell)
+        or cell.lower() in FLAGS
+    )

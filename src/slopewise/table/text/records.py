@@ -6,7 +6,6 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, takewhile
 
-import charset_normalizer
 import numpy as np
 
 from slopewise.support import limits
@@ -46,6 +45,8 @@ def as_utf8(
 
 
 def _encoding_of(block: bytes, title: str) -> str:
+    import charset_normalizer  # ASCII never needs it
+
     start = max(0, int(np.argmax(np.frombuffer(block, np.uint8) > 127)) - 200) // 4 * 4
     sample = block[start : start + SAMPLE_BYTES]
     if b"\0" in sample:  # the sample must not end inside a character

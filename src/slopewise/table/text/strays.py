@@ -1,6 +1,6 @@
 """Lines among the data that are not data: comments, the header again, summaries and a second table.
 
-A search of each chunk's bytes shows whether there may be any. Only then is the file surveyed, once.
+A search of each chunk's words shows whether there may be any. Only then is the file surveyed, once.
 """
 
 import re
@@ -22,7 +22,7 @@ from slopewise.table.text import summaries
 from slopewise.table.text.chunk import Chunk, Dialect, located, struck_out
 from slopewise.table.text.comments import MARK, RULE
 from slopewise.table.text.layout import Layout
-from slopewise.table.text.lines import Row
+from slopewise.table.text.lines import Row, is_value
 from slopewise.table.text.summaries import MINOR, WORDS, Labelled, label_in, skipped
 from slopewise.table.values import numbers
 from slopewise.table.values.spelling import Conventions
@@ -57,15 +57,32 @@ class Strays:
     def _names(self) -> list[str]:
         return self.layout.header.cells if self.layout.header else []
 
-    def may_be_in(self, chunk: Chunk) -> bool:
+    def may_be_in(self, chunk: Chunk, frame: pl.DataFrame) -> bool:
+        """`frame` is what was parsed of the chunk."""
         if chunk.last and self.skip_footer != 0 and label_in(chunk.last):
             return True
+        if self._is_cleared_by(frame):
+            return False
         content = chunk.content
         has_letters = np.frombuffer(content, np.uint8).max(initial=0) >= ord("A")
         if not (has_letters or any(mark in content for mark in b"#%/") or "".join(self._names).isdigit()):
             return False
         texts = pl.Series([b"\n" + content[: content.find(b"\n") + 1], content])
         return bool(texts.cast(pl.String).str.contains(self._pattern).any())
+
+    def _is_cleared_by(self, frame: pl.DataFrame) -> bool:
+        """Where every field was parsed, and most as numbers, only the few words need be searched."""
+        if frame.width < self.dialect.width or self._has_numbers_as_names:
+            return False
+        texts = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, pl.String)]
+        if not texts or 3 * len(texts) > frame.width:
+            return not texts
+        words = pl.concat([frame.to_series(at).unique() for at in texts]).str.join("\n")
+        return not ("\n" + words + "\n").str.contains(self._pattern).any()
+
+    @cached_property
+    def _has_numbers_as_names(self) -> bool:
+        return any(is_value(name) or numbers.is_blank_word(name) for name in self._names)
 
     def survey(self, doubts_last: bool = False) -> tuple[list[list[int]], list[Note]]:
         """The lines to leave out of each chunk, and the notes that say so."""

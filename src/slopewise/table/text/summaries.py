@@ -14,7 +14,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 from slopewise.support.phrases import counted, quoted
-from slopewise.table.text.lines import Row
+from slopewise.table.text.lines import Row, without_numbers
 from slopewise.table.text.sums import is_half
 
 # These are looked for on every line, and may stand beside a group's name.
@@ -63,7 +63,9 @@ class Labelled:
 
 def label_in(row: Row) -> tuple[str, str] | None:
     """The first cell that could label a summary, and the statistic that it names."""
-    found = (_LABEL.fullmatch(cell) for cell in row.cells if len(cell) < 60 and _HINT.search(cell))
+    found = (
+        _LABEL.fullmatch(cell) for cell in without_numbers(row.cells) if len(cell) < 60 and _HINT.search(cell)
+    )
     return next(((label[0], str(label.lastgroup)) for label in found if label), None)
 
 

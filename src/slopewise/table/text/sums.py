@@ -16,6 +16,13 @@ def is_half(last: float | None, total: float) -> bool:
     return abs(total - 2 * last) <= max(1e-5 * abs(last), 0.005 * (abs(last) > 50))
 
 
+@np.errstate(all="ignore")
+def sum_of(values: Array) -> float:
+    """Without the blanks."""
+    total = float(values.sum(dtype=np.float64))
+    return total if total == total else float(np.nansum(values))
+
+
 def sum_among(columns: Sequence[Array], places: range) -> int | None:
     """The place of a row that adds up those next to it. Where there are any, a column's largest is one."""
     columns = columns[:MOST_COLUMNS]

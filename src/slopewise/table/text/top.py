@@ -1,13 +1,13 @@
 """Which of a table's first rows is its header, and which are a title or units."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from slopewise.table.text.comments import MARK, RULE
-from slopewise.table.text.lines import Row, is_value
+from slopewise.table.text.lines import Row, is_value, without_numbers
 from slopewise.table.values.numbers import is_blank_word
 
 MOST_ROWS_ABOVE, MOST_DETAILS = 200, 30
@@ -32,11 +32,14 @@ class Shape:
 
     @staticmethod
     def of(rows: Sequence[Row]) -> "Shape":
-        low, balance = rows[-max(1, min(12, (len(rows) + 1) // 2)) :], Counter[int]()
+        low, balance = rows[-max(1, min(12, (len(rows) + 1) // 2)) :], defaultdict[int, int](int)
         for row in low:
+            others = set(without_numbers(row.cells))
+            votes = {
+                cell: 2 * is_value(cell) - 1 if cell and not is_blank_word(cell) else 0 for cell in others
+            }
             for column, cell in enumerate(row.cells):
-                if cell and not is_blank_word(cell):
-                    balance[column] += 1 if is_value(cell) else -1
+                balance[column] += votes.get(cell, 1)
         filled = Counter(row.filled for row in rows[-12:])
         usual = max(filled, key=lambda count: (filled[count], count), default=0)
         return Shape(tuple(sorted(column for column, lead in balance.items() if lead > 0)), usual)
@@ -44,13 +47,15 @@ class Shape:
     def cells(self, row: Row) -> list[str]:
         """What a row has where the data have numbers."""
         cells = [row.cells[column] for column in self.numeric if column < len(row.cells)]
-        return [cell for cell in cells if cell and not is_blank_word(cell)]
+        blanks = {"", *filter(is_blank_word, without_numbers(cells))}
+        return [cell for cell in cells if cell not in blanks]
 
     def values(self, row: Row) -> int:
-        return sum(is_value(cell) or bool(_CENSORED.fullmatch(cell)) for cell in self.cells(row))
+        return len(self.cells(row)) - self.words(row)
 
     def words(self, row: Row) -> int:
-        return len(self.cells(row)) - self.values(row)
+        others = without_numbers(self.cells(row))
+        return sum(not (is_value(cell) or _CENSORED.fullmatch(cell)) for cell in others)
 
     def is_labels(self, row: Row) -> bool:
         return self.words(row) > 0 and self.values(row) == 0

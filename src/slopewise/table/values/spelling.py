@@ -1,11 +1,11 @@
 """Decide from the evidence how a column of text is spelled, and read it that way."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from slopewise.support.advice import Advice, Message, between
@@ -14,7 +14,13 @@ from slopewise.support.phrases import named, quoted
 from slopewise.table.batch import ColumnType
 from slopewise.table.values import dates, numbers
 
-_ONLY_A_DECIMAL = re.compile(r"\.(\d{1,2}|\d{4,})$")
+_ONLY_A_DECIMAL = r"\.([0-9]{1,2}|[0-9]{4,})$"
+_WAYS_OF_NUMERALS = {
+    "whole": r"^[-+0-9]*$",
+    "long": r"^[-+]?(0[0-9]|[0-9]{19,}$)",
+    ",": r"^[-+]?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$",
+    "three digits ending in 0": r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{2}0$",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +71,60 @@ def tidied(values: pl.Series, conventions: Conventions) -> pl.Series:
     return values.set(blank.fill_null(False), None)
 
 
+def _evidence_of_numerals(values: pl.Series, lengths: Array) -> list[Evidence]:
+    """Of several columns of plain numbers, laid end to end. An early decimal spares a closer look."""
+    starts, each = lengths.cumsum() - lengths, np.arange(len(lengths))
+    found = [Evidence(Counter({"values": size, "plain": size, ".": size})) for size in lengths.tolist()]
+
+    def fitting(pattern: str, sizes: Array) -> tuple[Array, Array]:
+        """The column and the place of each value that fits, among so many at the start of each column."""
+        owners = each.repeat(sizes)
+        places = np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners]
+        fits = (values if len(places) == len(values) else values[places]).str.contains(pattern).to_numpy()
+        return owners[fits], places[fits]
+
+    def mark(owners: Array, places: Array) -> Array:
+        owners, first = np.unique(owners, return_index=True)
+        for at, example in zip(owners.tolist(), values[places[first]].to_list(), strict=True):
+            found[at].counts["marked"], found[at].examples["marked"] = 1, example
+        return owners
+
+    unsure = lengths.copy()
+    unsure[mark(*fitting(_ONLY_A_DECIMAL, np.minimum(lengths, 50)))] = 0
+    if unsure.any():
+        mark(*fitting(r"\.", unsure))
+        for way, pattern in _WAYS_OF_NUMERALS.items():
+            counts = np.bincount(fitting(pattern, unsure)[0]).tolist()
+            for evidence, count in zip(found, counts, strict=False):
+                if count:
+                    evidence.counts[way] = count
+    return found
+
+
+def plain_columns(frame: pl.DataFrame, conventions: Conventions) -> dict[str, tuple[Evidence, str | None]]:
+    """One look at all columns. For those of plain numbers: the evidence, and the usual word for a blank."""
+    if conventions.blanks or conventions.date_format or frame.is_empty():
+        return {}
+    values, shape = pl.concat(frame.get_columns(), rechunk=True), frame.shape[::-1]
+    is_number = ~np.isnan(values.cast(pl.Float64, strict=False).to_numpy()).reshape(shape)
+    is_word = values.is_not_null().to_numpy().reshape(shape) & ~is_number
+    is_plain, blanks = is_number.any(axis=1), defaultdict[int, Counter[str]](Counter)
+    is_word &= is_plain[:, None]
+    if is_word.any():
+        words = values.filter(is_word.ravel()).to_list()
+        for (at, word), times in Counter(zip(is_word.nonzero()[0].tolist(), words, strict=True)).items():
+            is_plain[at] &= not word or numbers.is_blank_word(word)
+            if word and word.lower() != "nan":  # Polars knows these two
+                blanks[at][word] = times
+    is_number &= is_plain[:, None]
+    found = _evidence_of_numerals(values.filter(is_number.ravel()), is_number.sum(axis=1)[is_plain])
+    names = frame.columns
+    return {
+        names[at]: (evidence, blanks[at].most_common(1)[0][0] if at in blanks else None)
+        for at, evidence in zip(is_plain.nonzero()[0].tolist(), found, strict=True)
+    }
+
+
 def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
     evidence = Evidence()
 
@@ -81,18 +141,9 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
     evidence.counts["values"] = len(values)
     if conventions.date_format:
         tally("format", dates.with_format(values, conventions.date_format).is_not_null())
-    all_plain = tally("plain", plain.is_not_null()) == len(values)
-    if all_plain:
-        tally(".", plain.is_not_null())
-        if decimals := [value for value in values.head(50) if _ONLY_A_DECIMAL.search(value)]:
-            return Evidence(evidence.counts + Counter(marked=1), evidence.examples | {"marked": decimals[0]})
-        tally("whole", ~values.str.contains(r"[^-+\d]"))
-        tally("long", values.str.contains(r"^[-+]?(0\d|\d{19,}$)"))
-        tally(",", values.str.contains(r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"))
-        tally("three digits ending in 0", values.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d\d0$"))
-        if marked := values.filter(values.str.contains(".", literal=True)).head(1).to_list():
-            evidence.counts["marked"], evidence.examples["marked"] = 1, marked[0]
-        return evidence
+    if tally("plain", plain.is_not_null()) == len(values):
+        (own,) = _evidence_of_numerals(values, np.array([len(values)]))
+        return Evidence(evidence.counts | own.counts, evidence.examples | own.examples)
     tally("flag", values.str.to_lowercase().is_in(list(numbers.FLAGS)))
     if not values.str.contains(r"\d").any():
         return evidence
