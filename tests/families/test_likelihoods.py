@@ -1,5 +1,6 @@
 """Families with offsets, trials and absorbed effects, against statsmodels and against each other."""
 
+import mpmath
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +8,7 @@ import statsmodels.api as sm
 from oracles import values
 
 import slopewise as sw
+from slopewise.families.registry import FAMILIES
 
 PEERS = {
     "logistic": sm.families.Binomial(),
@@ -157,3 +159,30 @@ def test_a_missing_bend_shows_as_miscalibration():
     rows = {"x": x, "y": random.logistic(size=2000) < x + x * x - 1}
     assert not sw.fit("y ~ x", rows, family="logistic").checks["calibration"].ok
     assert sw.fit("y ~ x + x^2", rows, family="logistic").checks["calibration"].verdict == "passed"
+
+
+def exact_working_values(name, y, linear):
+    mean = mpmath.exp(linear)
+    if name == "logistic":
+        likely, unlikely = mean / (1 + mean), 1 / (1 + mean)
+        return unlikely if y else -likely, likely * unlikely, mpmath.log1p(1 / mean if y else mean)
+    if name == "poisson":
+        return y - mean, mean, (y and y * mpmath.log(y / mean)) - y + mean
+    return y / mean - 1, y / mean, y / mean - 1 - mpmath.log(y / mean)
+
+
+@pytest.mark.parametrize("name", ["logistic", "poisson", "gamma"])
+def test_working_values_are_right_to_their_last_bits(kernel, name):
+    random = np.random.default_rng(0)
+    linear = np.r_[random.normal(0, 2, 200), random.uniform(-280, 280, 100), random.normal(0, 1e-9, 20), 0.0]
+    # A gamma response of 1 has an exact logarithm, which leaves only the formulas' own error.
+    y = {"logistic": np.arange(321) % 2, "poisson": np.arange(321) % 4, "gamma": np.ones(321)}[name]
+    found = np.array(FAMILIES[name].working_values(1.0 * y, linear))
+    with mpmath.workdps(40):
+        exact = [exact_working_values(name, int(a), mpmath.mpf(b)) for a, b in zip(y, linear, strict=True)]
+    exact = np.array(exact, float).T
+    cancelling = {"logistic": 0, "poisson": y * (1 + np.abs(linear)), "gamma": np.abs(linear)}[name]
+    is_clipped = (name == "poisson") & (linear > 30) & (y > 0)  # its log is lost beside the mean anyway
+    assert (np.abs(found - exact) <= 1e-15 * (np.abs(exact) + cancelling))[:, ~is_clipped].all()
+    np.testing.assert_allclose(found[:, is_clipped], exact[:, is_clipped], 1e-10)
+    assert np.isnan(FAMILIES[name].working_values(np.ones(9), np.full(9, np.nan))[2]).all()

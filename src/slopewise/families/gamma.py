@@ -6,6 +6,7 @@ import numpy as np
 
 from slopewise.families.log_linear import FARTHEST, LogLinear
 from slopewise.families.protocol import Baseline, Response
+from slopewise.linalg.kernels.elementary import exp, expm1, log
 from slopewise.support.arrays import Array
 
 
@@ -18,11 +19,12 @@ class Gamma(LogLinear):
     def needs(self, response: Response) -> str:
         return "a response above zero"
 
-    def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
-        gap = np.log(y) - linear
-        bounded = np.clip(gap, -FARTHEST, FARTHEST)
-        scores = np.expm1(bounded)
-        return scores, np.exp(bounded), scores - np.minimum(gap, FARTHEST)
+    @staticmethod
+    def formulas(y: Array, linear: Array) -> tuple[Array, Array, Array]:
+        gap = log(y) - linear
+        bounded = np.maximum(np.minimum(gap, FARTHEST), -FARTHEST)
+        scores = expm1(bounded)
+        return scores, exp(bounded), scores - np.minimum(gap, FARTHEST)
 
     def expected(self, information: Array) -> Array:
         return np.ones_like(information)

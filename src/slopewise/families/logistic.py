@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.families.links import LOGIT
 from slopewise.families.protocol import Baseline, Likelihood, Response, Statistics
+from slopewise.linalg.kernels.elementary import exp, log1p
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.arrays import Array
@@ -90,13 +91,16 @@ class Logistic(Likelihood):
             f"A logistic fit needs both outcomes, but {quoted(response.name)} is the same in every row used."
         )
 
+    @staticmethod
+    def formulas(y: Array, linear: Array) -> tuple[Array, Array, Array]:
+        small = exp(-np.minimum(np.abs(linear), FARTHEST))
+        large, gap = 1 / (1 + small), y - (0.5 + np.copysign(0.5, linear))  # from the likelier outcome
+        less_likely = small * large
+        return gap + np.copysign(less_likely, linear), less_likely * large, log1p(small) - gap * linear
+
     def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
-        small = np.exp(-np.minimum(np.abs(linear), FARTHEST))
-        large, gap = 1 / (1 + small), y - ~np.signbit(linear)  # from the likelier outcome
-        less_likely, losses = small * large, np.log1p(small) - gap * linear
-        if ((y > 0) & (y < 1)).any():
-            losses -= _entropy(y)
-        return gap + np.copysign(less_likely, linear), less_likely * large, losses
+        scores, information, losses = super().working_values(y, linear)
+        return scores, information, losses - _entropy(y) if ((y > 0) & (y < 1)).any() else losses
 
     def free_directions(self, y: Array) -> Array:
         return np.asarray(np.trunc(2 * y - 1))

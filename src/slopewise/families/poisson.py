@@ -6,10 +6,14 @@ import numpy as np
 
 from slopewise.families.log_linear import FARTHEST, LogLinear
 from slopewise.families.protocol import Baseline, Response
+from slopewise.linalg.kernels.elementary import exp, log1p
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import quoted
+
+COMMON_COUNTS = 256
+_OF_COMMON_COUNTS = np.array([y * math.log(y or 1) - y - math.lgamma(y + 1) for y in range(COMMON_COUNTS)])
 
 
 class Poisson(LogLinear):
@@ -27,11 +31,12 @@ class Poisson(LogLinear):
             return ""
         return f"A poisson fit needs a value above 0, but {quoted(response.name)} is 0 in every row used."
 
-    def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
-        mean = np.exp(np.clip(linear, -FARTHEST, FARTHEST))
+    @staticmethod
+    def formulas(y: Array, linear: Array) -> tuple[Array, Array, Array]:
+        mean = exp(np.maximum(np.minimum(linear, FARTHEST), -FARTHEST))
         scores = y - mean
         # By log1p, since a large count that is fitted closely would otherwise lose its deviance to rounding.
-        return scores, mean, y * np.log1p(np.maximum(scores / mean, 2.0**-53 - 1)) - scores
+        return scores, mean, y * log1p(np.maximum(scores / mean, 2.0**-53 - 1)) - scores
 
     def free_directions(self, y: Array) -> Array:
         return np.where(y == 0, -1.0, 0.0)
@@ -40,9 +45,13 @@ class Poisson(LogLinear):
         return math.log1p(max(score / information, 1e-12 - 1))
 
     def constants(self, y: Array, trials: Array | None) -> list[Array]:
-        from scipy.special import gammaln
+        counts = np.minimum(y, COMMON_COUNTS - 1).astype(np.intp)
+        found, rare = _OF_COMMON_COUNTS.take(counts), np.flatnonzero(counts != y)
+        if len(rare):
+            from scipy.special import gammaln
 
-        return [y * np.log(np.maximum(y, 1e-300)) - y - gammaln(y + 1)]
+            found[rare] = y[rare] * np.log(y[rare]) - y[rare] - gammaln(y[rare] + 1)
+        return [found]
 
     def log_likelihood(self, loss: float, baseline: Baseline) -> float:
         return baseline.constants[0] - loss

@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
+import numpy as np
+
 from slopewise.families.links import Link
+from slopewise.linalg.kernels import library
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.advice import Advice
@@ -102,9 +105,24 @@ class Likelihood(Family):
     options: frozenset[str] = frozenset()  # those that suit this family alone
     certainty = "can tell the outcome with certainty for some or all rows"  # what separating terms do
 
+    @staticmethod
     @abstractmethod
+    def formulas(y: Array, linear: Array) -> tuple[Array, Array, Array]:
+        """Of `working_values`. They are compiled too, so they must also work on single numbers."""
+
+    @property
+    def loop_name(self) -> str:
+        return f"{self.name}_working_values"
+
     def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
         """For a weight of 1: the score and information by the linear predictor, and half the deviance."""
+        if not library.is_loaded():
+            return self.formulas(y, linear)
+        given = [np.ascontiguousarray(each, np.float64) for each in (y, linear)]
+        assert given[0].shape == given[1].shape == (len(y),)
+        found = np.empty(len(y)), np.empty(len(y)), np.empty(len(y))
+        library.call(self.loop_name, *given, len(y), *found)
+        return found
 
     @abstractmethod
     def free_directions(self, y: Array) -> Array:

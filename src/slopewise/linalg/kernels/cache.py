@@ -27,11 +27,21 @@ def path() -> Path:
     return Path(folder).expanduser().absolute() / _name()
 
 
+def other_loops() -> list[Path]:
+    """Any package may have a `loops.py`, which compiles formulas from its own folder."""
+    return sorted(Path(__file__).parents[2].glob("*/loops.py"))
+
+
 @cache
 def _name() -> str:
     """It changes with everything that the code depends on."""
     here = Path(__file__).parent
-    sources = [here / "cache.py", here / "compiler.py", *sorted(here.glob("loops/*.py"))]
+    folders = [here / "loops", *[file.parent for file in other_loops()]]
+    sources = [
+        here / "cache.py",
+        here / "compiler.py",
+        *sorted(file for each in folders for file in each.glob("*.py")),
+    ]
     version = hashlib.sha256(b"".join([source.read_bytes() for source in sources])).hexdigest()[:16]
     cpu, lanes = target.current()
     return f"{sys.platform}-{platform.machine()}-{cpu}-{lanes}-{version}.loops"

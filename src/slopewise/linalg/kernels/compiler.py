@@ -1,4 +1,4 @@
-"""Turn every loop in `loops/` into one object file that needs neither Numba nor Python to run."""
+"""Turn every loop into one object file that needs neither Numba nor Python to run."""
 
 import importlib
 import inspect
@@ -10,7 +10,7 @@ import numba
 from llvmlite import binding
 
 from slopewise.linalg.kernels import library, loops, target
-from slopewise.linalg.kernels.cache import Compiled
+from slopewise.linalg.kernels.cache import Compiled, other_loops
 from slopewise.linalg.kernels.loops.declaring import LOOPS, OPTIONS
 
 SCALARS = {"None": numba.void, "int": numba.int64, "float": numba.float64}
@@ -23,6 +23,8 @@ REFERENCE_COUNTING = re.compile(
 def compile_loops() -> Compiled:
     for file in pkgutil.iter_modules(loops.__path__):
         importlib.import_module(f"{loops.__name__}.{file.name}")
+    for path in other_loops():
+        importlib.import_module(f"slopewise.{path.parent.name}.loops")
     signatures = {name: _signature(function) for name, function in LOOPS.items()}
     machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         cpu=target.current().cpu, opt=3, codemodel="jitdefault", jit=True
@@ -51,9 +53,10 @@ def _module(name: str, kinds: list[str], machine: Any) -> Any:
         elif not value.is_declaration and not value.name.startswith("llvm."):
             value.linkage = "internal"
     tuning = binding.create_pipeline_tuning_options(speed_level=3)
-    builder = binding.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
-    outside = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
-    if needs := list(filter(NEEDS_PYTHON.match, outside)):
-        raise ValueError(f"The loop {name} may raise or allocate, since it needs {', '.join(needs)}.")
-    return module
+    for _ in range(2):  # that a large loop cannot raise may show only at the end of the first round
+        builder = binding.create_pass_builder(machine, tuning)
+        builder.getModulePassManager().run(module, builder)
+        outside = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
+        if not (needs := list(filter(NEEDS_PYTHON.match, outside))):
+            return module
+    raise ValueError(f"The loop {name} may raise or allocate, since it needs {', '.join(needs)}.")

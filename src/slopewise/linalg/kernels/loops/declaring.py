@@ -26,3 +26,11 @@ def loop(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Loops may call this."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that leaves no call behind, which would keep its loop from running in vectors."""
+    return cast(
+        Function,
+        numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function),
+    )
