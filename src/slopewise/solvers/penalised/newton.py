@@ -11,6 +11,7 @@ from slopewise.linalg.factorisation import precision_for
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import Coefficients
+from slopewise.solvers.penalised.active_set import ALONG_A_PATH, EXACT
 from slopewise.solvers.penalised.penalty import notes_on
 from slopewise.solvers.penalised.quadratic import Bowl
 from slopewise.solvers.protocol import Path, Solution
@@ -37,12 +38,12 @@ class Objective:
         self, alphas: Array, b: ExtendedArray, tolerance: float
     ) -> Iterator[tuple[ExtendedArray, float]]:
         """The coefficients and their loss for each alpha, each search starting from the last."""
-        bowl, loss = self.approximate(b)
+        (bowl, loss), accuracy = self.approximate(b), ALONG_A_PATH if len(alphas) > 1 else EXACT
         for alpha in alphas:
             last_move = np.inf
             for _ in range(MOST_STEPS):
                 slopes = b.high[1:] * bowl.scales
-                best = bowl.moved_to(slopes).minimise(alpha, self.l1_ratio, slopes)
+                best = bowl.moved_to(slopes).minimise(alpha, self.l1_ratio, slopes, accuracy)
                 step = bowl.with_intercept(as_extended(best / bowl.scales + 0.0).padded(2) - b[1:])
                 move = max(np.abs(best - slopes).max(initial=0.0), abs(bowl.centres.high[-1]))
                 if move <= tolerance or last_move / 2 < move < 1e-9:

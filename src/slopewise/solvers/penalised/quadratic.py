@@ -15,7 +15,6 @@ from slopewise.solvers.penalised.active_set import ALONG_A_PATH, EXACT, Gram
 from slopewise.support.arrays import Array
 
 
-@dataclass(frozen=True, eq=False)
 class Bowl(ABC):
     centres: ExtendedArray  # of the predictors and the response; 0 without an intercept
     scales: Array
@@ -28,10 +27,6 @@ class Bowl(ABC):
     @abstractmethod
     def moved_to(self, slopes: Array) -> "Bowl":
         """For a response that is the residual of `slopes`: the bowl of the whole response."""
-
-    @abstractmethod
-    def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
-        """The slopes for each alpha, each search starting from the last."""
 
     def in_units(self, slopes: Array) -> ExtendedArray:
         """The coefficients of (1, X): a column of them for each row of standardised `slopes`."""
@@ -48,6 +43,9 @@ class Bowl(ABC):
 class Quadratic(Bowl):
     """From a summary."""
 
+    centres: ExtendedArray
+    scales: Array
+    target: Array
     gram: Array
 
     @staticmethod
@@ -76,6 +74,7 @@ class Quadratic(Bowl):
         return replace(self, target=self.target + self.gram @ slopes)
 
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
+        """The slopes for each alpha, each search starting from the last."""
         if l1_ratio == 0:
             values, vectors = np.linalg.eigh(self.gram)
             yield from (self.target @ vectors / (values + alphas[:, None])) @ vectors.T

@@ -5,7 +5,6 @@ Ridge works on the n × n products of the rows, and the others on a working set 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -61,12 +60,6 @@ def _held_out(problem: WideProblem) -> list[Fold]:
     return [(rows.weights * held, rows.weights * rest) for held, rest in sides]
 
 
-def _trained(problem: WideProblem, rest: Array) -> tuple[WideQuadratic, Array]:
-    """The bowl of a fold's training rows, and every row's response about their centre."""
-    bowl = WideQuadratic.of(problem.rows, rest, problem.intercept)
-    return bowl, (as_extended(problem.rows.y) - bowl.centres[-1:]).high
-
-
 def _strongest(slopes: Array) -> Array:
     return np.sort(np.argsort(-np.abs(slopes), kind="stable")[:MOST_SLOPES_KEPT])
 
@@ -78,25 +71,20 @@ def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> 
         _held_out(problem),
     )
 
-    kernel = whole.kernel()
+    def losses(fold: Fold) -> Array:
+        (held, rest), rows = fold, problem.rows
+        bowl = (
+            whole.reweighted(rest / rest.sum(), rows.y)
+            if problem.dealing is None
+            else WideQuadratic.of(rows, rest, problem.intercept)
+        )
+        own = held.nonzero()[0]
+        fitted = bowl.kernel[own][:, bowl.used] * bowl.roots @ bowl.ridge_duals(alphas)
+        return np.asarray(held[own] @ (bowl.errors[own, None] - fitted) ** 2)
 
-    def work(fold: Fold | None) -> Any:
-        if fold is None:
-            return whole.ridge_duals(kernel, alphas)
-        held, rest = fold
-        shares, own, used = rest / rest.sum(), held.nonzero()[0], rest.nonzero()[0]
-        y, roots = problem.rows.y, np.sqrt(shares[used])
-        centred = kernel if problem.dealing is None else _trained(problem, rest)[0].kernel()
-        if problem.intercept:
-            y, means = problem.rows.response_about_mean(rest)[1], centred @ shares
-            centred = centred - means - (means - means @ shares)[:, None]
-        bowl = replace(whole, used=used, roots=roots, response=roots * y[used])
-        fitted = centred[np.ix_(own, used)] * roots @ bowl.ridge_duals(centred, alphas)
-        return held[own] @ (y[own, None] - fitted) ** 2, held.sum()
-
-    duals, *tallies = map(work, [None, *folds])
-    path = penalty.path_of(alphas, duals, *map(np.array, zip(*tallies, strict=True)))
-    slopes = whole.ridge(kernel, alphas[penalty.chosen(path, problem.options)])
+    duals = whole.ridge_duals(alphas)
+    path = penalty.path_of(alphas, duals, np.array([*map(losses, folds)]), np.sum(folds, axis=2)[:, 0])
+    slopes = whole.minimise(alphas[penalty.chosen(path, problem.options)], 0.0, whole.target)
     return replace(path, coefficients=duals.T @ whole.z(kept := _strongest(slopes)), slopes=kept), slopes
 
 
@@ -104,11 +92,11 @@ def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) ->
     alphas = penalty.alphas_to_try(whole.target, l1_ratio, len(whole.used), penalty.ALPHAS)
 
     def losses(fold: Fold) -> Iterator[tuple[float, int]]:
-        held, rest = fold
-        bowl, y = _trained(problem, rest)
-        return ((held @ (y - bowl.fitted(b)) ** 2, len(b.nonzero()[0])) for b in bowl.path(alphas, l1_ratio))
+        held, bowl = fold[0], WideQuadratic.of(problem.rows, fold[1], problem.intercept)
+        for slopes, fitted in bowl.path(alphas, l1_ratio):
+            yield held @ (bowl.errors - fitted) ** 2, int(np.count_nonzero(slopes))
 
-    path, slopes = _chosen(problem, alphas, losses, lambda tried: whole.path(tried, l1_ratio))
+    path, slopes = _chosen(problem, alphas, losses, lambda tried: (b for b, _ in whole.path(tried, l1_ratio)))
     return path, whole.minimise(path.alphas[penalty.chosen(path, problem.options)], l1_ratio, slopes)
 
 
@@ -149,23 +137,22 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
         )
         return np.asarray(rows.matrix @ b.high[1:] + at_shift.high)
 
-    def objective(weights: Array, scales: Array) -> Objective:
+    def objective(weights: Array, first: WideQuadratic) -> Objective:
         def approximate(b: ExtendedArray) -> tuple[WideQuadratic, float]:
             u, w, each = family.working_values(rows.y, linear(b))
-            bowl = WideQuadratic.of(rows, weights * w, problem.intercept, u / w, scales, weights.sum())
-            return bowl, weights @ each / weights.sum()
+            return first.reweighted(weights * w / weights.sum(), u / w), weights @ each / weights.sum()
 
         return Objective(approximate, l1_ratio)
 
     def losses(fold: Fold) -> Iterator[tuple[float, int]]:
         held, rest = fold
-        path = objective(rest, _trained(problem, rest)[0].scales).path(alphas, zero)
+        path = objective(rest, WideQuadratic.of(rows, rest, problem.intercept)).path(alphas, zero)
         return (
-            (float(held @ family.working_values(rows.y, linear(b))[2]), len(b.high.nonzero()[0]))
+            (float(held @ family.working_values(rows.y, linear(b))[2]), int(np.count_nonzero(b.high)))
             for b in path
         )
 
-    fit, alpha, path = objective(rows.weights, whole.scales), penalty.given_alpha(problem.options), None
+    fit, alpha, path = objective(rows.weights, whole), penalty.given_alpha(problem.options), None
     if alpha is None:
         target = fit.approximate(zero)[0].target
         alphas = penalty.alphas_to_try(target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
 from slopewise.linalg import shifted
-from slopewise.linalg.extended import as_extended, joined
+from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.wide import WideRows
 from slopewise.solvers.penalised import active_set, homotopy
 from slopewise.solvers.penalised.active_set import EXACT, damped_solution
@@ -16,6 +17,7 @@ from slopewise.solvers.penalised.quadratic import Bowl, spreads
 from slopewise.support.arrays import Array
 
 ALPHAS_AT_ONCE = 10
+STEPS_FOR_EACH_FALL = 10  # by a factor of e, on the way to an alpha that is given
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,44 +46,43 @@ class _WorkingSet:
 class WideQuadratic(Bowl):
     """Its standardised, weighted columns are Z = roots·(matrix − offsets)/scales, on the rows `used`."""
 
+    centres: ExtendedArray
+    scales: Array
     rows: WideRows
+    intercept: bool
     used: Array
     roots: Array
     offsets: Array
-    response: Array
+    errors: Array  # every row's response, about its centre
     varies: Array  # which columns of Z are not zero
+    first: "WideQuadratic | None" = None  # with the same scales, whose products of rows serve this one too
 
     @staticmethod
-    def of(
-        rows: WideRows,
-        weights: Array,
-        intercept: bool,
-        y: Array | None = None,
-        scales: Array | None = None,
-        weight: float = 0.0,
-    ) -> "WideQuadratic":
+    def of(rows: WideRows, weights: Array, intercept: bool) -> "WideQuadratic":
         """Rows of weight zero are left out."""
-        (means, variances), used = rows.moments(weights), weights.nonzero()[0]
-        roots, scales = (
-            np.sqrt(weights[used] / (weight or weights.sum())),
-            spreads(variances, 1.0) if scales is None else scales,
+        means, variances = rows.moments(weights)
+        return WideQuadratic(
+            scales=spreads(variances, 1.0),
+            rows=rows,
+            intercept=intercept,
+            varies=(variances > 0) | (not intercept),
+            **_centred(rows, weights / weights.sum(), means, rows.y, intercept),
         )
-        centre, errors = rows.response_about_mean(weights, y)
-        centres = joined([as_extended(rows.shift).padded(2) + as_extended(means), centre], np.concatenate)
-        if not intercept:
-            centres, means, errors = centres.each(np.zeros_like), -rows.shift, rows.y if y is None else y
-        bowl = WideQuadratic(
-            centres,
-            scales,
-            scales,
-            rows,
-            used,
-            roots,
-            means,
-            roots * errors[used],
-            (variances > 0) | (not intercept),
+
+    def reweighted(self, shares: Array, y: Array) -> "WideQuadratic":
+        """For other weights and another response, with the same scales."""
+        means = shares / shares.sum() @ self.rows.matrix
+        return replace(
+            self, first=self.first or self, **_centred(self.rows, shares, means, y, self.intercept)
         )
-        return replace(bowl, target=bowl.slope(bowl.response))
+
+    @cached_property
+    def response(self) -> Array:
+        return np.asarray(self.roots * self.errors[self.used])
+
+    @cached_property
+    def target(self) -> Array:  # type: ignore[override]
+        return self.slope(self.response)
 
     def standardised(self, which: slice | Array) -> Array:
         """Some columns, unweighted and on every row."""
@@ -111,57 +112,70 @@ class WideQuadratic(Bowl):
         ) - self.offsets @ b
         return fitted
 
+    @cached_property
     def kernel(self) -> Array:
         """The products of every pair of standardised rows."""
-        return reduce(add, (each @ each.T for each in map(self.standardised, self.rows.stretches())))
+        if self.first is None:
+            return reduce(add, (each @ each.T for each in map(self.standardised, self.rows.stretches())))
+        if not self.intercept:
+            return self.first.kernel
+        shares = np.square(self.roots) / (self.roots @ self.roots)
+        means = shares @ self.first.kernel[self.used]
+        return np.asarray(self.first.kernel - means - (means - means[self.used] @ shares)[:, None])
 
     def moved_to(self, slopes: Array) -> "WideQuadratic":
-        response = self.response + self.roots * self.fitted(slopes)[self.used]
-        return replace(self, response=response, target=self.slope(response))
+        return replace(self, errors=self.errors + self.fitted(slopes), first=self.first or self)
 
-    def ridge_duals(self, kernel: Array, alphas: Array) -> Array:
+    def ridge_duals(self, alphas: Array) -> Array:
         """For each alpha a column a, such that the slopes are Zᵀa."""
-        return shifted.solutions(self._weighted(kernel), self.response, alphas)
+        return shifted.solutions(self._weighted_kernel(), self.response, alphas)
 
-    def _weighted(self, kernel: Array) -> Array:
-        weighted: Array = kernel[np.ix_(self.used, self.used)] * np.outer(self.roots, self.roots)
-        return weighted
+    def _weighted_kernel(self) -> Array:
+        return np.asarray(self.kernel[self.used][:, self.used] * self.roots * self.roots[:, None])
 
-    def ridge(self, kernel: Array, alpha: float) -> Array:
-        system = self._weighted(kernel) + alpha * np.eye(len(self.used))
+    def _ridge(self, alpha: float, accuracy: float) -> Array:
+        system = self._weighted_kernel() + alpha * np.eye(len(self.used))
         dual = np.linalg.solve(system, self.response)
-        left = self.response - self.roots * self.fitted(self.slope(dual))[self.used] - alpha * dual
-        return self.slope(
-            dual + np.linalg.solve(system, left)
-        )  # refined, since the kernel squares the condition
+        if accuracy <= EXACT:  # refined, since the kernel squares the condition
+            left = self.response - self.roots * self.fitted(self.slope(dual))[self.used] - alpha * dual
+            dual += np.linalg.solve(system, left)
+        return self.slope(dual)
 
     def minimise(self, alpha: float, l1_ratio: float, start: Array, accuracy: float = EXACT) -> Array:
         if l1_ratio == 0:
-            return self.ridge(self.kernel(), alpha)
+            return self._ridge(alpha, accuracy)
+        if not start.any() and 0 < 2 * alpha * l1_ratio < (largest := np.abs(self.target).max()):
+            steps = int(np.log(largest / l1_ratio / alpha) * STEPS_FOR_EACH_FALL)
+            *_, (start, _) = self.path(np.geomspace(largest / l1_ratio, alpha, min(steps, 100))[1:], l1_ratio)
         slope = self.slope(self.response - self.roots * self.fitted(start)[self.used])
         return self._sparse_minimum(alpha, l1_ratio, start, slope, accuracy)[0]
 
-    def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
+    def path(self, alphas: Array, l1_ratio: float) -> Iterator[tuple[Array, Array]]:
+        """The slopes and what they fit for each alpha, each search starting from the last."""
         slopes, slope = np.zeros(len(self.target)), self.target
         while len(alphas):
             found = self._followed(alphas[:ALPHAS_AT_ONCE], slopes, slope) if homotopy.suits(l1_ratio) else []
-            found = found or [
-                self._sparse_minimum(alphas[0], l1_ratio, slopes, slope, active_set.ALONG_A_PATH)
-            ]
-            (slopes, slope), alphas = found[-1], alphas[len(found) :]
-            yield from (each for each, _ in found)
+            if not found:
+                slopes, slope = self._sparse_minimum(
+                    alphas[0], l1_ratio, slopes, slope, active_set.ALONG_A_PATH
+                )
+                found = [(slopes, self.fitted(slopes), slope)]
+            (slopes, _, slope), alphas = found[-1], alphas[len(found) :]
+            yield from (each[:2] for each in found)
 
-    def _followed(self, alphas: Array, b: Array, slope: Array) -> list[tuple[Array, Array]]:
+    def _followed(self, alphas: Array, b: Array, slope: Array) -> list[tuple[Array, Array, Array]]:
         """The lasso's path among the likeliest columns, for as long as no other would enter."""
         room = min(len(b), 100 + 5 * int(np.count_nonzero(b)) // 2)
         chosen = np.sort(np.argpartition(np.where(b != 0, -np.inf, -np.abs(slope)), room - 1)[:room])
-        z = self.z(chosen)
+        columns = self.standardised(chosen)
+        z = columns[self.used] * self.roots[:, None]
         found = homotopy.minima(z.T @ z, self.response @ z, alphas, b[chosen])
-        slopes, whole = self.slope(self.response - found @ z.T), np.zeros((len(found), len(b)))
+        fitted, whole = found @ columns.T, np.zeros((len(found), len(b)))
+        slopes = self.slope(self.response - self.roots * fitted[:, self.used])
         whole[:, chosen], others = found, np.abs(slopes)
         others[:, chosen] = 0.0
         count = np.logical_and.accumulate(others.max(axis=1) <= alphas[: len(found)]).sum()
-        return list(zip(whole[:count], slopes, strict=False))
+        return list(zip(whole[:count], fitted, slopes, strict=False))
 
     def _sparse_minimum(
         self, alpha: float, l1_ratio: float, b: Array, slope: Array, accuracy: float
@@ -182,3 +196,18 @@ class WideQuadratic(Bowl):
             b[chosen] = found
             if not ((np.abs(slope) > threshold) & ~working).any():
                 return b, slope
+
+
+def _centred(rows: WideRows, shares: Array, means: Array, y: Array, intercept: bool) -> dict[str, Any]:
+    """What depends on the weights and the response."""
+    used, (centre, errors) = shares.nonzero()[0], rows.response_about_mean(shares, y)
+    centres = joined([as_extended(rows.shift).padded(2) + as_extended(means), centre], np.concatenate)
+    if not intercept:
+        centres, means, errors = centres.each(np.zeros_like), -rows.shift, y
+    return {
+        "centres": centres,
+        "used": used,
+        "roots": np.sqrt(shares[used]),
+        "offsets": means,
+        "errors": errors,
+    }
