@@ -1,5 +1,7 @@
 """Coded and sparse blocks are not filled in, and give what the same columns give when they are dense."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from oracles import close
@@ -7,6 +9,10 @@ from scipy import sparse
 
 import slopewise as sw
 from slopewise.linalg import blocks, effects, reweighting
+from slopewise.linalg.extended import as_extended
+from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.solvers.huber import newton
+from slopewise.solvers.quantile import simplex
 
 ROWS, LEVELS = 4_400, 16
 ERRORS = [{}, {"cov": "hc1"}, {"cluster": "firm"}, {"cluster": ["street", "year"]}]
@@ -148,3 +154,23 @@ def test_newey_west_in_blocks(kernel, filled, small_batches, lags):
         X = sparse.random_array((count, 40), density=0.05, format="csr", rng=1)
         close(list(sw.fit_xy(X, y, cov="hac", lags=lags).se.values()), newey_west(X.toarray(), y, lags), 10)
         assert max(filled) <= 200
+
+
+@pytest.mark.parametrize("options", [{"loss": "huber"}, {"loss": "quantile", "quantile": 0.3}], ids=str)
+def test_robust_losses_on_many_sparse_columns(filled, monkeypatch, options):
+    random, X = np.random.default_rng(3), sparse.random_array((5_000, 100), density=0.02, format="csr", rng=1)
+    y = X @ random.normal(0, 1e3, 100) + random.standard_t(3, 5_000)
+    ours = sw.fit_xy(X, y, **options)
+    assert max(filled) <= 101
+    for solver in (newton, simplex):
+        monkeypatch.setattr(solver, "FEW_COLUMNS", 1_000)
+    same(ours, sw.fit_xy(X.toarray(), y, **options))
+
+
+def test_sparse_rows_times_a_vector_in_two_words(filled):
+    X = sparse.random_array((40, 200), density=0.03, format="csr", rng=4)
+    b = as_extended(np.random.default_rng(4).normal(size=200)).padded(2) / as_extended(np.full(200, 3.0))
+    product = blocks.Sparse(X).times_precisely(b, EXTENDED_ROWS)
+    exact = np.vectorize(Fraction)
+    errors = exact(X.toarray()) @ sum(map(exact, b.words)) - sum(map(exact, product.words))
+    assert max(filled) == 0 and np.abs(errors).max() < 1e-31

@@ -11,7 +11,7 @@ import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.kernels import library
-from slopewise.linalg.slices import balanced_product
+from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.support.arrays import Array
 
 
@@ -102,8 +102,15 @@ class Sparse:
         return product
 
     def times_precisely(self, matrix: ExtendedArray, precision: int) -> ExtendedArray:
-        columns = self.filled_in()
-        return balanced_product(columns, matrix, np.abs(columns.high).max(axis=0, initial=0), precision)
+        given, lengths = self.matrix, np.diff(self.matrix.indptr)
+        if matrix.high.ndim > 1 or precision > 2 * PLAIN or 8 * lengths.max(initial=0) > self.width:
+            columns = self.filled_in()
+            return balanced_product(columns, matrix, np.abs(columns.high).max(axis=0, initial=0), precision)
+        terms, total = matrix[given.indices].padded(2) * as_extended(given.data), np.zeros((2, len(lengths)))
+        for place in range(lengths.max(initial=0)):
+            rows = np.flatnonzero(lengths > place)
+            total[:, rows] = (ExtendedArray(tuple(total[:, rows])) + terms[given.indptr[rows] + place]).words
+        return ExtendedArray(tuple(total))
 
     def sums(self, values: Array) -> Array:
         sums: Array = values @ self.matrix

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slopewise.linalg.sweep import sweep
 from slopewise.solvers.kept_rows import KeptRows, Unbounded
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import EPSILON, Array
@@ -18,6 +19,7 @@ from slopewise.support.errors import SlopewiseError
 
 TUNING = 1.345  # 95% as efficient as least squares when the errors are normal
 BEND_PER_MEDIAN = TUNING / 0.6745
+FEW_COLUMNS = 24
 MOST_STEPS = 2_000
 FLAT = 1e-11  # a curvature, as a share of the largest
 DIGITS_SPENT = 1e-9  # a bend this small, beside how far the line has moved, needs fresh residuals
@@ -105,8 +107,7 @@ class Equations:
         for _ in range(MOST_STEPS):
             sides = _sides(r, c)
             if point is None or not _same(sides, point.sides):
-                curvatures, axes = np.linalg.eigh(self.Z.gram(self.weights * (sides == 0)) + rest.products)
-                curvatures[curvatures <= FLAT * max(curvatures.max(initial=0.0), 1e-4)] = 0.0
+                curvatures, axes = _conjugate_axes(self.Z.gram(self.weights * (sides == 0)) + rest.products)
             else:
                 curvatures, axes = point.curvatures, point.axes
             point = Point(beta, c, r, sides, curvatures, axes)
@@ -138,6 +139,18 @@ class Equations:
             raise Unbounded
         slide: Array = flat @ (axes @ (slopes @ axes / np.maximum(curvatures, FLAT * curvatures[-1])))
         return slide
+
+
+def _conjugate_axes(hessian: Array) -> tuple[Array, Array]:
+    """The curvature along each, and the axes. Only eigenvectors show where it is flat, but they cost more."""
+    if len(hessian) > FEW_COLUMNS:
+        least = FLAT * max(float(hessian.trace()), 1e-4)
+        axes, curvatures, is_strong = sweep(hessian, np.full(len(hessian), least))
+        if is_strong.all() and least * (np.square(axes) / curvatures).sum() < 1:
+            return curvatures, axes
+    curvatures, axes = np.linalg.eigh(hessian)
+    curvatures[curvatures <= FLAT * max(curvatures.max(initial=0.0), 1e-4)] = 0.0
+    return curvatures, axes
 
 
 def _psi(r: Array, c: float) -> Array:

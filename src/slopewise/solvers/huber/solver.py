@@ -5,10 +5,11 @@ The scale is median|residual|/0.6745, of the fit's own residuals.
 
 import numpy as np
 
+from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.whitening import Whitening, residuals
-from slopewise.solvers.huber.band import estimate_by_band
+from slopewise.solvers.huber.band import FEW_IN_SAMPLE, MOST_CELLS, estimate_by_band
 from slopewise.solvers.huber.estimate import Estimate, estimate_from
 from slopewise.solvers.huber.newton import TUNING
 from slopewise.solvers.kept_rows import KeptRows
@@ -26,7 +27,8 @@ def solve(problem: Problem) -> Solution:
     factor, estimate = problem.least_squares(as_a_start=True), None
     if factor.moments.count > FEW_ROWS and problem.sample and factor.rank:
         sample = problem.sample()
-        estimate = estimate_by_band(problem.source, factor, sample) if sample.count else None
+        if sample.count and not _is_better_kept(sample, factor):
+            estimate = estimate_by_band(problem.source, factor, sample)
     if estimate is None:
         Z = KeptRows.all_of(problem.source, Whitening.of(factor))
         estimate = estimate_from(Z, factor.coefficients, Rounding.of(Z.rows, factor.moments))
@@ -38,6 +40,17 @@ def solve(problem: Problem) -> Solution:
         inference=_inference(estimate),
         notes=() if estimate.point else (NO_SCALE,),
     )
+
+
+def _is_better_kept(sample: Rows, factor: Factorisation) -> bool:
+    """A sample with few rows for each column marks out no band, but scattered rows take little room."""
+    entries = (
+        2
+        + sample.dense_width
+        + len(sample.coded)
+        + sum([each.matrix.nnz for each in sample.sparse]) / sample.count
+    )
+    return bool(sample.count < FEW_IN_SAMPLE * factor.rank and entries * factor.moments.count <= MOST_CELLS)
 
 
 def _inference(estimate: Estimate) -> Inference | None:

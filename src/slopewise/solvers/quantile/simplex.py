@@ -13,6 +13,8 @@ from slopewise.solvers.kept_rows import KeptRows, Unbounded
 from slopewise.support.arrays import Array
 
 PARALLEL = 1e-9  # a row that a move shifts by this share of the move is not shifted at all
+FEW_COLUMNS = 24  # up to which sliding onto every row in turn costs little
+INDEPENDENT = 1e-3  # the share of a row that those before it must leave unexplained
 NEAREST = 256  # most steps end within this many rows
 # Both are shares of the largest that a sum of scores can be. Where many lines are optimal, a tilt of
 # the loss just above its rounding picks a low one, and the same one in whatever order the rows come.
@@ -21,7 +23,7 @@ SCORE_ROUNDING, TILT = 4e-15, 2e-13
 
 def nearest_basis(Z: KeptRows, e: Array, slack: float) -> Array:
     """Slide the line onto one row after another. Those within `slack` of it are all as near."""
-    free, basis, roots = np.eye(Z.whitening.rank), [], np.sqrt(Z.rows.w)
+    (basis, free), roots = _already_on(Z, e, 100 * slack), np.sqrt(Z.rows.w)
     while len(free):
         shift = Z.times(free[0])
         size = np.abs(shift)
@@ -36,6 +38,19 @@ def nearest_basis(Z: KeptRows, e: Array, slack: float) -> Array:
         normal[0] += math.copysign(np.linalg.norm(normal), normal[0])
         free = (free - np.outer(normal, 2 / (normal @ normal) * (normal @ free)))[1:]
     return np.array(basis, dtype=np.intp)
+
+
+def _already_on(Z: KeptRows, e: Array, slack: float) -> tuple[list[int], Array]:
+    """Independent rows within `slack` of the line, all at once; and the directions that leave them on it."""
+    rank, on = Z.whitening.rank, np.flatnonzero(np.abs(e) <= slack)
+    if rank <= FEW_COLUMNS or not len(on):
+        return [], np.eye(rank)
+    on = on[np.argsort(np.abs(e[on]), kind="stable")[:rank]]
+    rows = Z.take(on).T
+    axes, triangle = np.linalg.qr(rows, "complete")
+    if not (is_new := np.abs(triangle.diagonal()) > INDEPENDENT * np.linalg.norm(rows, axis=0)).all():
+        on, axes = on[is_new], np.linalg.qr(rows[:, is_new], "complete")[0]
+    return on.tolist(), np.ascontiguousarray(axes[:, len(on) :].T)
 
 
 def pivoted(
