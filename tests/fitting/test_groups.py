@@ -240,3 +240,25 @@ def test_very_large_groups_keep_their_digits_without_the_pipeline(alone):
     assert not alone
     assert (np.abs(results["coef"].to_numpy() - [*own.coef.values()]) < 1e-10 * sizes).all()
     close(results["se"], own.se, 11)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + z + kind", "y ~ x + z + kind + x:z", "u ~ 0 + x + z"])
+@pytest.mark.parametrize("noise", [0.0, 1e-9, "exact"])
+def test_groups_without_noise_are_fitted_together(kernel, alone, small_batches, formula, noise):
+    data = shops([*[700] * 4, 60, 2_500])
+    x, z, g = map(pl.col, "xzg")
+    if noise == "exact":
+        data = data.with_columns(x=(8 * x).round(), z=(8 * z).round()).with_columns(u=g * x - z / 4)
+    else:
+        data = data.with_columns(u=x * (g + 0.3) - z / 3 + noise * pl.col("y"))
+    data = data.with_columns(y=pl.col("u") + g + (pl.col("kind") == "b"))
+    small_batches(2_000)
+    got = sw.fit_by(formula, data, "g", weights="w")
+    assert not alone
+    for (group,), rows in data.group_by("g"):
+        want, own = sw.fit(formula, rows, weights="w"), got.filter(g=group)
+        coef, se = (np.array([each[term] for term in own["term"]]) for each in (want.coef, want.se))
+        coef = coef.round(20) if noise == "exact" else coef  # they are whole quarters
+        assert (np.abs(own["coef"].to_numpy() - coef) <= 1e-10 * np.maximum(np.abs(coef), se)).all()
+        np.testing.assert_allclose(own["se"], se, rtol=1e-10)
+        assert own["status"].eq("ok").all() and np.abs(own["r2"].to_numpy() - want.r2).max() < 1e-13

@@ -23,6 +23,7 @@ from slopewise.fitting.grouping import (
 from slopewise.fitting.groups_in_turn import bases_of
 from slopewise.fitting.request import Request
 from slopewise.formula.tree import Category
+from slopewise.linalg.group_refinement import refined
 from slopewise.linalg.grouped import GroupSolutions, solve_groups, with_robust_errors
 from slopewise.linalg.moments import SMALL_CELLS
 from slopewise.linalg.sources import ChangedRows
@@ -73,9 +74,11 @@ def fit_together(found: FirstPass, cov: str) -> Together:
     chosen = np.array([places[column] for column in (*columns, RESPONSE)])
     dummies = np.array([True, *[not numbers for numbers, _, _ in columns]])
     solutions = solve_groups(summary.moments, chosen, design.columns, dummies, cov != "classical")
+    source = ChangedRows(observations, lambda rows: replace(rows, groups=(grouping.of_rows(rows),)))
     if cov != "classical":
-        source = ChangedRows(observations, lambda rows: replace(rows, groups=(grouping.of_rows(rows),)))
         solutions = with_robust_errors(solutions, source, cov)
+    elif design.columns.conversion is None:
+        solutions = refined(solutions, source, design.columns, dummies)
     seen = {
         category: summary.moments.means[[places[dummy_of(category, level)] for level in levels]] > 0
         for category, levels in design.levels.items()

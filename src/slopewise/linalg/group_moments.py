@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slopewise.linalg.kernels import by_code, library
 from slopewise.linalg.tiles import Tiles
 from slopewise.support.arrays import Array
 
+MOST_COLUMNS_COMPILED = 24
 MOST_COLUMNS_COUNTED, MOST_ROWS_COUNTED = 6, 1_024  # past these, tiles are quicker or round less
 
 
@@ -61,12 +63,20 @@ def pooled(
             points[own, span] = part.means
     weights = joined([part.weights for part in parts])
     counts = np.bincount(codes, joined([part.counts for part in parts]), groups)
-    totals = counts.astype(float) if weights is None else np.bincount(codes, weights, groups)
-    means = np.array([np.bincount(codes, each, groups) for each in _weighted(points, weights)]) / totals
+    is_compiled = library.is_loaded() and width <= MOST_COLUMNS_COMPILED
+    if is_compiled:
+        each_weight = np.ones(len(codes)) if weights is None else weights
+        totals, *sums = by_code.sums([points.T], np.zeros(1 + width), each_weight, [codes], [groups])[0]
+    else:
+        totals = counts.astype(float) if weights is None else np.bincount(codes, weights, groups)
+        sums = [np.bincount(codes, each, groups) for each in _weighted(points, weights)]
+    means = np.array(sums) / totals
     is_counted = width <= MOST_COLUMNS_COUNTED and (
         counts.max() <= MOST_ROWS_COUNTED or len(codes) <= 4 * groups
     )
-    gaps, scatter = (_by_counting if is_counted else _by_tiles)(points, weights, codes, means)
+    gaps, scatter = (_by_loop if is_compiled else _by_counting if is_counted else _by_tiles)(
+        points, weights, codes, means
+    )
     # The means are corrected for their own rounding, so that a constant has no scatter.
     first, second = np.triu_indices(width)
     corrections = gaps / totals
@@ -94,6 +104,16 @@ def _by_counting(points: Array, weights: Array | None, codes: Array, centres: Ar
         np.array([np.bincount(codes, each, groups) for each in weighted]),
         np.array([np.bincount(codes, each, groups) for each in products]),
     )
+
+
+def _by_loop(points: Array, weights: Array | None, codes: Array, centres: Array) -> tuple[Array, Array]:
+    width, groups = centres.shape
+    running, totals = np.zeros((2, groups, width * (width + 3) // 2))
+    rows = np.ascontiguousarray(points), width, len(codes), weights, np.ascontiguousarray(codes, np.int64)
+    scratch = np.empty(width), np.zeros(groups, np.int64), running
+    library.call("products_by_group", *rows, np.ascontiguousarray(centres.T), *scratch, totals)
+    sums = np.add(running.T, totals.T, order="C")
+    return sums[:width], sums[width:]
 
 
 def _by_tiles(points: Array, weights: Array | None, codes: Array, centres: Array) -> tuple[Array, Array]:

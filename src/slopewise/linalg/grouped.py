@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from slopewise.support.arrays import EPSILON, Array
 # Shares of a sum of squares. Between nothing and something, float64 cannot say which it is.
 NOTHING, SOMETHING = 1e-20, 1e-11
 CONSTANT = 1e-8 * EPSILON**2
+TWO_WORDS = 1e-42  # the share of the response's squares down to which residuals have their digits
+DUST = 1e-52  # and that below which a refined coefficient's part in them is only rounding
 CELLS_FILLED_IN = 2**23
 LONGEST_SUM = 4_096  # a larger group is summed in pieces, and rounds no more than one of this size
 
@@ -35,6 +38,9 @@ class GroupSolutions:
     rss: Array
     r2: Array
     error: Array  # a bound on the variances' relative error
+    is_refinable: Array  # whether any doubt is only about the response, which its residuals may settle
+    total: Array  # the response's sum of squares, as R² takes it
+    size: Array  # and about zero
     # The rest serve robust errors, and are empty without them. They are for columns about `centres`.
     centres: Array
     slopes: Array
@@ -42,13 +48,26 @@ class GroupSolutions:
     influence: Array  # from a row to its pull on each coefficient as reported
 
 
+class Start(NamedTuple):
+    """An earlier solution, whose residuals a summary has in the place of the response."""
+
+    coefficients: Array
+    total: Array
+    size: Array
+
+
 def solve_groups(
-    moments: GroupMoments, chosen: Array, columns: Columns, dummies: Array, robust: bool
+    moments: GroupMoments,
+    chosen: Array,
+    columns: Columns,
+    dummies: Array,
+    robust: bool,
+    start: Start | None = None,
 ) -> GroupSolutions:
     """(X, y) are the `chosen` columns of the summary, and `dummies` marks those of (1, X) that are 0 or 1."""
     groups, step = moments.means.shape[1], max(64, CHUNK_CELLS // (1 + len(chosen)) ** 2)
-    spans = [slice(start, start + step) for start in range(0, groups, step)]
-    parts = list(threads.in_order(partial(_solved, moments, chosen, columns, dummies, robust), spans))
+    spans = [slice(at, at + step) for at in range(0, groups, step)]
+    parts = list(threads.in_order(partial(_solved, moments, chosen, columns, dummies, robust, start), spans))
     return GroupSolutions(
         *[np.concatenate([getattr(part, each.name) for part in parts], -1) for each in fields(GroupSolutions)]
     )
@@ -56,7 +75,13 @@ def solve_groups(
 
 @np.errstate(all="ignore")
 def _solved(
-    moments: GroupMoments, chosen: Array, columns: Columns, dummies: Array, robust: bool, span: slice
+    moments: GroupMoments,
+    chosen: Array,
+    columns: Columns,
+    dummies: Array,
+    robust: bool,
+    start: Start | None,
+    span: slice,
 ) -> GroupSolutions:
     assert moments.counts is not None and moments.weights is not None and moments.scatter is not None
     counts, weights, size = moments.counts[span], moments.weights[span], 1 + len(chosen)
@@ -97,6 +122,11 @@ def _solved(
     uncentred[0] += centres[-1]
     identity = np.broadcast_to(np.eye(size - 1)[..., None], inverse.shape)
     coefficients, influence, change = reported(uncentred), reported(inverse), reported(identity)
+    size_of_response = raw[-1]
+    if start:
+        coefficients += start.coefficients[:, span]
+        total, size_of_response = start.total[span], start.size[span]
+        coefficients[coefficients**2 * raw[:-1] < DUST * size_of_response] = 0.0
     unscaled = np.einsum("jkg,jkg->jg", influence, change)
 
     # The bounds of `accuracy.safety`. Each column is also allowed the rounding of its own size.
@@ -107,12 +137,19 @@ def _solved(
     converted = np.einsum("jkg,jkg,gk->jg", change, change, inverse.diagonal()) / unscaled
     is_flat, is_exact = squares[-1] == 0, (squares[-1] == 0) | (df == 0)
     of_rss = np.where(is_exact, 0.0, rounding * fit / rss + 2 * EPSILON * np.sqrt(noisy_fit / rss))
-    error = rounding * (pulled + converted) + 2 * EPSILON * np.sqrt(noisy_pull) + of_rss
+    of_design = rounding * (pulled + converted) + 2 * EPSILON * np.sqrt(noisy_pull)
+    error, is_refinable = of_design + of_rss, safe & ((of_design <= LARGE_ERROR) | ~kept).all(axis=0)
     off = rounding * np.sqrt((pulled + converted) * fit) + EPSILON * np.sqrt(noisy_fit) * ~is_flat
     off += EPSILON * np.sqrt(noisy_pull * rss)
     allowed = np.maximum(np.abs(coefficients) / np.sqrt(unscaled), np.sqrt(rss / np.maximum(df, 1)))
     safe &= ((error <= LARGE_ERROR) & (off <= LARGE_ERROR * allowed) | ~kept).all(axis=0)
     safe &= is_exact | (rss > 0)
+    if start:
+        summed = size_of_response + (coefficients**2 * raw[:-1]).sum(axis=0)
+        safe &= (kept | (coefficients == 0)).all(axis=0) & (raw[-1] * is_flat <= NOTHING * summed)
+        safe &= is_exact | (rss > TWO_WORDS * summed) & (
+            EPSILON * np.sqrt(summed / total) * rss <= LARGE_ERROR * total
+        )
 
     estimable, aliased = kept, ~kept & (raw[:-1] > 0)
     aliased[0] = False
@@ -125,7 +162,10 @@ def _solved(
     variances = np.where(kept & (df > 0), unscaled * rss / df, np.nan)
     r2 = np.where(total > 0, 1 - rss / total, np.nan)
     for_rows = [each if robust else np.empty(0) for each in (centres, slopes, inverse, influence)]
-    return GroupSolutions(safe, kept, estimable, coefficients, variances, df, rss, r2, error, *for_rows)
+    for_refining = is_refinable & (total > 0) & np.isfinite(coefficients).all(axis=0), total, size_of_response
+    return GroupSolutions(
+        safe, kept, estimable, coefficients, variances, df, rss, r2, error, *for_refining, *for_rows
+    )
 
 
 def _sweep(
