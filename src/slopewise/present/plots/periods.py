@@ -46,8 +46,8 @@ def periods(subject: Subject) -> Picture:
         names = [literal(level_label(each), 16) for each in levels]
         step = math.ceil(len(levels) / MOST_TICKS)
         ticks = range(levels.index(base) % step, len(levels), step)
-        slant = {"rotation": 45, "ha": "right"} if len(ticks) * max(map(len, names)) > 60 else {}
-        axes.set_xticks(ticks, [names[at] for at in ticks], **slant)
+        slant, align = (45, "right") if len(ticks) * max(map(len, names)) > 60 else (0, "center")
+        axes.set_xticks(ticks, [names[at] for at in ticks], rotation=slant, ha=align)
         title = block.name + f", measured from {level_label(base)}" * is_zero
         title += f", with {model.options.level_in_percent} intervals" if model.covariance else ""
         scale = f"change in {model.family.linear_name(model.design.response)}"
