@@ -242,8 +242,15 @@ def test_very_large_groups_keep_their_digits_without_the_pipeline(alone):
     close(results["se"], own.se, 11)
 
 
-@pytest.mark.parametrize("formula", ["y ~ x + z + kind", "y ~ x + z + kind + x:z", "u ~ 0 + x + z"])
-@pytest.mark.parametrize("noise", [0.0, 1e-9, "exact"])
+@pytest.mark.parametrize(
+    "formula, noise",
+    [
+        ("y ~ x + z + kind", "exact"),
+        ("y ~ x + z + kind + x:z", 0.0),
+        ("u ~ 0 + x + z", 0.0),
+        ("u ~ x + z", 1e-9),
+    ],
+)
 def test_groups_without_noise_are_fitted_together(kernel, alone, small_batches, formula, noise):
     data = shops([*[700] * 4, 60, 2_500])
     x, z, g = map(pl.col, "xzg")

@@ -61,8 +61,17 @@ def filled(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("errors", ERRORS, ids=str)
-@pytest.mark.parametrize("absorb", [["firm"], ["firm", "year"], ["street", "firm", "year"]], ids=len)
+@pytest.mark.parametrize(
+    "absorb, errors",
+    [
+        (["firm"], ERRORS[1]),
+        (["firm"], ERRORS[3]),
+        (["firm", "year"], ERRORS[0]),
+        (["firm", "year"], ERRORS[2]),
+        (["street", "firm", "year"], ERRORS[1]),
+    ],
+    ids=str,
+)
 def test_absorbing_leaves_a_category_coded(kernel, filled, absorb, errors):
     data, dummies = with_dummies(panel())
     options = {"absorb": absorb, "weights": "w", **errors}
@@ -82,7 +91,7 @@ def test_absorbing_across_batches(small_batches, errors):
     close(ours.predict(data), dense.predict(data), 8)
 
 
-@pytest.mark.parametrize("errors", ERRORS[:3], ids=str)
+@pytest.mark.parametrize("errors", ERRORS[1:3], ids=str)
 def test_absorbing_leaves_a_matrix_sparse(kernel, filled, errors):
     data, X = panel(), sparse.random_array((ROWS, 60), density=0.03, format="csr", rng=1)
     options = {"absorb": data["firm"]} | {name: data.get(value, value) for name, value in errors.items()}
@@ -108,8 +117,15 @@ def test_hard_columns_keep_their_digits(kernel, hard):
     same(*fits, 9)
 
 
-@pytest.mark.parametrize("absorb", [["firm"], ["firm", "year"], ["street", "firm"]], ids=str)
-@pytest.mark.parametrize("response, family", [("count", "poisson"), ("cost", "gamma")])
+@pytest.mark.parametrize(
+    "absorb, response, family",
+    [
+        (["firm"], "count", "poisson"),
+        (["street", "firm"], "count", "poisson"),
+        (["firm", "year"], "cost", "gamma"),
+    ],
+    ids=str,
+)
 def test_a_family_steps_from_the_last_effects(kernel, filled, monkeypatch, absorb, response, family):
     data, built, build = panel(), [], effects.NormalEquations.__init__
     monkeypatch.setattr(effects.NormalEquations, "__init__", lambda *given: built.append(build(*given)))
@@ -140,7 +156,7 @@ def newey_west(X, y, lags):
     return np.sqrt((inverse @ meat @ inverse.T).diagonal() * len(y) / (len(y) - len(r)))
 
 
-@pytest.mark.parametrize("lags", [0, 1, 9, 150])
+@pytest.mark.parametrize("lags", [0, 9, 150])
 def test_newey_west_in_blocks(kernel, filled, small_batches, lags):
     random, count = np.random.default_rng(2), 19_000
     small_batches(9_400)

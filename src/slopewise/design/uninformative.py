@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.design.first_pass import FirstPass
 from slopewise.design.screening import Omission
 from slopewise.families.protocol import Likelihood
+from slopewise.linalg.kernels import by_code
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import gathered
 from slopewise.support.arrays import Array
@@ -50,12 +51,9 @@ def _in_any(levels: Sequence[Array], rows: Rows) -> Array:
 
 def _tallies(family: Likelihood, idle: Sequence[Array], rows: Rows) -> list[Array]:
     """For each level, its rows that are left, and the sum of the directions that would fit them."""
-    used = 1.0 - _in_any(idle, rows)
-    signs = used * family.free_directions(rows.y)
-    return [
-        np.array([np.bincount(codes, values, len(each)) for values in (used, signs)])
-        for each, codes in zip(idle, rows.groups, strict=False)
-    ]
+    used = 1.0 - _in_any(idle, rows) if any(map(np.any, idle)) else np.ones(rows.count)
+    signs, sizes = np.asarray(family.free_directions(rows.y), float), list(map(len, idle))
+    return by_code.sums([signs], np.zeros(2), used, rows.groups[: len(idle)], sizes)
 
 
 def _among(places: Array, numbers: Array) -> Array:

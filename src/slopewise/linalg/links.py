@@ -20,12 +20,14 @@ class Crossing:
 
     def __init__(self, first: Array, second: Array, shape: tuple[int, int]) -> None:
         self.shape, self.cells = shape, shape[0] * shape[1]
-        self.keys: Array = first.astype(np.int32 if self.cells < 2**31 else np.int64)
+        self.is_dense = self.cells <= CELLS_PER_ROW * len(first)
+        # Short keys sort faster, but counting would lengthen them again each time.
+        self.keys: Array = first.astype(np.int64 if self.is_dense or self.cells >= 2**31 else np.int32)
         self.keys *= shape[1]
         self.keys += second
 
     def table(self, weights: Array | None) -> Crosstab:
-        if self.cells <= CELLS_PER_ROW * len(self.keys):
+        if self.is_dense:
             return np.bincount(self.keys, weights, self.cells).reshape(self.shape).astype(float, copy=False)
         if weights is None:
             return self._counted(np.sort(self.keys))  # bare keys sort several times faster than entries

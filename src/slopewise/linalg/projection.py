@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray
+from slopewise.linalg.kernels import by_code
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.summary import Summary
@@ -23,9 +24,10 @@ class Coefficients:
     def linear(self, rows: Rows, precision: int) -> Array:
         """The linear predictor."""
         linear = rows.times(self.values, precision).high
-        for effect, codes in zip(self.effects, rows.groups, strict=False):
-            linear = linear + effect.take(codes, axis=0)
-        return linear
+        if not self.effects:
+            return linear
+        tables, groups = [-effect[None] for effect in self.effects], rows.groups[: len(self.effects)]
+        return by_code.demeaned([linear], np.zeros(1, np.intp), np.zeros(1), tables, groups).ravel()
 
     def __add__(self, step: "Coefficients") -> "Coefficients":
         return Coefficients(self.values + step.values, tuple(map(np.add, self.effects, step.effects)))
