@@ -41,6 +41,7 @@ PlotKind: TypeAlias = Literal[
     "effects",
     "importance",
     "means",
+    "forecast",
 ]
 Question: TypeAlias = Literal[
     "estimate", "test", "means", "contrasts", "effects", "importance", "invert", "anova"

@@ -10,6 +10,7 @@ from slopewise.model.verdict import Check
 from slopewise.options import FitOptions, ReadOptions
 from slopewise.present.answer import Answer
 from slopewise.present.description import Description
+from slopewise.present.divergence import DivergenceError
 from slopewise.present.group_fits import GroupFits
 from slopewise.present.text.comparison import Comparison
 from slopewise.present.text.screens import Explanation
@@ -25,6 +26,7 @@ __all__ = [
     "Check",
     "Comparison",
     "Description",
+    "DivergenceError",
     "Explanation",
     "Fit",
     "FitOptions",

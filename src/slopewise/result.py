@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -39,7 +39,7 @@ from slopewise.support.advice import Advice, worded_throughout
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note, warn_of
-from slopewise.support.output import PathLike, replacing
+from slopewise.support.output import PathLike, check_report, replacing
 from slopewise.table.sources.opening import as_table, has_named_columns
 
 if TYPE_CHECKING:
@@ -421,7 +421,7 @@ class Fit:
 
     def plot(
         self,
-        kind: PlotKind | Literal["forecast"] = "fit",
+        kind: PlotKind = "fit",
         data: Any = None,
         path: PathLike | None = None,
         periods: int | None = None,
@@ -431,13 +431,14 @@ class Fit:
         A "forecast" is of 12 `periods` unless told. If it needs other predictors, `data` gives those.
         """
         from slopewise.present.plots import canvas, forecast, gallery
+        from slopewise.present.plots.subject import Subject
         from slopewise.questions.forecast import others_needed
 
         if periods is not None and kind != "forecast":
             raise SlopewiseError(Advice("periods"), " applies only to the forecast plot. Leave it out.")
         others, data = (data, None) if kind == "forecast" and others_needed(self._model) else (None, data)
         training = self._training(data)
-        subject = canvas.Subject(self._model, training)
+        subject = Subject(self._model, training, (lambda: self.checks) if kind == "diagnostics" else dict)
         if kind == "forecast":
             picture = forecast.chart(
                 subject, self._forecast(12 if periods is None else periods, False, others)
@@ -450,17 +451,18 @@ class Fit:
 
     def animate(self, path: PathLike, data: Any = None) -> None:
         """Save a GIF of the line being learned."""
-        from slopewise.present.plots import canvas, gallery, learning
+        from slopewise.present.plots import gallery
+        from slopewise.present.plots.subject import Subject
 
-        subject = canvas.Subject(self._model, self._training(data))
-        gallery.require(subject, "An animation", gallery.HISTORY, gallery.ROWS)
-        learning.animate(subject, path, self._protected(subject.training))
+        training = self._training(data)
+        gallery.animate(Subject(self._model, training), path, self._protected(training))
 
     def report(self, path: PathLike, data: Any = None) -> None:
         """Save one offline HTML file with the answer, the plots, the checks and a what-if form."""
         from slopewise.present.report.page import report_html
 
         training = self._training(data)
+        check_report(path, self._protected(training))
         page = report_html(
             self._ranked, training, self._estimates, self.checks, self._scores, self._arguments
         )

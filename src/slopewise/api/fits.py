@@ -18,6 +18,7 @@ from slopewise.options import (
     column_names,
     read_options,
 )
+from slopewise.present.divergence import keeping_first_steps
 from slopewise.result import Fit
 from slopewise.support.declarations import COLUMN, taking
 from slopewise.support.errors import SlopewiseError
@@ -38,7 +39,8 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     'y = 1 + 2 × x'
     """
     chosen, table = read_options(options), table_for(formula, data)
-    return fitted(fit_model(request_for(formula, table, chosen), table), table)
+    with keeping_first_steps(table):
+        return fitted(fit_model(request_for(formula, table, chosen), table), table)
 
 
 @taking(FIT_OPTIONS)
@@ -53,7 +55,8 @@ def fit_xy(
     {'Intercept': 1.0, 'x1': 2.0}
     """
     (request,), table = _requests_for_arrays(X, [y], intercept, names, options)
-    return fitted(fit_model(request, table), table)
+    with keeping_first_steps(table):
+        return fitted(fit_model(request, table), table)
 
 
 @taking(FIT_OPTIONS)

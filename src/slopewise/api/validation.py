@@ -15,6 +15,7 @@ from slopewise.options import (
     share,
     whole_number,
 )
+from slopewise.present.divergence import keeping_first_steps
 from slopewise.result import Fit
 from slopewise.support.advice import Advice
 from slopewise.support.declarations import COLUMN, taking
@@ -69,10 +70,11 @@ def fit_and_score(
             " or a share to test on. Add one, or leave it out.",
         )
     scores = {}
-    if held_out:
-        model, scores["test"] = validation.fit_and_test(request, table, held_out, last, scheme)
-    else:
-        model = validation.fit_respecting(request, table, scheme)
+    with keeping_first_steps(table):
+        if held_out:
+            model, scores["test"] = validation.fit_and_test(request, table, held_out, last, scheme)
+        else:
+            model = validation.fit_respecting(request, table, scheme)
     if other is not None:
         scores["test"] = score(model, other)
     if folds:

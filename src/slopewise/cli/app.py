@@ -1,5 +1,6 @@
 """The commands, as one program."""
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -12,7 +13,8 @@ from slopewise.cli import ask, commands, fit, forecast
 from slopewise.cli.words import UnknownFlag
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, worded_as
-from slopewise.support.errors import SlopewiseError, SlopewiseWarning
+from slopewise.support.errors import FontWarning, SlopewiseError, SlopewiseWarning
+from slopewise.support.notes import note_lines
 from slopewise.support.phrases import did_you_mean, flag, printable, quoted
 
 FLAGS = [
@@ -67,10 +69,16 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     print(app.generate_completion(shell=shell))
 
 
+def _as_note(message: Warning | str, *where: object, **more: object) -> None:
+    print(*note_lines([str(message)]), file=sys.stderr)
+
+
 def dispatch(arguments: Sequence[str]) -> str:
     """Run a command, with all advice worded as flags. Gives the reason if it is refused."""
     with worded_as(Advice.as_flag), warnings.catch_warnings():
         warnings.simplefilter("ignore", SlopewiseWarning)  # they are printed as notes
+        warnings.simplefilter("always", FontWarning)
+        warnings.showwarning = _as_note
         try:
             app(arguments, exit_on_error=False, print_error=False)
         except SlopewiseError as error:

@@ -14,8 +14,8 @@ from slopewise.cli.arguments import Modelling, Positional, Reading, number, whol
 from slopewise.cli.suggestion import default_formula
 from slopewise.cli.words import columns_in, files_and_formulas, strays_in
 from slopewise.options import PlotKind
-from slopewise.support.output import check_writable, format_of
-from slopewise.support.phrases import listed
+from slopewise.support.output import check_report, check_writable, format_of
+from slopewise.support.phrases import listed, quoted
 
 File = Annotated[str | None, Parameter(metavar="FILE")]
 _KINDS = f"What --plot draws: {listed(get_args(PlotKind), 20, 'or')}."
@@ -121,7 +121,15 @@ def fit(
     if by or wishes.window is not None:
         _fit_each(formula, source, options, by, wishes, splitting)
         return
-    result = sw.fit_and_score(formula, source, other or share, **splitting.options(), **options)
+    try:
+        result = sw.fit_and_score(formula, source, other or share, **splitting.options(), **options)
+    except sw.DivergenceError as error:
+        raise _with_steps_saved(error, wishes) from None
+    if wishes.plot_kind == "forecast" and result.predictors[1:]:
+        raise sw.SlopewiseError(
+            "--plot-kind forecast needs a fit whose only predictor is a date. For any other, use --save, "
+            "and give the other predictors to slopewise forecast with --data."
+        )
     # Pictures go first: they are what can still be refused, and then nothing has been written.
     if wishes.plot and wishes.animates:
         result.animate(wishes.plot)
@@ -134,6 +142,17 @@ def fit(
     if wishes.save:
         result.save(wishes.save)
     show_fit(result, wishes.json)
+
+
+def _with_steps_saved(error: "sw.DivergenceError", wishes: Wishes) -> "sw.SlopewiseError":
+    if wishes.plot is None:
+        return error
+    if wishes.animates:
+        error.animate(wishes.plot)
+    else:
+        error.plot("path" if wishes.plot_kind == "path" else "loss", wishes.plot)
+    reason = error.message.parts[:-3]  # without the advice to plot
+    return sw.SlopewiseError(*reason, f" Its first steps are in {quoted(wishes.plot, 200)}.")
 
 
 def show_fit(result: "sw.Fit", as_json: bool) -> None:
@@ -159,6 +178,8 @@ def _check_targets(wishes: Wishes, inputs: tuple[Path, ...]) -> None:
         raise sw.SlopewiseError("Two results would be written to the same file. Give each its own name.")
     if wishes.output:
         format_of(wishes.output, "a table")
+    if wishes.report:
+        check_report(wishes.report)
     if wishes.plot_kind and (not wishes.plot or wishes.animates):
         raise sw.SlopewiseError(
             "--plot-kind applies only with --plot and a .png, .svg or .pdf file, as in --plot picture.png."

@@ -25,10 +25,17 @@ from slopewise.model.covariance import Covariance
 from slopewise.model.model import Effect, Model, TrainingData
 from slopewise.model.predictor import LinearPredictor
 from slopewise.questions.overall import overall_test
-from slopewise.solvers.protocol import PartsAtFault, Problem, Solution
+from slopewise.solvers.protocol import Diverged, PartsAtFault, Problem, Solution
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import EPSILON
+from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
+
+
+class DivergedFit(SlopewiseError):
+    """A refusal, with the model of a descent's first steps."""
+
+    model: Model
 
 
 def model_from(
@@ -42,6 +49,10 @@ def model_from(
         solution = request.solver.solve(problem)
     except PartsAtFault as error:
         raise with_names(error, design, training) from None
+    except Diverged as error:
+        refusal = DivergedFit(error.message)
+        refusal.model = assembled(request, design, problem, error.steps, notes, training)
+        raise refusal from None
     return assembled(request, design, problem, solution, notes, training)
 
 

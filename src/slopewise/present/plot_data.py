@@ -11,9 +11,9 @@ from slopewise.formula.tree import Call, Category, Column, parts
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
-from slopewise.present.text.naming import predicted_name
+from slopewise.present.text.naming import original, value_label
 from slopewise.support.arrays import Array
-from slopewise.support.level import Level, level_label
+from slopewise.support.level import Level
 from slopewise.table.batch import Batch, Labels, zone_of
 
 GRID_POINTS, MOST_CURVES, MOST_LEVELS_ALONG = 200, 8, 30
@@ -37,6 +37,8 @@ class PlotData:
     x_label: str
     y_label: str
     series: list[Series]
+    rows: Array
+    is_unlogged: bool
     x_is_date: bool = False
     x_levels: tuple[str, ...] = ()
 
@@ -44,9 +46,10 @@ class PlotData:
 def plot_data(model: Model, batch: Batch) -> PlotData:
     design = model.design
     predicted = predict_batch(model, batch, with_response=True)
-    y = predicted.rows.y
-    fitted, y_label = model.family.link.mean(predicted.linear), predicted_name(model)
-    against_prediction = PlotData(fitted, y, fitted, f"predicted {y_label}", design.response_name, [])
+    undone = original(model)
+    y, fitted = undone.of(predicted.rows.y), undone.of(model.family.link.mean(predicted.linear))
+    about = batch.numbering, undone.inverse is not None
+    against_prediction = PlotData(fitted, y, fitted, f"predicted {undone.predicted}", undone.name, [], *about)
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}
     of_dates = {
@@ -83,25 +86,21 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
             for each, code in zip(levels, cell, strict=True)
         }
         name = ", ".join(
-            f"{each.typed} {level_label(levels[each][code])}" for each, code in zip(levels, cell, strict=True)
+            f"{each.typed} {value_label(model, each.name, levels[each][code])}"
+            for each, code in zip(levels, cell, strict=True)
         )
-        series.append(
-            Series(
-                name,
-                points,
-                own,
-                intervals(model, predict_batch(model, Batch(range(len(own)), columns)), None),
-            )
-        )
+        curve = intervals(model, predict_batch(model, Batch(range(len(own)), columns)), None)
+        series.append(Series(name, points, own, {key: undone.of(each) for key, each in curve.items()}))
     return PlotData(
         x,
         y,
         fitted,
         along.typed,
-        y_label,
+        undone.predicted if model.family.takes_labels else undone.name,
         series,
+        *about,
         not steps and design.kinds[along.name] == "date",
-        tuple(map(level_label, steps)),
+        tuple(value_label(model, along.name, each) for each in steps),
     )
 
 

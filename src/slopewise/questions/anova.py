@@ -21,7 +21,7 @@ SCHEMA = {"term": pl.String, "df": pl.Int64, "sum_sq": pl.Float64, "f": pl.Float
 OF_A_FAMILY = {"term": pl.String, "df": pl.Int64, "chi2": pl.Float64, "p": pl.Float64}
 
 
-def anova(model: Model, kind: int, training: TrainingData | None) -> pl.DataFrame:
+def anova(model: Model, kind: int, training: TrainingData | None, refits: bool = True) -> pl.DataFrame:
     """Type 1 adds the terms in order, type 2 each after all that do not contain it, and type 3 each last."""
     if kind not in (1, 2, 3):
         raise SlopewiseError(Advice("type"), f" must be 1, 2 or 3, not {quoted(kind)}.")
@@ -31,7 +31,7 @@ def anova(model: Model, kind: int, training: TrainingData | None) -> pl.DataFram
     tests = [chain[-1].test(model) for chain in chains]
     if isinstance(model.family, Likelihood):
         chi2 = [test.f and test.f * test.df for test in tests]
-        if has_likelihood_ratios(model) and not model.effects:
+        if refits and has_likelihood_ratios(model) and not model.effects:
             chi2 = _likelihood_ratios(model, training, chains)
         p = [
             None if each is None else f_tail(each / test.df, test.df, None)

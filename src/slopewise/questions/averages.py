@@ -41,6 +41,7 @@ class Population:
     reader: Reader
     roles: Wanted
     are_fitted: bool = False  # so that the summary may stand for them
+    sample: Batch | None = None  # to stand for them where the summary cannot, in place of a pass
 
     @staticmethod
     def of(training: TrainingData | None, are_fitted: bool = True) -> "Population | None":
@@ -153,7 +154,7 @@ def _in_one_pass(
         kinds = {name: table.kind(name) for name in roles if name not in reader.design.kinds}
         design = replace(variables.design, kinds={**variables.design.kinds, **kinds})
         table = matched(replace(variables.model, design=design), table, roles)
-    if not (sums := table.fold(roles, work, merged)):
+    if not (sums := work(population.sample) if population.sample else table.fold(roles, work, merged)):
         raise SlopewiseError(f"There are no complete rows in {table.title} to average over.")
     order = [each for each in group.levels if each in sums] if group and group.category else sorted(sums)
     return group, {level: summing.tangent(sums[level]) for level in order}

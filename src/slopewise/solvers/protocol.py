@@ -114,6 +114,12 @@ class Solver:
     solve_wide: Callable[[WideProblem], Solution] | None = None  # if it can do with more columns than rows
 
 
+class Diverged(SlopewiseError):
+    """A refusal that holds the first steps of a descent."""
+
+    steps: Solution
+
+
 class PartsAtFault(SlopewiseError):
     """A refusal about some columns and rows, whose names the fit puts between `before` and the rest."""
 

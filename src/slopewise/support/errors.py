@@ -16,3 +16,7 @@ class SlopewiseError(ValueError):
 
 class SlopewiseWarning(UserWarning):
     """A note that changes how a result must be read."""
+
+
+class FontWarning(SlopewiseWarning):
+    """A picture lacks some characters. No result carries this as a note."""

@@ -48,6 +48,16 @@ def check_writable(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
     return target
 
 
+def check_report(path: PathLike, inputs: Iterable[Path] = ()) -> None:
+    """A page under another format's name would not open."""
+    check_writable(path, inputs)
+    suffix = Path(path).suffix.lower()
+    if suffix[1:].isalpha() and suffix not in (".html", ".htm"):
+        raise cannot_write(
+            path, "a report is a web page, saved as .html. For a PDF, open the page in a browser and print it"
+        )
+
+
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a draft path to write, which takes the place of `path` only if all goes well."""

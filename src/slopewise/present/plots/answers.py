@@ -13,13 +13,13 @@ from slopewise.present.plots.canvas import (
     FAINT,
     POINTS,
     Picture,
-    Subject,
     canvas,
     literal,
     name_axes,
 )
+from slopewise.present.plots.subject import Subject
 from slopewise.present.text.answers import cell, digits_for, labels_in
-from slopewise.present.text.naming import predicted_name
+from slopewise.present.text.naming import Original, original, predicted_name
 from slopewise.questions import effects as effects_question
 from slopewise.questions import importance as importance_question
 from slopewise.questions.averages import Population
@@ -58,12 +58,12 @@ def means(subject: Subject) -> Picture:
     picture, panels = canvas(rows, columns, (max(6, 3.3 * columns), 0.9 + 3 * rows))
     tables = means_along(variables, values, _population(subject))
     for axes, table, each in zip(panels, tables, values, strict=False):
-        _draw_means(axes, table, is_curve=not each.levels)
+        _draw_means(axes, original(model), table, is_curve=not each.levels)
         axes.sharey(panels[0])
     for axes in panels[len(values) :]:
         axes.set_visible(False)
     for axes in panels[::columns]:
-        axes.set_ylabel(literal(predicted_name(model), 36, 2))
+        axes.set_ylabel(literal(original(model).predicted, 36, 2))
     panels[0].autoscale(axis="y")
     title = "The mean prediction with each variable set" + _with_intervals(model, tables[0])
     picture.suptitle(title, x=0.01, ha="left", fontsize=11)
@@ -93,10 +93,11 @@ def of_answer(model: Model, question: str, table: pl.DataFrame) -> Picture:
             picture, (axes,) = canvas()
             _draw_means(
                 axes,
+                original(model),
                 table[[along, *[each for each in table.columns if each != along]]],
                 bool(numbers) and count >= FEWEST_FOR_A_CURVE,
             )
-            name_axes(axes, "The mean prediction" + intervals, along, predicted)
+            name_axes(axes, "The mean prediction" + intervals, along, original(model).predicted)
             return picture
     title, scale = {
         "means": ("The mean prediction", predicted),
@@ -141,7 +142,7 @@ def _row_name(question: str, labels: list[str], row: dict[str, object]) -> str:
     )
 
 
-def _draw_means(axes: Axes, table: pl.DataFrame, is_curve: bool) -> None:
+def _draw_means(axes: Axes, undone: Original, table: pl.DataFrame, is_curve: bool) -> None:
     """Along the first label, with a colour for each combination of the others."""
     along, *others = labels_in(table)
     groups = table.partition_by(others, maintain_order=True) if others else [table]
@@ -152,7 +153,9 @@ def _draw_means(axes: Axes, table: pl.DataFrame, is_curve: bool) -> None:
     levels = table[along].unique(maintain_order=True).to_list()
     for at, (group, colour) in enumerate(zip(groups, COLOURS, strict=False)):
         group = group.sort(along) if is_curve else group
-        estimates, lower, upper = (group[name].to_numpy() for name in ("estimate", "lower", "upper"))
+        estimates, lower, upper = (
+            undone.of(group[name].to_numpy()) for name in ("estimate", "lower", "upper")
+        )
         name = literal(_row_name("means", others, group.row(0, named=True)), 30)
         if is_curve:
             x = (

@@ -1,40 +1,49 @@
 """The look that all figures share."""
 
 import io
-from collections.abc import Iterable
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import LogLocator
 
-from slopewise.model.model import Model, TrainingData
+from slopewise.present.plots.fonts import fonts_for, on_lacking
 from slopewise.support.arrays import Array
+from slopewise.support.errors import FontWarning
 from slopewise.support.output import PathLike, format_of, replacing
 from slopewise.support.phrases import printable, wrapped
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 POINTS, LINE, FAINT = COLOURS[0], COLOURS[1], "#6b7480"
-MOST_POINTS = 5_000
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Subject:
-    model: Model
-    training: TrainingData | None
-
-    @property
-    def rows(self) -> TrainingData:
-        assert self.training is not None
-        return self.training
+MOST_NUMBERED = 5
 
 
 class Picture(Figure):
-    """A figure that needs no pyplot, and shows itself in a notebook."""
+    """A figure that needs no pyplot, finds fonts for its users' names, and shows itself in a notebook."""
+
+    lacking: frozenset[str] | None = None  # the characters that no font has, once that is known
+
+    def find_fonts(self) -> frozenset[str]:
+        texts = self.findobj(Text)
+        families, self.lacking = fonts_for("".join(each.get_text() for each in texts))
+        for each in texts if families else ():
+            each.set_fontfamily([*each.get_fontfamily(), *families])
+        return self.lacking
+
+    def draw(self, renderer: RendererBase) -> None:
+        if self.lacking is None and (lacking := self.find_fonts()):
+            warnings.warn(on_lacking(lacking), FontWarning, stacklevel=1)
+        with warnings.catch_warnings():  # Matplotlib would warn of each character, each time
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            super().draw(renderer)
 
     def png(self, dpi: int = 110) -> bytes:
         self.savefig(out := io.BytesIO(), format="png", dpi=dpi)
@@ -44,10 +53,13 @@ class Picture(Figure):
 
 
 def canvas(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4.6)
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (7, 4.6),
+    heights: Sequence[float] | None = None,
 ) -> tuple[Picture, list[Axes]]:
     picture = Picture(figsize=size, layout="constrained")
-    panels = list(picture.subplots(rows, columns, squeeze=False).flat)
+    panels = list(picture.subplots(rows, columns, squeeze=False, height_ratios=heights).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(FAINT)
@@ -59,6 +71,7 @@ def canvas(
 
 def literal(text: str, width: int = 70, lines: int = 1) -> str:
     """Users' text, cut to size, and kept from being read as mathematics or as a hidden label."""
+    width = width * 2 // 3 if any(ord(sign) > 0x2E7F for sign in text) else width  # these are wider
     parts = wrapped(text, width=width, lines=lines).split("\n") if lines > 1 else [printable(text)]
     cut = [line if len(line) <= width else line[: width - 1] + "…" for line in parts]
     return "\n".join(" " * line.startswith("_") + line for line in cut).replace("$", r"\$")
@@ -73,6 +86,31 @@ def plain_log_scale(axes: Axes, values: Array) -> None:
         )
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
+
+
+def date_axis(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
+def mark_rows(axes: Axes, wanted: Sequence[int], rows: Array, x: Array, y: Array) -> None:
+    """A ring round each of these rows, and its number beside the first few."""
+    places = [at for row in wanted for at in np.flatnonzero((rows == row) & np.isfinite(x + y))]
+    if places:
+        axes.scatter(x[places], y[places], s=70, facecolors="none", edgecolors=LINE, linewidths=1.4, zorder=3)
+        axes.margins(y=0.1)
+    for at in places[:MOST_NUMBERED]:
+        side = -1 if x[at] > (np.nanmin(x) + np.nanmax(x)) / 2 else 1
+        axes.annotate(
+            f"row {rows[at]}",
+            (x[at], y[at]),
+            (7 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            fontsize=9,
+            color=LINE,
+        )
 
 
 def name_axes(axes: Axes, title: str, x: str, y: str) -> None:

@@ -1,8 +1,10 @@
 """The data with the fit through them."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from slopewise.model.model import Model
 from slopewise.present.plot_data import PlotData, Series, kept_rows, plot_data
@@ -10,39 +12,50 @@ from slopewise.present.plots.canvas import (
     COLOURS,
     FAINT,
     LINE,
-    MOST_POINTS,
     POINTS,
     Picture,
-    Subject,
     canvas,
+    date_axis,
     dots,
     literal,
+    mark_rows,
     name_axes,
+    plain_log_scale,
     say_if_sampled,
 )
+from slopewise.present.plots.subject import Subject
 from slopewise.present.text.equation import equation
+from slopewise.present.text.naming import percentile
 from slopewise.support.arrays import Array
+from slopewise.table.batch import Batch
 
 MOST_DISTANCES = 300
 
 
 def fit(subject: Subject) -> Picture:
-    return _picture(subject, MOST_POINTS, with_distances=False)
+    return _picture(subject, subject.shown, with_distances=False)
 
 
 def distances(subject: Subject) -> Picture:
-    return _picture(subject, MOST_DISTANCES, with_distances=True)
+    return _picture(subject, kept_rows(subject.rows, MOST_DISTANCES), with_distances=True)
 
 
-def _picture(subject: Subject, most: int, with_distances: bool) -> Picture:
+def _picture(subject: Subject, batch: Batch, with_distances: bool) -> Picture:
     picture, (axes,) = canvas()
-    batch = kept_rows(subject.rows, most)
-    draw(axes, subject.model, plot_data(subject.model, batch), with_distances, with_bands=not with_distances)
+    shown = plot_data(subject.model, batch)
+    draw(axes, subject.model, shown, with_distances, not with_distances, subject.outliers)
     say_if_sampled(picture, batch.count, subject.rows.observations.count)
     return picture
 
 
-def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_bands: bool) -> None:
+def draw(
+    axes: Axes,
+    model: Model,
+    shown: PlotData,
+    with_distances: bool,
+    with_bands: bool,
+    marked: Sequence[int] = (),
+) -> None:
     x, look = shown.x.astype(np.float64), dots(len(shown.x))
     for at, series in enumerate(shown.series):
         is_alone = len(shown.series) == 1
@@ -55,7 +68,7 @@ def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_b
         draw_series = _means if shown.x_levels else _curve
         draw_series(
             axes,
-            series,
+            replace(series, name=series.name or _own_name(model, "")),
             series.x + offset,
             LINE if is_alone else COLOURS[at],
             model.options.level_in_percent if with_bands else "",
@@ -69,7 +82,9 @@ def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_b
             ends,
             color=LINE,
             linewidth=2,
-            label="expected share of events" if model.design.outcomes else "perfect prediction",
+            label="expected share of events"
+            if model.design.outcomes
+            else _own_name(model, "perfect prediction"),
         )
     if with_distances:
         axes.vlines(x, shown.y, shown.fitted, color=FAINT, linewidth=0.8, zorder=0.9, label="residual")
@@ -82,10 +97,20 @@ def draw(axes: Axes, model: Model, shown: PlotData, with_distances: bool, with_b
             ha="right" if crowded else "center",
         )
     if shown.x_is_date:
-        axes.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        date_axis(axes)
+    if shown.is_unlogged:
+        plain_log_scale(axes, shown.y)
+        if not shown.series and axes.get_yscale() == "log" and np.nanmin(x) > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
+    mark_rows(axes, marked, shown.rows, x, shown.y)
     name_axes(axes, equation(model, 6), shown.x_label, shown.y_label)
     axes.legend(frameon=False, fontsize=9)
+
+
+def _own_name(model: Model, otherwise: str) -> str:
+    return percentile(model) if "quantile" in model.statistics else otherwise
 
 
 def _curve(axes: Axes, series: Series, x: Array, colour: str, level: str, is_alone: bool) -> None:

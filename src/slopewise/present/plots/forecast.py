@@ -1,22 +1,21 @@
 """The series so far, and the periods to come with their intervals."""
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from slopewise.model.prediction import predict_batch
 from slopewise.present.plot_data import kept_rows
 from slopewise.present.plots.canvas import (
     FAINT,
     LINE,
-    MOST_POINTS,
     POINTS,
     Picture,
-    Subject,
     canvas,
+    date_axis,
     dots,
     name_axes,
     say_if_sampled,
 )
+from slopewise.present.plots.subject import MOST_POINTS, Subject
 from slopewise.present.text.naming import original
 from slopewise.questions.forecast import Forecast, require_timeline
 from slopewise.questions.spacing import SECONDS_A_DAY
@@ -48,8 +47,7 @@ def chart(subject: Subject, forecast: Forecast) -> Picture:
         what = f"{model.options.level_in_percent} interval" + " for the estimate" * ("mean_lower" in columns)
         draw = axes.fill_between if is_line else axes.vlines
         draw(times, lower, upper, color=LINE, alpha=0.2, linewidth=0 if is_line else 6, label=what)
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3))  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    date_axis(axes)
     name_axes(
         axes,
         f"Forecast of {name}, every {forecast.period}",

@@ -1,7 +1,8 @@
 """The kinds of plot, and what each needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from slopewise.families.registry import FAMILIES
 from slopewise.present.plots import (
@@ -14,9 +15,11 @@ from slopewise.present.plots import (
     periods,
     roc,
 )
-from slopewise.present.plots.canvas import Picture, Subject
+from slopewise.present.plots.canvas import Picture
+from slopewise.present.plots.subject import Subject
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.output import PathLike
 from slopewise.support.phrases import did_you_mean, named, quoted
 
 
@@ -70,7 +73,7 @@ PLOTS = {
         diagnostics.diagnostics, "Four views of what the fit leaves unexplained.", (RESIDUALS, ROWS)
     ),
     "coefficients": Plot(
-        coefficients.coefficients, "The size of each coefficient, in its predictor's own units.", (SLOPE,)
+        coefficients.coefficients, "The size of each coefficient, for a usual step in its term.", (SLOPE,)
     ),
     "periods": Plot(periods.periods, "The effect in each period, against the base period.", (PERIODS,)),
     "penalty": Plot(coefficients.penalty, "How the penalty was chosen.", (PATH, SLOPE)),
@@ -103,3 +106,8 @@ def plot(subject: Subject, kind: str) -> Picture:
         )
     require(subject, f"The {kind} plot", *PLOTS[kind].needs)
     return PLOTS[kind].draw(subject)
+
+
+def animate(subject: Subject, path: PathLike, inputs: Iterable[Path]) -> None:
+    require(subject, "An animation", HISTORY, ROWS)
+    learning.animate(subject, path, inputs)

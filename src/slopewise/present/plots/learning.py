@@ -20,12 +20,12 @@ from slopewise.present.plots.canvas import (
     LINE,
     POINTS,
     Picture,
-    Subject,
     canvas,
     literal,
     name_axes,
     plain_log_scale,
 )
+from slopewise.present.plots.subject import Subject
 from slopewise.present.text.equation import equation
 from slopewise.solvers.penalised.quadratic import squared_errors
 from slopewise.support.arrays import Array
@@ -43,11 +43,20 @@ def _history(model: Model) -> Array:
 
 def loss(subject: Subject) -> Picture:
     picture, (axes,) = canvas()
-    _draw_loss(axes, _history(subject.model))
+    _draw_loss(axes, subject.model)
     return picture
 
 
-def _draw_loss(axes: Axes, history: Array) -> None:
+def _diverged(model: Model) -> bool:
+    return any(note.code == "diverged" for note in model.notes)
+
+
+def _unit(model: Model) -> str:
+    return "step" if _diverged(model) and model.options.method == "sgd" else "epoch"
+
+
+def _draw_loss(axes: Axes, model: Model) -> None:
+    history, unit = _history(model), _unit(model)
     epochs, losses = history[:, 0], history[:, 1]
     axes.plot(
         epochs, losses, color=POINTS, linewidth=2, marker="o" if len(epochs) < 30 else None, markersize=4
@@ -61,8 +70,9 @@ def _draw_loss(axes: Axes, history: Array) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     name_axes(
         axes,
-        f"From {figure(losses[0])} to {figure(losses[-1])} in {counted(int(epochs[-1]), 'epoch')}",
-        "epoch",
+        f"{'It diverges: from' if _diverged(model) else 'From'} {figure(losses[0])} to {figure(losses[-1])} "
+        f"in {counted(int(epochs[-1]), unit)}",
+        unit,
         "loss (mean squared error)",
     )
 
@@ -70,7 +80,10 @@ def _draw_loss(axes: Axes, history: Array) -> None:
 def path(subject: Subject) -> Picture:
     """Over the two coefficients that travelled farthest, with any others at their last values."""
     model = subject.model
-    lines, moments = _history(model)[:, 2:], model.solved_moments
+    history, moments = _history(model), model.solved_moments
+    if _diverged(model):  # the later steps would leave the first ones a dot
+        history = history[: max(4, int(np.argmax(np.append(history[:, 1], np.inf) > 100 * history[0, 1])))]
+    lines = history[:, 2:]
     best = best_line(moments, model.predictor.kept)
     across, up = np.sort(
         model.predictor.kept[
@@ -115,6 +128,11 @@ def path(subject: Subject) -> Picture:
     return picture
 
 
+def _at_step(model: Model, step: Array) -> Model:
+    line = step[2:] if not model.effects else np.append(model.predictor.coefficients.high[0], step[3:])
+    return replace(model, predictor=replace(model.predictor, coefficients=as_extended(line)), covariance=None)
+
+
 def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     if Path(target).suffix.lower() != ".gif":
         raise SlopewiseError(f"Cannot write {quoted(target)}: an animation is saved as .gif.")
@@ -122,24 +140,24 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     history = _history(subject.model)
     batch = kept_rows(subject.rows, 500)
     picture, (left, right) = canvas(1, 2, (9.5, 4))
-    final = plot_data(model, batch)
+    final = plot_data(_at_step(model, history[0]) if _diverged(model) else model, batch)
     fitted.draw(left, model, final, with_distances=False, with_bands=False)
-    _draw_loss(right, history)
+    _draw_loss(right, model)
     (marker,) = right.plot([], [], "o", color=LINE, markersize=8)
     surface = FigureCanvasAgg(picture)
-    left.set_title("\n", loc="left")
+    left.set_title(literal(equation(model, 3), 48) + "\n", loc="left", fontsize=11)
     surface.draw()  # type: ignore[no-untyped-call]
     picture.set_layout_engine("none")
     left.legend().remove()
     left.autoscale(False)
+    if _diverged(model):  # room to see the line overshoot on both sides, before it leaves the picture
+        low, high = min(final.y.min(), final.fitted.min()), max(final.y.max(), final.fitted.max())
+        (left.set_ylim if final.series else left.set_xlim)(3 * low - 2 * high, 3 * high - 2 * low)
+        if not final.series:
+            left.lines[0].set_data([low, high], [low, high])
     frames = []
     for step in history[np.unique(np.geomspace(1, len(history), FRAMES).round().astype(int) - 1)]:
-        coefficients = (
-            step[2:] if not model.effects else np.append(model.predictor.coefficients.high[0], step[3:])
-        )
-        moment = replace(
-            model, predictor=replace(model.predictor, coefficients=as_extended(coefficients)), covariance=None
-        )
+        moment = _at_step(model, step)
         shown = plot_data(moment, batch)
         for line, series in zip(left.lines, shown.series, strict=False):
             line.set_ydata(series.curve["prediction"])
@@ -147,7 +165,9 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
             left.collections[0].set_offsets(np.column_stack([shown.x, shown.y]))
         marker.set_data(step[:1], step[1:2])
         left.set_title(literal(equation(moment, 3), 48, 2), loc="left", fontsize=11)
-        right.set_title(f"Epoch {step[0]:,.0f}: loss {figure(step[1])}", loc="left", fontsize=11)
+        right.set_title(
+            f"{_unit(model).title()} {step[0]:,.0f}: loss {figure(step[1])}", loc="left", fontsize=11
+        )
         surface.draw()  # type: ignore[no-untyped-call]
         frames.append(Image.fromarray(np.array(surface.buffer_rgba())).convert("RGB"))  # type: ignore[no-untyped-call]
     with replacing(target, inputs) as draft:

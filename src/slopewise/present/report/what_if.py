@@ -1,34 +1,28 @@
 """What the report's form needs in order to predict in the browser."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from slopewise.formula.tree import Call, Column, Expression, matched_level, parts
+from slopewise.formula.tree import Expression
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import roles_to_predict
-from slopewise.model.model import Model
+from slopewise.model.model import Effect, Model, TrainingData
 from slopewise.model.prediction import aliasing_tolerance, ranges
 from slopewise.model.pruning import pruned
 from slopewise.present.export.centres import centres_of
 from slopewise.present.export.code import Language, keys_of, written
+from slopewise.present.report.fields import BLANK, Field, cells_of, choices_for, comparisons, fields_for
+from slopewise.present.text.naming import predicted_name
+from slopewise.questions.variables import Variables
 from slopewise.support.level import Level, level_label
-from slopewise.support.phrases import figure
-from slopewise.table.batch import Batch
-from slopewise.table.values.series import date_level
+from slopewise.support.phrases import printable
 
 # These keep the report small.
 MOST_FIELDS, MOST_LEVELS, MOST_TERMS_WITH_INTERVALS = 200, 3_000, 120
-
-
-@dataclass(frozen=True, slots=True)
-class Field:
-    label: str
-    sort: str  # number, date, datetime-local or select
-    value: str = ""
-    choices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,30 +32,17 @@ class Form:
     data: dict[str, Any]
 
 
-def form_for(model: Model, batch: Batch | None) -> Form | None:
+def form_for(model: Model, training: TrainingData | None) -> Form | None:
     model = pruned(model)
     design, line, covariance = model.design, model.predictor, model.covariance
     roles = roles_to_predict(model)
-    choices: dict[str, tuple[Level, ...]] = {effect.name: effect.levels for effect in model.effects}
-    choices |= {
-        each.values.name: levels for each, levels in design.levels.items() if isinstance(each.values, Column)
-    }
-    compared = [
-        match for factor in design.formula.factors for part in parts(factor) if (match := matched_level(part))
-    ]
-    for name in {column.name for column, _ in compared} - choices.keys():
-        choices[name] = (
-            *dict.fromkeys(level for column, level in compared if column.name == name),
-            "(any other)",
-        )
-    texts = list(dict.fromkeys(level for _, level in compared))
+    if not 0 < len(roles) <= MOST_FIELDS or sum(len(each.levels) for each in model.effects) > 2 * MOST_LEVELS:
+        return None
+    variables = Variables(replace(model, training=training))
+    choices = choices_for(model, variables)
+    texts = list(dict.fromkeys(level for _, level in comparisons(model)))
     aliased = 0 if line.null is None else line.null.high.size
-    if (
-        not roles
-        or design.formula.crossed
-        or len(roles) > MOST_FIELDS
-        or sum(map(len, choices.values())) + design.width + aliased // 10 > 2 * MOST_LEVELS
-    ):
+    if sum(map(len, choices.values())) + design.width + aliased // 10 > 2 * MOST_LEVELS:
         return None
     places = {name: at for at, name in enumerate(roles)}
 
@@ -80,7 +61,7 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
             Language("javascript", value, value, value, lambda text: f"model.texts[{texts.index(text)}]"),
         )
 
-    def safe(levels: tuple[Level, ...]) -> list[Level]:
+    def safe(levels: Sequence[Level]) -> list[Level]:
         return [str(level) if isinstance(level, int) and abs(level) > 2**53 else level for level in levels]
 
     blocks = [
@@ -92,12 +73,28 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         covariance is not None and not model.effects and len(line.kept) <= MOST_TERMS_WITH_INTERVALS
     )
     logarithm = logarithm_of_response(model)
-    fields = [_field(model, name, choices.get(name), batch) for name in roles]
+    fields = fields_for(model, variables, choices, training.sample.batch() if training else None)
     centres = centres_of(model)
+
+    def offered(name: str) -> list[Level | None]:
+        """A blank number is null."""
+        return [
+            None if each == BLANK and name in design.filling.means else each for each in safe(choices[name])
+        ]
+
     data = {
-        "choices": [safe(choices[name]) if name in choices else None for name in roles],
+        "fields": [
+            {
+                "name": printable(name),
+                "choices": offered(name) if name in choices else None,
+                "mayBeBlank": name in design.filling.means,
+                "ends": field.ends,
+                "range": field.range,
+            }
+            for name, field in zip(roles, fields, strict=True)
+        ],
+        "fitted": printable(predicted_name(model)),
         "texts": texts,
-        "mayBeBlank": [name in design.filling.means for name in roles],
         "blocks": [
             {
                 "start": block.start,
@@ -112,7 +109,8 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
         "high": model.moments.high.tolist(),
         "effects": [
             {
-                "field": places[each.name],
+                "fields": [places[name] for name in design.columns_of_group(each.name)],
+                "codes": _codes(model, each, choices),
                 "values": each.values.tolist(),
                 "components": each.components.tolist(),
             }
@@ -152,23 +150,11 @@ def form_for(model: Model, batch: Batch | None) -> Form | None:
     return Form(fields, f"{{ {functions} }}", data)
 
 
-def _field(model: Model, name: str, levels: tuple[Level, ...] | None, batch: Batch | None) -> Field:
-    if levels is not None:
-        return Field(name, "select", choices=tuple(map(level_label, levels)))
-    is_date = model.design.kinds[name] == "date"
-    if batch is None or not batch.count:
-        hour = Call("hour", (Column(name, name),))
-        has_time = any(hour in parts(factor) for factor in model.design.formula.factors)
-        return Field(name, "datetime-local" if has_time else "date" if is_date else "number")
-    values = np.sort(batch.clock(name))
-    middle = float(values[len(values) // 2])
-    if is_date:
-        has_time = bool((values % 1).any())
-        return Field(
-            name,
-            "datetime-local" if has_time else "date",
-            (date_level(middle) + " 00:00")[: 16 if has_time else 10].replace(" ", "T"),
-        )
-    # A rounded middle value, rather than any one row's own.
-    digits = 3 + int(np.log10(max(1.0, abs(middle) / (float(values[-1] - values[0]) or np.inf))))
-    return Field(name, "number", figure(middle, digits))
+def _codes(model: Model, effect: Effect, choices: dict[str, list[Level]]) -> dict[str, int]:
+    """The place of each level, by the places of its columns' choices."""
+    names = model.design.columns_of_group(effect.name)
+    places = [{level_label(level): at for at, level in enumerate(choices[name])} for name in names]
+    return {
+        ",".join(str(own.get(level_label(level))) for own, level in zip(places, cell, strict=True)): code
+        for code, cell in enumerate(cells_of(model, effect))
+    }

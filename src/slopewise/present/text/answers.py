@@ -110,6 +110,10 @@ def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table
     return "\n\n".join(filter(None, [_grid(asked).text(), wrapped(sentence), "\n".join(note_lines(notes))]))
 
 
+def answer_grid(model: Model, table: pl.DataFrame) -> Grid:
+    return _grid(_Asked(model, {}, table, []))
+
+
 def _unknown(model: Model, arguments: Mapping[str, Any], table: pl.DataFrame) -> Column:
     readings = as_table(table.select(labels_in(table)).head(1))
     column = unknown_in(Variables(model), readings, arguments["variable"]).column

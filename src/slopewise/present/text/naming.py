@@ -1,5 +1,6 @@
 """What a fit predicts, in words: on the scale that was fitted, and in the user's own units."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -64,3 +65,11 @@ def value_label(model: Model, column: str, value: Level) -> str:
     if kind == "flag" and str(value) in ("0", "1", "0.0", "1.0"):
         return "true" if float(value) else "false"
     return date_level(value) if kind == "date" and not isinstance(value, str) else level_label(value)
+
+
+def round_step(spread: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    if not spread > 0:
+        return 1.0
+    unit = 10.0 ** math.floor(math.log10(spread))
+    return unit * min((1, 2, 5, 10), key=lambda each: abs(math.log(each * unit / spread)))

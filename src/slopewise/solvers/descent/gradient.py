@@ -1,5 +1,7 @@
 """Gradient descent on the mean squared error, whose gradient is (2/n)·Xᵀ(Xb − y)."""
 
+from itertools import accumulate, islice
+
 import numpy as np
 
 from slopewise.solvers.descent.landscape import (
@@ -9,6 +11,7 @@ from slopewise.solvers.descent.landscape import (
     History,
     Landscape,
     begin,
+    diverges,
     finish,
 )
 from slopewise.solvers.protocol import Problem, Solution, Solver
@@ -31,10 +34,12 @@ def solve(problem: Problem) -> Solution:
 
 def textbook(landscape: Landscape, line: Array, rate: float, epochs: int | None) -> History:
     """The update as tutorials give it. Without a number of epochs, it runs until the line stays put."""
-    landscape.refuse_unstable(rate)
     gram, target = landscape.normal_equations()
     history = History(line)
     most = MOST_EPOCHS if epochs is None else epochs
+    if rate >= (stable := landscape.stable_rate()):
+        steps = accumulate(range(most), lambda at, _: at - 2 * rate * (gram @ at - target), initial=line)
+        raise diverges(landscape, line, islice(steps, 1, None), rate, stable)
     with progress("Gradient descent", most) as advance:
         for epoch in range(most):
             gradient = 2 * (gram @ line - target)

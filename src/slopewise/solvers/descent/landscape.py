@@ -1,7 +1,9 @@
 """What the three ways of learning a line share: the loss, the record, and the final verdict."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from slopewise.linalg.extended import as_extended
 from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.projection import Projection
 from slopewise.solvers import least_squares
-from slopewise.solvers.protocol import STANDARD_ERRORS, Problem, Solution
+from slopewise.solvers.protocol import STANDARD_ERRORS, Diverged, Problem, Solution
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -20,6 +22,7 @@ OPTIONS = STANDARD_ERRORS | {"learning_rate", "epochs", "seed", "start", "absorb
 MOST_EPOCHS = 1_000_000
 MOST_RECORDS, MOST_RECORDED_CELLS = 50_000, 2_000_000
 MORE_EPOCHS = Message("Allow more ", Advice("epochs"), ", or ")
+FEWEST_DIVERGING_STEPS, MOST_DIVERGING_STEPS, RUNAWAY = 8, 2_000, 1e4
 SAME_LINE = 1e-6  # coefficients this near the best ones count as least squares
 
 
@@ -63,11 +66,9 @@ class Landscape:
         )
         return excess
 
-    def refuse_unstable(self, rate: float) -> None:
-        """Past the stable rate, each step overshoots the steepest side of the bowl by more than the last."""
-        stable = 1 / float(np.linalg.eigvalsh(self.normal_equations()[0])[-1])
-        if rate >= stable:
-            raise diverges(rate, stable)
+    def stable_rate(self) -> float:
+        """Past it, each step overshoots the steepest side of the bowl by more than the last."""
+        return 1 / float(np.linalg.eigvalsh(self.normal_equations()[0])[-1])
 
     def standardised(self) -> "Standardised":
         spread = self.covariance.diagonal()[:-1].copy()
@@ -118,15 +119,34 @@ def begin(problem: Problem) -> tuple[Landscape, Array]:
     return Landscape.of(factor, problem.projection), start
 
 
-def diverges(rate: float, stable: float) -> SlopewiseError:
+def diverges(
+    landscape: Landscape, start: Array, steps: Iterable[Array], rate: float, stable: float
+) -> Diverged:
+    """The refusal, with as many of the `steps` as it takes to see the loss run away."""
+    history, ceiling = History(start), RUNAWAY * (landscape.excess(start) + landscape.least_loss)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for line in islice(steps, MOST_DIVERGING_STEPS):
+            if not (excess := landscape.excess(line)) < 1e200:
+                break
+            history.record(line)
+            if excess > ceiling and history.epoch >= FEWEST_DIVERGING_STEPS:
+                break
     unit = 10.0 ** (math.floor(math.log10(stable)) - 3)
-    return SlopewiseError(
+    error = Diverged(
         "A ",
         Advice("learning_rate"),
         f" of {rate:g} diverges: every step overshoots and the loss grows without end. "
         f"The largest stable rate for these data is {math.floor(stable / unit) * unit:.4g}. "
         "Use a smaller one, or leave it out to have it chosen.",
     )
+    error.steps = replace(
+        finish(landscape, history, ""),
+        inference=None,
+        least_squares=False,
+        converged=False,
+        notes=(Note("diverged", error.message, True),),
+    )
+    return error
 
 
 class History:

@@ -1,7 +1,8 @@
 """Stochastic gradient descent: each step follows the gradient of one small batch of rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from slopewise.solvers.descent.landscape import (
     diverges,
     finish,
 )
-from slopewise.solvers.protocol import Problem, Solution, Solver
+from slopewise.solvers.protocol import Diverged, Problem, Solution, Solver
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.progress import progress
@@ -35,10 +36,16 @@ def solve(problem: Problem) -> Solution:
     steps = math.ceil(count / size)
     epochs = max(20, MOST_STEPS // steps) if options.epochs is None else options.epochs
     source, random = problem.projection.source(problem.source).cached(), np.random.default_rng(options.seed)
+
+    def replay() -> Batches:
+        again, centres = np.random.default_rng(options.seed), np.zeros(len(line) + 1)
+        for _ in range(epochs):
+            yield from shuffled(source, landscape.factor.kept, centres, size, again)
+
     learner = (
         _Untuned(landscape, line, size)
         if options.learning_rate is None
-        else _Textbook(landscape, line, options.learning_rate)
+        else _Textbook(landscape, line, options.learning_rate, replay)
     )
     history = History(line)
     allowed = CLOSE_ENOUGH * landscape.least_loss + 1e-10 * landscape.covariance[-1, -1]
@@ -97,21 +104,32 @@ def _weighted(rows: Rows, kept: Array, centres: Array) -> tuple[Array, Array]:
 class _Textbook:
     """A constant rate on the raw columns."""
 
-    def __init__(self, landscape: Landscape, line: Array, rate: float) -> None:
-        self.landscape, self.line, self.rate = landscape, line, rate
+    def __init__(self, landscape: Landscape, line: Array, rate: float, replay: Callable[[], Batches]) -> None:
+        self.landscape, self.start, self.line, self.rate, self.replay = landscape, line, line, rate, replay
         self.centres = np.zeros(len(line) + 1)
         self.ceiling = 1e4 * (landscape.excess(line) + landscape.least_loss + landscape.covariance[-1, -1])
-        landscape.refuse_unstable(rate)
+        if rate >= (stable := landscape.stable_rate()):
+            raise self._refusal(stable)
 
     def epoch(self, batches: Batches) -> Array:
         longest = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             for x, y in batches:
-                self.line = self.line - self.rate * 2 / len(y) * (x.T @ (x @ self.line - y))
+                self.line = self._step(self.line, (x, y))
                 longest = max(longest, np.vdot(x, x) / len(y))
             if not self.landscape.excess(self.line) <= self.ceiling:
-                raise diverges(self.rate, 1 / longest)
+                raise self._refusal(1 / longest)
         return self.line
+
+    def _step(self, line: Array, batch: tuple[Array, Array]) -> Array:
+        x, y = batch
+        moved: Array = line - self.rate * 2 / len(y) * (x.T @ (x @ line - y))
+        return moved
+
+    def _refusal(self, stable: float) -> Diverged:
+        """The steps are those of single batches, since one epoch of them may overflow."""
+        steps = accumulate(self.replay(), self._step, initial=self.start)
+        return diverges(self.landscape, self.start, islice(steps, 1, None), self.rate, stable)
 
 
 class _Untuned:

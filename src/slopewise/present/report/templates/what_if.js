@@ -1,11 +1,6 @@
 const fields = [...document.querySelectorAll("#what-if input, #what-if select")];
 const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
-function valueOf(field, i) {
-  if (model.choices[i]) return model.choices[i][field.selectedIndex];
-  return field.valueAsNumber / (field.type === "number" ? 1 : 86400000);
-}
-
 // The row of the design, or null if a level is one that the fit never saw.
 function rowOf(values, isCentred) {
   const row = model.coefficients.map((_, i) => (i ? 0 : 1));
@@ -47,7 +42,8 @@ function errorOf(row) {
 function predict(values) {
   const row = rowOf(values), centred = rowOf(values, true);
   if (!row) return null;
-  const levels = model.effects.map((effect) => fields[effect.field].selectedIndex);
+  const levels = model.effects.map((effect) => effect.codes[effect.fields.map((i) => fields[i].selectedIndex)]);
+  if (levels.includes(undefined)) return null;
   const effects = (k) => model.effects.reduce((sum, effect, e) => sum + effect.values[levels[e]][k], 0);
   const apart = new Set(model.effects.map((effect, e) => effect.components[levels[e]])).size > 1;
   if (apart || model.nulls.some(([direction, allowed], k) => Math.abs(dot(direction, row) + effects(k + 1)) > allowed)) return null;
@@ -59,32 +55,57 @@ function predict(values) {
   return { prediction: meanOf(value), lower: meanOf(value - margin), upper: meanOf(value + margin), isOfMean, outside };
 }
 
-function shown(x) {
-  return x.toLocaleString("en", Math.abs(x) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+// With digits enough to tell it from the ends of its interval.
+function shown(x, width) {
+  const digits = Math.min(15, Math.max(4, 2 + Math.ceil(Math.log10(Math.abs(x / width))) || 0));
+  const isWhole = Math.abs(x) >= 10 ** (digits - 1);
+  return x.toLocaleString("en", isWhole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
 }
 
-function remarksOn({ prediction, lower, upper, isOfMean, outside }) {
-  const remarks = [], hasInterval = Number.isFinite(lower);
-  if (hasInterval) {
-    remarks.push(`${model.spread.level} interval for ${isOfMean ? "the estimate" : "a new observation"}: ${shown(lower)} to ${shown(upper)}.`);
+function inOriginalUnits(x) {
+  if (!model.unlog) return x;
+  const [atZero, atOne] = model.unlog;
+  return (atOne - atZero + 1) ** x + atZero - 1;
+}
+
+// The answer, and then the remarks on it.
+function wordsFor(result) {
+  const [middle, lower, upper] = [result.prediction, result.lower, result.upper].map(inOriginalUnits);
+  const width = upper - lower || NaN, words = [shown(middle, width)];
+  if (Number.isFinite(lower)) {
+    const of = result.isOfMean ? "the estimate" : "a new observation";
+    words.push(`${model.spread.level} interval for ${of}: ${shown(lower, width)} to ${shown(upper, width)}.`);
   }
-  if (model.unlog) {
-    const [atZero, atOne] = model.unlog, unlog = (x) => shown((atOne - atZero + 1) ** x + atZero - 1);
-    remarks.push(`In the original units, a median of ${unlog(prediction)}${hasInterval ? ` (${unlog(lower)} to ${unlog(upper)})` : ""}.`);
-  }
-  if (outside) remarks.push("These values lie outside the data, so treat this with care.");
-  return remarks.join(" ");
+  if (model.unlog) words.push(`As the ${model.fitted}, it is ${shown(result.prediction)}.`);
+  return words;
+}
+
+function beyondTheData(values) {
+  return model.fields
+    .filter(({ ends }, i) => ends && (values[i] < ends[0] - 1e-15 * Math.abs(ends[0]) || values[i] > ends[1] + 1e-15 * Math.abs(ends[1])))
+    .map(({ name, range }) => `${name} lies outside the data, which run from ${range}.`);
 }
 
 function update() {
-  const values = fields.map(valueOf), isFilled = !values.some((value, i) => Number.isNaN(value) && !model.mayBeBlank[i]);
-  const result = isFilled ? predict(values) : null;
+  const readings = fields.map(read), values = readings.map(({ value }) => value);
+  const faults = readings.flatMap(({ fault }, i) => (fault ? [`${model.fields[i].name}: ${fault}`] : []));
+  const result = faults.length ? null : predict(values), beyond = beyondTheData(values);
+  if (result?.outside && !beyond.length) beyond.push("These values together lie outside the data.");
+  const refusal = faults.length ? faults : ["The fit cannot predict for these values: its data have no such combination, or a term fails there."];
+  const [answer, ...remarks] = result ? wordsFor(result) : ["–", ...refusal];
+  fields.forEach((field, i) => field.setAttribute("aria-invalid", Boolean(readings[i].fault)));
   for (const name of ["prediction", "lower", "upper"]) document.getElementById("result").dataset[name] = result ? result[name] : NaN;
-  document.getElementById("prediction").textContent = result ? shown(result.prediction) : "–";
-  document.getElementById("remark").textContent = result ? remarksOn(result)
-    : isFilled ? "The fit cannot predict for these values." : "Fill in every value.";
+  document.getElementById("prediction").textContent = answer;
+  document.getElementById("remark").textContent = [...remarks, ...beyond].join(" ");
 }
 
-document.getElementById("what-if").addEventListener("input", update);
-document.getElementById("what-if").addEventListener("submit", (event) => event.preventDefault());
+const form = document.getElementById("what-if");
+form.addEventListener("input", update);
+form.addEventListener("change", update);
+form.addEventListener("submit", (event) => event.preventDefault());
+// On the way back to the page, a browser puts back what was typed, but later and without an event.
+addEventListener("pageshow", () => {
+  update();
+  setTimeout(update);
+});
 update();
