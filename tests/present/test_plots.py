@@ -1,9 +1,14 @@
+import warnings
+
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from oracles import close, refuses
 from PIL import Image
 
 import slopewise as sw
+from slopewise.present.plots.fonts import fonts_for
 
 
 def test_the_fit_plot_draws_the_data_and_each_levels_line(houses):
@@ -63,3 +68,45 @@ def test_many_rows_are_sampled_and_names_stay_text():
     assert len(fit.plot().axes[0].collections[0].get_offsets()) == 5_000
     page = fit._repr_html_()
     assert "<table>" in page and "image/png" in page and "<b>" not in page
+
+
+def test_coefficients_are_drawn_for_a_usual_step_and_a_spline_as_a_curve(houses):
+    fit = sw.fit("price ~ area + spline(age, 4) + heat", houses.with_columns(area=houses["area"] * 1e4))
+    slopes, curve = fit.plot("coefficients").axes
+    assert [each.get_text() for each in slopes.get_yticklabels()] == ["area, per 500000", "heat[oil]"]
+    close(slopes.lines[-1].get_xdata(), [5e5 * fit.coef["area"], fit.coef["heat[oil]"]])
+    x, y = curve.lines[0].get_data()
+    close(y, fit.means("age", at={"age": x})["estimate"], 10)
+
+
+def test_a_logged_quantile_is_drawn_in_the_original_units(houses):
+    fit = sw.fit("log(price) ~ area", houses, loss="quantile", quantile=0.9)
+    (axes,) = fit.plot().axes
+    x, y = axes.lines[0].get_data()
+    close(y, np.exp(fit.predict({"area": x})), 10)
+    assert (axes.get_ylabel(), axes.lines[0].get_label()) == ("price", "90th percentile")
+
+
+def test_another_script_is_drawn_in_a_font_that_has_it(houses):
+    if fonts_for("面積")[1]:
+        pytest.skip("no installed font has Japanese")
+    picture = sw.fit("price ~ 面積", houses.rename({"area": "面積"})).plot()
+    picture.find_fonts()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        Figure.draw(picture, FigureCanvasAgg(picture).get_renderer())  # which warns of any box
+
+
+def test_a_script_without_a_font_gets_one_note(cli, houses, tmp_path):
+    name = "\U0010fffd\U0010fffc"  # for private use, so in no font
+    houses.rename({"area": name}).write_csv(tmp_path / "a.csv")
+    status, _, errors = cli("fit", "a.csv", f"price ~ `{name}`", "--plot", "a.png", "--report", "a.html")
+    assert status == 0 and errors.count("Note:") == errors.count("No installed font") == 1
+
+
+def test_the_command_line_plots_a_forecast(cli, houses, tmp_path):
+    houses.with_columns(day=np.arange(240).astype("M8[D]")).write_csv(tmp_path / "a.csv")
+    flags = "--plot", "a.svg", "--plot-kind", "forecast"
+    assert cli("fit", "a.csv", "price ~ day", *flags)[0] == 0
+    assert "Forecast of price" in (tmp_path / "a.svg").read_text()
+    assert "slopewise forecast with --data" in cli("fit", "a.csv", "price ~ day + area", *flags)[2]

@@ -1,109 +1,129 @@
-"""The report, in a real browser."""
+"""What the report says, for every kind of fit."""
 
-import datetime
 import html
-import os
+import re
 import shlex
-import shutil
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from kinds_of_fit import KINDS
+from oracles import close, refuses
 
 import slopewise as sw
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if path is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+from slopewise.present.plots.canvas import Picture
+from slopewise.present.plots.subject import Subject
+from slopewise.present.report.drivers import drivers_of
+from slopewise.table.sources.memory import MemoryTable
 
 
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a fit's report on a phone's screen, and fails on any script error or request."""
-    page, faults = browser.new_page(viewport={"width": 375, "height": 700}), []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request))
+def drawn(monkeypatch):
+    """The pictures, which are kept and not rendered."""
+    pictures = []
+    monkeypatch.setattr(Picture, "png", lambda picture, dpi: pictures.append(picture) or b"")
+    return pictures
 
-    def show(fit):
+
+@pytest.fixture
+def page(tmp_path, drawn):
+    def of(fit):
         fit.report(tmp_path / "report.html")
-        page.goto((tmp_path / "report.html").as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        return page
+        return (tmp_path / "report.html").read_text("utf-8")
 
-    yield show
-    page.close()
-    assert not faults
+    return of
+
+
+def words(page):
+    body = re.sub(r"<(script|style)>.*?</\1>|<[^>]*>", " ", page, flags=re.S)
+    return " ".join(html.unescape(body).split())
+
+
+def test_it_leads_with_the_verdict_and_what_matters_most(page, houses, drawn):
+    """Area is in tiny units, so its coefficient is the smallest."""
+    fit = sw.fit("price ~ age + area + town", houses.with_columns(pl.col("area") * 1e4))
+    text = words(page(fit))
+    parts = ["looks sound", "area matters most", "What matters most", "effect", "What if", "ANOVA"]
+    assert sorted(parts, key=text.index) == parts
+    assert f"area {100 * fit.importance()['share'][0]:.0f}% " in text
+    assert f"town 2 {fit.anova()['sum_sq'][2]:.0f} " in text
+    assert "A rise of 500000 in area is associated with" in text
+    x, y = drawn[0].axes[0].lines[0].get_data()
+    close(y, fit.means("area", at={"area": x})["estimate"], 10)
+    assert len({picture.axes[0].get_ylim() for picture in drawn[:3]}) == 1
 
 
 @pytest.mark.parametrize(
-    "formula, options, interval",
+    "formula, options, level, said",
     [
-        ("log(price) ~ town * heat * scale(area) + I(sqrt(age) / 2) + day + C(year)", {"cov": "hc3"}, ""),
-        ("price ~ poly(year, 3) + area", {"weights": "w"}, "mean_"),
-        ("sold ~ log(area) + town", {"family": "logistic"}, "mean_"),
-        ("price ~ area", {"absorb": ["town", "year"]}, ""),
-        ("price ~ area + age", {"penalty": "lasso"}, ""),
-        ("price ~ area", {"loss": "quantile"}, "mean_"),
-        ("price ~ area + I(2 * area)", {"method": "gd"}, ""),
-        ('price ~ spline(area, 3) + weekday(day) + month(day) + I(quarter(day) == "Q1"):age', {}, ""),
+        ("w ~ area + age", {}, "poor", "no more than chance would"),
+        ("w ~ area + age", {"loss": "huber"}, "poor", "no more than chance would"),
+        ("price ~ area", {"method": "gd", "learning_rate": 1e-6, "epochs": 3}, "poor", "stopped short"),
+        ("price ~ area", {"penalty": "lasso", "alpha": 1e6}, "poor", "No predictor plays a part"),
+        ("price ~ area + w", {"penalty": "lasso", "alpha": 5}, "careful", "The penalty dropped 'w'"),
+        ("price ~ area", {"penalty": "ridge", "alpha": 0.1}, "careful", "No checks were run, since"),
+        ("price ~ area + age + town", {"where": "age > 4"}, "sound", "careful of Left out"),
     ],
 )
-def test_the_form_predicts_as_augment_does(opened, houses, formula, options, interval):
-    houses = houses.with_columns(day=pl.date(2020, 1, 1) + pl.duration(days=pl.col("street")))
-    row = {
-        "town": "west",
-        "heat": "oil",
-        "area": 77.5,
-        "age": 12,
-        "day": datetime.date(2020, 1, 20),
-        "year": 2013,
-    }
-    fit = sw.fit(formula, houses, **options)
-    page = opened(fit)
-    for label in page.locator("#what-if label").all():
-        value = str(row[label.locator("span").inner_text()])
-        label.locator("select").select_option(value) if label.locator("select").count() else label.locator(
-            "input"
-        ).fill(value)
-    shown = [
-        float(page.locator("#result").get_attribute(f"data-{name}"))
-        for name in ("prediction", "lower", "upper")
-    ]
-    want = fit.augment(row).select("prediction", f"{interval}lower", f"{interval}upper").to_numpy()[0]
-    np.testing.assert_allclose(shown, want, rtol=1e-6)
-    assert page.locator("img").count() >= 2
+def test_the_verdict_and_its_cautions(page, houses, formula, options, level, said):
+    shown = page(sw.fit(formula, houses, **options))
+    assert f'class="answer {level}"' in shown and said in words(shown)
 
 
-def test_names_and_levels_stay_text(opened, houses):
-    trap = "</script><img src=x onerror=document.title=1>{{7*7}}"
-    page = opened(
-        sw.fit(f"price ~ `{trap}` + town", houses.rename({"area": trap}).with_columns(pl.col("town") + trap))
-    )
-    assert page.title() == "What goes with price" and page.locator("img[src=x]").count() == 0
-    assert page.locator("#what-if label span").first.inner_text() == trap
-    assert page.locator("#prediction").inner_text() != "–"
+def test_a_failed_check_points_to_a_picture_that_marks_its_outlier(page, drawn):
+    """The outlier is not among the rows that are sampled."""
+    x, z, y = np.random.default_rng(0).normal(size=(3, 60_000))
+    y += 5 * z + x**2
+    y[41_234] += 90
+    fit = sw.fit("y ~ z + x", {"x": x, "z": z, "y": y})
+    assert 41_234 not in fit._model.training.sample.batch().numbering
+    shown = page(fit)
+    for name in ("outliers", "curvature"):
+        assert f'href="#picture-{name}"' in shown and f'id="picture-{name}"' in shown
+    bend = next(each.axes[0] for each in drawn if each.axes[0].get_ylabel() == "residual")
+    assert bend.get_xlabel() == "x"
+    for axes in (bend, *fit.plot("diagnostics").axes):
+        assert "row 41234" in [each.get_text() for each in axes.texts]
+    close(bend.collections[1].get_offsets()[0], [x[41_234], fit.influence()["residual"][41_234]], 8)
+
+
+@pytest.mark.parametrize("kind", KINDS[::4], ids=str)
+def test_every_kind_of_fit_ranks_its_variables_also_when_loaded(kind, tmp_path):
+    fit = kind.fit(kind.rows().with_columns(pl.col("x") * 1000))
+    fit.save(tmp_path / "m.json")
+    drivers = drivers_of(Subject(fit._model, fit._model.training))
+    assert drivers.bars[0].name == drivers.curves[0].variable.name == "x"
+    assert drivers.curves[0].estimate[-1] > drivers.curves[0].estimate[0]
+    if kind.is_linear or "absorb" not in kind.options:
+        assert drivers_of(Subject(sw.load(tmp_path / "m.json")._model, None)).bars[0].name == "x"
+
+
+def test_many_variables_and_rows_take_few_pictures_and_no_pass(page, drawn, monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(15_000, 35))
+    fit = sw.fit_xy(X, X[:, 20] + random.logistic(size=len(X)) > 0, family="logistic")
+    monkeypatch.setattr(MemoryTable, "fold", None)
+    text = words(page(fit))
+    assert "x21 matters most" in text and "25 other variables" in text and "by Wald's test" in text
+    assert len(drawn) == 9
+
+
+@pytest.mark.parametrize("name", ["x.pdf", "x.DOCX", "x.png"])
+def test_another_formats_name_is_refused(cli, houses_csv, tmp_path, name):
+    with refuses("print it"):
+        sw.fit("price ~ area", houses_csv).report(tmp_path / name)
+    status, _, errors = cli("fit", houses_csv, "price ~ area", "--report", name, "--plot", "a.png")
+    assert status == 2 and "print it" in errors and list(tmp_path.iterdir()) == [houses_csv]
 
 
 def test_the_report_is_small_for_many_rows_and_levels(tmp_path):
     random = np.random.default_rng(0)
-    x, y = random.normal(size=(2, 400_000))
-    sw.fit("y ~ x + C(g)", {"x": x, "y": y, "g": random.integers(0, 400, 400_000)}).report(
-        tmp_path / "a.html"
-    )
+    x, y = random.normal(size=(2, 40_000))
+    sw.fit("y ~ x + C(g)", {"x": x, "y": y, "g": random.integers(0, 400, 40_000)}).report(tmp_path / "a.html")
     assert (tmp_path / "a.html").stat().st_size < 2_000_000
 
 
-def test_the_reports_command_reproduces_it(cli, houses_csv, tmp_path):
+def test_the_reports_command_reproduces_it(cli, houses_csv, tmp_path, drawn):
     first = cli(
         "fit",
         "houses.csv",

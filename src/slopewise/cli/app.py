@@ -69,16 +69,11 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     print(app.generate_completion(shell=shell))
 
 
-def _as_note(message: Warning | str, *where: object, **more: object) -> None:
-    print(*note_lines([str(message)]), file=sys.stderr)
-
-
 def dispatch(arguments: Sequence[str]) -> str:
     """Run a command, with all advice worded as flags. Gives the reason if it is refused."""
-    with worded_as(Advice.as_flag), warnings.catch_warnings():
+    with worded_as(Advice.as_flag), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore", SlopewiseWarning)  # they are printed as notes
         warnings.simplefilter("always", FontWarning)
-        warnings.showwarning = _as_note
         try:
             app(arguments, exit_on_error=False, print_error=False)
         except SlopewiseError as error:
@@ -90,4 +85,6 @@ def dispatch(arguments: Sequence[str]) -> str:
             reason = f"{error} See --help."
         else:
             reason = ""
+    for line in note_lines({each.category: str(each.message) for each in caught}.values()):
+        print(line, file=sys.stderr)
     return "\n".join(map(printable, reason.split("\n")))

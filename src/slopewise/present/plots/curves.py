@@ -84,6 +84,10 @@ def _values_of(subject: Subject, variables: Variables, variable: Variable) -> tu
             subject.sample.numbers(variable.column.name).astype(float), USUAL, method="nearest"
         )
         ends = (low, high) if low < high else ends
+    elif ends and (at := variables.design.term_columns.get((variable.column,))):
+        moments = variables.model.moments
+        mean, spread = moments.means().high[at.start], (moments.variation()[at.start] / moments.weight) ** 0.5
+        ends = float(max(ends[0], mean - 2 * spread)), float(min(ends[1], mean + 2 * spread))
     if ends is None or ends[0] == ends[1]:
         return ()
     return tuple(

@@ -73,6 +73,7 @@ def on_effects(model: Model, curves: Sequence[Curve], has_rows: bool) -> str:
 
 def _span(model: Model, curve: Curve) -> str:
     estimate, variable = curve.estimate, curve.variable
+    name = variable.name if len(variable.name) < 20 else "it"
 
     def place(at: int) -> str:
         if curve.labels:
@@ -82,7 +83,7 @@ def _span(model: Model, curve: Curve) -> str:
         where = (
             date_level(x)[: 10 if is_long else 19] if variable.is_date else _apart(x, np.array(curve.values))
         )
-        return f"{_apart(estimate[at], estimate)} where {variable.name if len(variable.name) < 20 else 'it'} is {where}"
+        return f"{_apart(estimate[at], estimate)} where {name} is {where}"
 
     first, last = sorted((int(np.nanargmin(estimate)), int(np.nanargmax(estimate))))
     some = f" Of {len(variable.levels):,} levels, {len(curve.labels)} are shown."

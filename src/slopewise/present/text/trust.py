@@ -24,6 +24,12 @@ class Trust(NamedTuple):
 def trust_in(model: Model, checks: Mapping[str, Check], scores: Mapping[str, Score]) -> Trust:
     if reason := _why_poor(model, scores):
         return Trust("poor", "Do not rely on this fit.", reason)
+    if (p := overall_p(model)) is not None and p >= CHANCE:
+        beyond = ", beyond the absorbed effects" * bool(model.effects)
+        reason = (
+            f"Its predictors explain no more than chance would{beyond}, so do not rely on them to predict."
+        )
+        return Trust("poor", "This fit finds no clear effect.", reason)
     if doubts := _doubts(model, checks, scores):
         text = "; ".join(doubts)
         return Trust("careful", "Use this fit with care.", f"{text[0].upper()}{text[1:]}.")
@@ -46,9 +52,6 @@ def _why_poor(model: Model, scores: Mapping[str, Score]) -> str:
         return "The response never varies, so there is nothing to explain."
     if not (model.predictor.coefficients.high[1:].any() or model.effects or model.design.formula.offset):
         return "No predictor plays a part, so it predicts the same for every row."
-    if p is not None and p >= CHANCE:
-        beyond = " Only the absorbed effects may explain something." * bool(model.effects)
-        return "Its predictors explain no more than chance would." + beyond
     if any(_is_useless(score) for score in scores.values()):
         return "On rows that it had not seen, it does no better than guessing."
     if p is None and explained is not None and explained < NOTHING and not model.first_stage_f:
