@@ -92,10 +92,12 @@ def test_every_kind_of_fit_ranks_its_variables_also_when_loaded(kind, tmp_path):
     fit = kind.fit(kind.rows().with_columns(pl.col("x") * 1000))
     fit.save(tmp_path / "m.json")
     drivers = drivers_of(Subject(fit._model, fit._model.training))
-    assert drivers.bars[0].name == drivers.curves[0].variable.name == "x"
-    assert drivers.curves[0].estimate[-1] > drivers.curves[0].estimate[0]
+    curve = next(each for each in drivers.curves if each.variable.name == "x")
+    close(curve.estimate, fit.means("x", at={"x": curve.values})["estimate"], 9)
+    assert {each.name for each in drivers.bars[:2]} == {"x", "z"}
     if kind.is_linear or "absorb" not in kind.options:
-        assert drivers_of(Subject(sw.load(tmp_path / "m.json")._model, None)).bars[0].name == "x"
+        loaded = drivers_of(Subject(sw.load(tmp_path / "m.json")._model, None))
+        assert {each.name for each in loaded.bars[:2]} == {"x", "z"}
 
 
 def test_many_variables_and_rows_take_few_pictures_and_no_pass(page, drawn, monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from matplotlib.axes import Axes
 
+from slopewise.formula.tree import Call
 from slopewise.model.model import Model
 from slopewise.present.plot_data import kept_rows
 from slopewise.present.plots.canvas import POINTS, date_axis, literal
@@ -90,9 +91,12 @@ def _values_of(subject: Subject, variables: Variables, variable: Variable) -> tu
         ends = float(max(ends[0], mean - 2 * spread)), float(min(ends[1], mean + 2 * spread))
     if ends is None or ends[0] == ends[1]:
         return ()
-    return tuple(
-        np.linspace(*ends, POINTS_ALONG if _is_plain(variables, variable) else 4 * POINTS_ALONG).tolist()
-    )
+    count = POINTS_ALONG if _is_plain(variables, variable) else 4 * POINTS_ALONG
+    if Call("weekday", (variable.column,)) in {each.values for each in variables.design.categories}:
+        weeks = (ends[1] - ends[0]) // 7
+        if weeks > 4:  # whole weeks apart, or the days of the week would show as noise
+            return tuple(np.arange(ends[0], ends[1], 7 * -(-weeks // count)).tolist())
+    return tuple(np.linspace(*ends, count).tolist())
 
 
 def _is_plain(variables: Variables, variable: Variable) -> bool:

@@ -150,11 +150,8 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
     picture.set_layout_engine("none")
     left.legend().remove()
     left.autoscale(False)
-    if _diverged(model):  # room to see the line overshoot on both sides, before it leaves the picture
-        low, high = min(final.y.min(), final.fitted.min()), max(final.y.max(), final.fitted.max())
-        (left.set_ylim if final.series else left.set_xlim)(3 * low - 2 * high, 3 * high - 2 * low)
-        if not final.series:
-            left.lines[0].set_data([low, high], [low, high])
+    if _diverged(model) and not final.series:
+        left.lines[0].set_data(*[[final.y.min(), final.y.max()]] * 2)
     frames = []
     for step in history[np.unique(np.geomspace(1, len(history), FRAMES).round().astype(int) - 1)]:
         moment = _at_step(model, step)
@@ -163,6 +160,10 @@ def animate(subject: Subject, target: PathLike, inputs: Iterable[Path]) -> None:
             line.set_ydata(series.curve["prediction"])
         if not shown.series:
             left.collections[0].set_offsets(np.column_stack([shown.x, shown.y]))
+        if _diverged(model):  # the view widens, or the line would soon be out of it
+            seen = np.append(shown.y, shown.fitted)
+            reach = 1.05 * np.abs(seen - shown.y.mean()).max()
+            (left.set_ylim if shown.series else left.set_xlim)(shown.y.mean() - reach, shown.y.mean() + reach)
         marker.set_data(step[:1], step[1:2])
         left.set_title(literal(equation(moment, 3), 48, 2), loc="left", fontsize=11)
         right.set_title(

@@ -102,6 +102,8 @@ def _blamed(subject: Subject, check: Check | None) -> Column | None:
     if check is None or check.ok:
         return None
     design, fault = subject.model.design, check.message.partition(", so the ")[0]
+    if fault.endswith("the weights") and isinstance(design.formula.weights, Column):
+        return design.formula.weights
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     named = (each for each in numbers if re.search(rf"[ (`]{re.escape(each.typed)}[)`]?(?:$|,| at )", fault))
     return next(named, None)
