@@ -11,6 +11,7 @@ import slopewise as sw
 from slopewise.linalg import blocks, effects, reweighting
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS
+from slopewise.linalg.kernels import by_code
 from slopewise.solvers.huber import newton
 from slopewise.solvers.quantile import simplex
 
@@ -190,3 +191,11 @@ def test_sparse_rows_times_a_vector_in_two_words(filled):
     exact = np.vectorize(Fraction)
     errors = exact(X.toarray()) @ sum(map(exact, b.words)) - sum(map(exact, product.words))
     assert max(filled) == 0 and np.abs(errors).max() < 1e-31
+
+
+@pytest.mark.parametrize("kernel", ["compiled"], indirect=True)
+@pytest.mark.parametrize("stray", [-1, 5])
+def test_a_loop_refuses_a_code_that_has_no_level(kernel, stray):
+    values, codes = np.ones(ROWS), np.append(np.arange(ROWS - 1) % 5, stray)
+    with pytest.raises(sw.SlopewiseError, match="changed while"):
+        by_code.sums([values], np.zeros(2), values, [codes], [5])

@@ -9,6 +9,7 @@ from slopewise.linalg.kernels import library
 from slopewise.linalg.kernels.by_row import FEWEST_ROWS
 from slopewise.linalg.rows import stacked
 from slopewise.support.arrays import Array
+from slopewise.support.errors import SlopewiseError
 
 ENTRIES_AT_ONCE = 2**21
 
@@ -22,7 +23,13 @@ def _described(arrays: Sequence[Array]) -> Array:
     return np.array(fields, np.int64)
 
 
-def _paired(codes: Sequence[Array], tables: Sequence[Array]) -> Array:
+def _paired(codes: Sequence[Array], tables: Sequence[Array], axis: int) -> Array:
+    """The loops check no bounds, and a source that changed between passes could have new codes."""
+    for own, table in zip(codes, tables, strict=True):
+        if not 0 <= own.min() <= own.max() < table.shape[axis]:
+            raise SlopewiseError(
+                "A column of groups changed while it was being read. Fit a copy of the data."
+            )
     return _described([each for pair in zip(codes, tables, strict=True) for each in pair])
 
 
@@ -51,7 +58,9 @@ def sums(
         ]
     tables = [np.zeros((size, len(centre))) for size in sizes]
     strip = np.empty(library.call("rows_in_a_strip") * len(centre))
-    library.call("sum_by_code", *_scaling(parts, centre, values), _paired(codes, tables), len(tables), strip)
+    library.call(
+        "sum_by_code", *_scaling(parts, centre, values), _paired(codes, tables, 0), len(tables), strip
+    )
     return [table.T for table in tables]
 
 
@@ -70,7 +79,7 @@ def demeaned(
     left = np.empty((len(lines), count))
     offsets = np.empty(library.call("rows_in_a_strip") * len(codes), np.int64)
     given = _described(parts), len(parts), count, np.ascontiguousarray(centre), lines.astype(np.int64)
-    library.call("subtract_by_code", *given, _paired(codes, effects), len(codes), offsets, left)
+    library.call("subtract_by_code", *given, _paired(codes, effects, 1), len(codes), offsets, left)
     return left
 
 
