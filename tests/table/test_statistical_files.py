@@ -56,3 +56,9 @@ def test_sas_transport_and_a_damaged_file(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(sw.SlopewiseError, match="damaged"):
         sw.fit("y ~ x", path)
+
+
+def test_an_encoding_overrules_the_one_declared(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"town": ["é"]}), path := str(tmp_path / "a.sav"))
+    line = sw.fit("y ~ 1", {"y": [1.0, 2, 4]})
+    assert [line.augment(sw.read(path, encoding=each))["town"][0] for each in (None, "cp1252")] == ["é", "Ã©"]

@@ -4,6 +4,7 @@ import codecs
 import glob
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ def _open_file(file: StoredFile, overrides: Overrides) -> TypedTable:
     elif start := _STATISTICAL.match(head):
         from slopewise.table.sources.statistical import StatisticalTable
 
-        table = StatisticalTable(file, str(start.lastgroup))
+        table = StatisticalTable(file, str(start.lastgroup), overrides.encoding)
+        overrides = replace(overrides, encoding=None)
     elif _is_json(head):
         from slopewise.table.sources.jsons import open_json
 

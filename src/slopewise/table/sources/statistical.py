@@ -22,8 +22,9 @@ _MONTHS_IN = {"%tm": 1, "%tq": 3, "%th": 6}
 class StatisticalTable(MemoryTable):
     """A column whose every value has a label is a category, in the order of its codes."""
 
-    def __init__(self, file: StoredFile, ending: str) -> None:
-        frame, about = _read(file, ending)
+    def __init__(self, file: StoredFile, ending: str, encoding: str | None) -> None:
+        """`encoding` overrules the one that the file declares, which is not always the one that it has."""
+        frame, about = _read(file, ending, encoding)
         columns, self._labels_unused = frame.to_dict(), dict[str, list[str]]()
         for name, form in about.original_variable_types.items():
             if months := _MONTHS_IN.get(str(form).replace("-", "")[:3]):
@@ -51,13 +52,15 @@ class StatisticalTable(MemoryTable):
         return [*super().notes(names), *partly]
 
 
-def _read(file: StoredFile, ending: str) -> tuple[pl.DataFrame, Any]:
+def _read(file: StoredFile, ending: str, encoding: str | None) -> tuple[pl.DataFrame, Any]:
     beside = [each for path in file.inputs for each in (path, path.with_name("formats"))]
     catalogues = [each for path in beside if (each := path.with_suffix(".sas7bcat")).is_file()]
     try:
-        frame, about = getattr(pyreadstat, f"read_{ending}")(str(file.plain_path()), output_format="polars")
+        read = getattr(pyreadstat, f"read_{ending}")
+        frame, about = read(str(file.plain_path()), output_format="polars", encoding=encoding)
         if ending == "sas7bdat" and catalogues:  # SAS keeps its labels in a file of their own
-            formats = pyreadstat.read_sas7bcat(str(catalogues[0]), output_format="dict")[1].value_labels
+            catalogue = pyreadstat.read_sas7bcat(str(catalogues[0]), output_format="dict", encoding=encoding)
+            formats = catalogue[1].value_labels
             about.variable_value_labels = {
                 name: formats[each] for name, each in about.variable_to_label.items() if each in formats
             }
