@@ -136,3 +136,11 @@ def test_strings_are_coded_once_and_categories_never(monkeypatch):
     coded = sw.fit("y ~ g", frame.cast({"g": unrelated.dtype}), cov="hc1")
     assert len(codings) == 1 and coded.n == 1_999
     assert_frame_equal(coded.table(), fit.table())
+
+
+def test_columns_that_begin_blank_share_one_survey(small_chunks, tmp_path, monkeypatch):
+    values = np.random.default_rng(0).normal(size=(300, 5))
+    values[:100, 1:] = np.nan
+    pl.DataFrame(values).fill_nan(None).write_csv(path := tmp_path / "late.csv")
+    surveys = counting(monkeypatch, delimited.DelimitedTable, "texts")
+    assert sw.fit("column_0 ~ .", path).n == 200 and len(surveys) == 1

@@ -121,7 +121,10 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
     ):
         return column
     column = column.cast(pl.String)
-    others = column.filter(column.cast(pl.Float64, strict=False).is_null()).unique()
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count():
+        return column
+    others = column.filter(numbers.is_null()).unique()
     if others.str.contains(_STARTS_A_FORMULA).any():
         risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
         column = ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)

@@ -32,7 +32,7 @@ from slopewise.table.text.strays import Strays
 from slopewise.table.text.summaries import question
 from slopewise.table.text.sums import is_half, sum_among, sum_of
 from slopewise.table.values import numbers
-from slopewise.table.values.spelling import Evidence, plain_columns, read_numbers, tidied
+from slopewise.table.values.spelling import Evidence, mark_shown, plain_columns, read_numbers, tidied
 
 BLOCK_BYTES, HEAD_BYTES, TAIL_BYTES = 2**23, 2**18, 2**16
 _TEXT = pl.String()
@@ -181,6 +181,13 @@ class DelimitedTable(TypedTable):
         plain = self._plain_columns.get(name)
         return (plain[0], self._head[1]) if plain else super().first_evidence(name)
 
+    def settle(self, names: Sequence[str]) -> None:
+        """Each column that begins blank needs a survey, and a wide file may have many, so they share one."""
+        if unknown := [name for name in names if name not in self._surveyed]:
+            head = self._head[0]
+            blank = [each.name for each in head if each.null_count() == head.height]
+            super().settle(list(dict.fromkeys(unknown + blank)) if set(unknown) & set(blank) else unknown)
+
     def texts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         return self._frames(names, {})
 
@@ -257,15 +264,13 @@ class DelimitedTable(TypedTable):
         return (batch for _, batch in self._read(wanted, list(wanted), typed, set()))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        numeric = [name for name, role in wanted.items() if role == "number"]
+        self.settle(list(filter(self._needs_survey, numeric if verbatim else self.names)))
         if verbatim:
-            fast = self._fast_types(name for name, role in wanted.items() if role == "number")
+            fast = self._fast_types(numeric)
             self.numerals = numerals = {name for name, (dtype, _) in fast.items() if dtype == pl.Float64}
             yield from self._read(wanted, self.names, {}, numerals)
             return
-        # A word or a code at its head keeps a column text, and plain numbers are checked as they come.
-        self.settle(
-            [name for name in self.names if name not in self._plain_columns and self._holds_numbers(name)]
-        )
         dtypes = {name: self._own_type(name) for name in self.names}
         floats = [
             name for name in dtypes if dtypes[name] == pl.Float64 and wanted.get(name, "number") == "number"
@@ -273,15 +278,21 @@ class DelimitedTable(TypedTable):
         for frame, batch in self._read(wanted, self.names, self._fast_types(floats), set()):
             yield pl.DataFrame([self._as_type(each, dtypes[each.name]) for each in frame]), batch
 
-    def _holds_numbers(self, name: str) -> bool:
-        return self.spelling(name).kind in ("number", "flag")
+    def _needs_survey(self, name: str) -> bool:
+        """A word at its head keeps a column text, and plain numbers are checked as they come."""
+        evidence, whole = self.first_evidence(name)
+        if name in self._plain_columns:  # only later rows can show what 1.234 is
+            is_unclear = evidence.counts["marked"] and not mark_shown(evidence)
+            return bool(is_unclear) and self.points_may_group and not whole
+        return self._decide(evidence).kind not in ("text", "date") or bool(self.conventions.date_format)
 
     def _own_type(self, name: str) -> pl.DataType:
         """Numbers or flags where that loses nothing, by the rows seen so far."""
-        if not self._holds_numbers(name) or (spelling := self.spelling(name)).doubt:
+        if name not in self._surveyed and name not in self._plain_columns:
             return _TEXT
-        counts = (self._surveyed.get(name) or self.first_evidence(name)[0]).counts
-        if counts["long"]:
+        spelling = self.spelling(name)
+        counts = (self._surveyed.get(name) or self._plain_columns[name][0]).counts
+        if spelling.kind not in ("number", "flag") or spelling.doubt or counts["long"]:
             return _TEXT
         if (
             spelling.form in FAST_TYPES

@@ -115,8 +115,6 @@ class TypedTable(Table):
             elif self.points_may_group and 0 < evidence.counts["whole"] == evidence.counts["values"]:
                 # After whole numbers, a late 1.200 must be thought about rather than just parsed.
                 self._spellings[name] = replace(guess, form="whole")
-            elif self.points_may_group and evidence.counts["marked"] and not mark_shown(evidence):
-                self.settle([name])  # only later rows can show what 1.234 is
             else:
                 self._spellings[name] = guess
         return self._spellings[name]
