@@ -27,6 +27,9 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import did_you_mean, quoted
 
 Columns: TypeAlias = str | Iterable[Any]  # by name or, in `fit_xy`, as an array
+SqlDialect: TypeAlias = Literal[
+    "postgres", "mysql", "sqlite", "duckdb", "bigquery", "snowflake", "tsql", "spark"
+]
 PlotKind: TypeAlias = Literal[
     "fit",
     "distances",

@@ -25,7 +25,7 @@ from slopewise.model.new_data import table_for
 from slopewise.model.pruning import pruned
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
-from slopewise.options import FIT_OPTIONS, Adjust, Over, PlotKind, Question, whole_number
+from slopewise.options import FIT_OPTIONS, Adjust, Over, PlotKind, Question, SqlDialect, whole_number
 from slopewise.present.answer import Answer, answer_to
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
@@ -483,11 +483,14 @@ class Fit:
             model = without_timeline(model)
         return dict(worded_throughout(results.plain_results(model, self._estimates, self.checks) | scores))
 
-    def to_sql(self) -> str:
-        """A SQL expression that computes the prediction."""
+    def to_sql(self, dialect: SqlDialect | None = None) -> str:
+        """A SQL expression that computes the prediction.
+
+        Without a `dialect` it runs on PostgreSQL, DuckDB and SQLite, and MySQL refuses it.
+        """
         from slopewise.present.export import sql
 
-        return sql.to_sql(self._model)
+        return sql.to_sql(self._model, dialect)
 
     def to_text(self, plot: bool = False) -> str:
         """The account that `print` shows; with `plot`, around a scatter drawn to fit the terminal."""

@@ -13,6 +13,7 @@ import slopewise as sw
 from slopewise.cli.arguments import Modelling, Positional, Reading
 from slopewise.cli.fit import NO_SPLITTING, File, Splitting, show_fit
 from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
+from slopewise.options import SqlDialect
 from slopewise.support.notes import note_lines
 from slopewise.support.output import check_writable
 from slopewise.support.phrases import did_you_mean, named, printable, quoted, wrapped
@@ -148,15 +149,17 @@ def compare(
     _print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
 
 
-def export(model: Saved, /, *, to: Literal["sql"] = "sql") -> None:
+def export(model: Saved, /, *, to: Literal["sql"] = "sql", dialect: SqlDialect | None = None) -> None:
     """Print a saved model as one SQL expression.
 
-    Example: slopewise export model.json --to sql
+    Example: slopewise export model.json --to sql --dialect postgres
 
     Parameters
     ----------
     to
         The language.
+    dialect
+        The database. Without one, the SQL runs on PostgreSQL, DuckDB and SQLite. MariaDB takes mysql.
     """
-    code = sw.load(model).to_sql()
+    code = sw.load(model).to_sql(dialect)
     print("\n".join(map(printable, code.split("\n"))) if sys.stdout.isatty() else code)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.support.exponential import EXP_IN_SQL
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +37,13 @@ def _logit_slope(log_odds: Array) -> Array:
 
 
 IDENTITY = Link(_same, _same, np.ones_like, np.zeros_like, "{0}", "{0}")
-LOG = Link(np.log, np.exp, np.exp, np.exp, "EXP({0})", "Math.exp({0})", "rate")
+LOG = Link(np.log, np.exp, np.exp, np.exp, EXP_IN_SQL, "Math.exp({0})", "rate")
 LOGIT = Link(
     lambda mean: np.log(mean) - np.log1p(-mean),
     _expit,
     _logit_slope,
     lambda linear: -_logit_slope(linear) * np.tanh(linear / 2),
-    "1 / (1 + EXP(-({0})))",
+    "CASE WHEN ABS({0}) > 708 THEN (1 + SIGN({0})) / 2e0 ELSE 1 / (1 + EXP(-{0})) END",
     "1 / (1 + Math.exp(-{0}))",
     "odds",
 )

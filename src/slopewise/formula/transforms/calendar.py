@@ -63,8 +63,8 @@ def _months(hours: Array) -> Array:
     return np.asarray(each_day.view("M8[D]").astype("M8[M]").view(np.int64).take(days - first))
 
 
-def _digits(start: int, length: int) -> str:
-    return f"CAST(NULLIF(SUBSTR({{0}}, {start}, {length}), '') AS DOUBLE PRECISION)"
+def _digits(start: int, length: int, text: str = "{0}") -> str:
+    return f"CAST(NULLIF(SUBSTR({text}, {start}, {length}), '') AS DOUBLE PRECISION)"
 
 
 # Databases share no date functions, so everything is worked out from the ISO text.
@@ -75,8 +75,22 @@ _DAY = (
     f"FLOOR({_FROM_MARCH} / 400) + FLOOR((153 * ({_MONTH} + CASE WHEN {_MONTH} < 3 THEN 9 ELSE -3 END) + 2) "
     f"/ 5) + {_digits(9, 2)} - 719469"
 )
-_SECOND = f"COALESCE({_HOUR} * 3600 + {_digits(15, 2)} * 60, 0) + COALESCE({_digits(18, 2)}, 0)"
-DAYS_IN_SQL = f"({_DAY} + ({_SECOND}) / 86400)"
+# From here on `{1}` is the zone, which follows the seconds: nothing, Z, -05 or +05:30.
+ZONE_IN_SQL = "LTRIM(SUBSTR({0}, 17, 40), ':.0123456789 ')"
+_OFFSET = "REPLACE({1}, ':', '')"
+_AHEAD = (
+    "CASE SUBSTR({1}, 1, 1) WHEN '+' THEN 1 WHEN '-' THEN -1 END * "
+    f"({_digits(2, 2, _OFFSET)} * 60 + COALESCE({_digits(4, 2, _OFFSET)}, 0))"
+)
+_MINUTE = f"COALESCE({_HOUR} * 60 + {_digits(15, 2)} - COALESCE({_AHEAD}, 0), 0)"
+_SECOND = _digits(2, 40, "REPLACE(SUBSTR({0}, 17, 40), {1}, '')")
+# Whole microseconds are divided once, so that a time is the very double that it was in the fit.
+DAYS_IN_SQL = f"((({_DAY}) * 864e8 + {_MINUTE} * 6e7 + COALESCE(FLOOR({_SECOND} * 1e6 + 5e-1), 0)) / 864e8)"
+IS_ISO_IN_SQL = (
+    "(({0} LIKE '____-__-__' OR {0} LIKE '____-__-_____:__%') AND SUBSTR({0}, 6, 2) BETWEEN '01' AND '12' "
+    "AND SUBSTR({0}, 9, 2) BETWEEN '01' AND '31' "
+    "AND ({1} IN ('', 'Z') OR SUBSTR({1}, 1, 1) IN ('+', '-') AND LENGTH({1}) IN (3, 5, 6)))"
+)
 
 # NumPy divides whole numbers several times as fast as it takes their remainders.
 TRANSFORMS = (

@@ -39,9 +39,15 @@ class Cycle(Transform):
 
     def code(self, call: Call, state: State) -> Code:
         wave, frequency, period = _wave(call)
-        within = f"({{0}} - {literal(period)} * FLOOR({{0}} / {literal(period)}))"
-        angle = f"({literal(math.tau * frequency / period)} * {within})"
-        return Code(wave.upper() + angle, f"Math.{wave}" + angle.replace("FLOOR", "Math.floor"))
+        # SQL has no exact remainder. Whole turns times the period's leading bits are exact, even on a clock.
+        fraction, exponent = math.frexp(period)
+        leading = math.ldexp(round(fraction * 2**16), exponent - 16)
+        turns = f"FLOOR({{0}} / {literal(period)})"
+        within = "".join(f" - {literal(part)} * {turns}" for part in (leading, period - leading) if part)
+        rate = literal(math.tau * frequency / period)
+        return Code(
+            f"{wave.upper()}({rate} * ({{0}}{within}))", f"Math.{wave}({rate} * ({{0}} % {literal(period)}))"
+        )
 
 
 def _wave(call: Call) -> tuple[str, int, float]:

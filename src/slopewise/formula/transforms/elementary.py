@@ -10,6 +10,7 @@ from slopewise.formula.transforms.protocol import Code, Evaluate, State, Transfo
 from slopewise.formula.tree import Call, label
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.support.arrays import Array
+from slopewise.support.exponential import EXP_IN_SQL
 
 
 @dataclass
@@ -57,7 +58,7 @@ TRANSFORMS = (
         "values above -1",
         np.expm1,
     ),
-    Elementary("exp", np.exp, np.exp, "EXP({0})", "values below 709"),
+    Elementary("exp", np.exp, np.exp, EXP_IN_SQL, "values below 709"),
     Elementary(
         "sqrt",
         np.sqrt,

@@ -67,6 +67,6 @@ class Transform(ABC):
 
 def literal(value: float) -> str:
     """A number in both languages. The exponent makes it a double in SQL, and not a decimal."""
-    text = repr(float(value)).replace("inf", "9e999")  # SQLite has no word for it
+    text = repr(float(value))
     text = text if "e" in text else f"{text}e0"
     return f"({text})" if text[0] == "-" else text

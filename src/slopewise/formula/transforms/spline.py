@@ -67,6 +67,7 @@ class Spline(Transform):
 
     def code(self, call: Call, state: State) -> Code:
         def polynomial(start: float, coefficients: Array) -> str:
+            coefficients = coefficients if coefficients[2:].any() else coefficients[:2]
             text = literal(coefficients[-1])
             for each in coefficients[-2::-1]:
                 text = f"({literal(each)} + ({{0}} - {literal(start)}) * {text})"

@@ -16,6 +16,7 @@ class Language(NamedTuple):
     level: Callable[[str], str]
     clock: Callable[[str], str]
     text: Callable[[str], str]
+    translated: Callable[[str], str] = str  # a transform's pattern, in a dialect of the language
 
 
 def written(expression: Expression, design: Design, language: Language) -> str:
@@ -24,7 +25,9 @@ def written(expression: Expression, design: Design, language: Language) -> str:
     if isinstance(expression, Number | Text):
         return literal(expression.value if isinstance(expression, Number) else expression.days or 0.0)
     transform = TRANSFORMS[expression.function]
-    pattern: str = getattr(transform.code(expression, design.state_of(expression)), language.name)
+    pattern = language.translated(
+        getattr(transform.code(expression, design.state_of(expression)), language.name)
+    )
     if transform.reads_clock:
         return pattern.format(language.clock(columns_in(expression)[0].name))
     if (match := matched_level(expression)) is not None:
