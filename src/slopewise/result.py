@@ -377,7 +377,7 @@ class Fit:
         return augmentation.augment_whole(self._model, table_for(self._model, data))
 
     def write_predictions(self, data: Any, to: Target) -> list[Note]:
-        """Stream `augment` to a .csv, .tsv or .parquet file, or as CSV to a binary stream.
+        """Stream `augment` to a .csv, .tsv, .parquet or .xlsx file, or as CSV to a binary stream.
 
         Gives the notes on reading and predicting the rows. A text file's cells stay as they were written.
         """

@@ -29,7 +29,7 @@ WRITERS = {
     "r.html": lambda fit, rows, path: fit.report(path),
     **dict.fromkeys(["p.png", "p.svg", "p.pdf"], lambda fit, rows, path: fit.plot(path=path)),
     **dict.fromkeys(["p.csv", "p.parquet"], lambda fit, rows, path: fit.write_predictions(rows, path)),
-    **dict.fromkeys(["t.tsv", "t.parquet"], lambda fit, rows, path: sw.write(fit.table(), path)),
+    **dict.fromkeys(["t.tsv", "t.parquet", "t.xlsx"], lambda fit, rows, path: sw.write(fit.table(), path)),
 }
 
 

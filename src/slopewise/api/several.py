@@ -1,6 +1,6 @@
 """Several fits at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import polars as pl
@@ -16,11 +16,16 @@ from slopewise.options import (
 )
 from slopewise.present.group_fits import GroupFits
 from slopewise.present.text.comparison import Comparison, comparison_of
+from slopewise.present.text.comparison_rows import Style
 from slopewise.result import Fit
+from slopewise.support.advice import Advice
 from slopewise.support.declarations import COLUMN, taking
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.notes import warn_of
+from slopewise.support.phrases import quoted
+
+MOST_DECIMALS = 15
 
 
 @taking(FIT_OPTIONS)
@@ -107,11 +112,40 @@ def fit_windows(
     return GroupFits(results, tuple(notes))
 
 
-def compare(*fits: Fit) -> Comparison:
-    """Models side by side, each tested against the one before where they nest, with any `scores`."""
+def compare(
+    *fits: Fit,
+    names: Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    digits: int | None = None,
+    stars: bool = False,
+) -> Comparison:
+    """Models side by side, each tested against the one before where they nest, with any `scores`.
+
+    `names` head the columns. `keep` lists the terms to show, in order; the name of a category or a spline
+    stands for all its terms. `digits` is the number of decimal places. `stars` marks p below 0.05, 0.01
+    and 0.001. Each column always states its kind of standard error, its absorbed effects and its n.
+    """
     require_polars()
     if len(fits) < 2 or not all(isinstance(each, Fit) for each in fits):
         raise SlopewiseError("compare takes two or more fits, as in compare(small, large).")
-    comparison = comparison_of([each._model for each in fits], [each.scores for each in fits])
+    heads = [f"({at + 1})" for at in range(len(fits))] if names is None else _texts("names", names)
+    if len(heads) != len(fits) or len(set(heads)) < len(heads):
+        raise SlopewiseError(Advice("names"), f" takes a different name for each of the {len(fits)} models.")
+    if digits is not None and (digits := whole_number("digits", digits)) > MOST_DECIMALS:
+        raise SlopewiseError(Advice("digits"), f" must be at most {MOST_DECIMALS}, not {digits}.")
+    if stars not in (True, False, None):
+        raise SlopewiseError(Advice("stars"), f" must be True or False, not {quoted(stars)}.")
+    style = Style(None if keep is None else _texts("keep", keep), digits, bool(stars))
+    inputs = tuple(path for each in fits for path in each._inputs)
+    comparison = comparison_of(
+        [each._model for each in fits], [each.scores for each in fits], heads, style, inputs
+    )
     warn_of(comparison.notes)
     return comparison
+
+
+def _texts(option: str, given: object) -> list[str]:
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
+    if not all(isinstance(each, str) and each for each in texts):
+        raise SlopewiseError(Advice(option), f" takes a list of names, not {quoted(given)}.")
+    return list(map(str, texts))

@@ -12,6 +12,7 @@ from slopewise.options import (
 )
 from slopewise.present.description import Description
 from slopewise.present.export import tables
+from slopewise.present.text.comparison import Comparison
 from slopewise.questions.overview import overview
 from slopewise.support.declarations import taking
 from slopewise.support.errors import SlopewiseError
@@ -53,11 +54,14 @@ def read(path: Any, **options: Unpack[ReadOptions]) -> Source:
     return table
 
 
-def write(table: pl.DataFrame, to: tables.Target) -> None:
-    """Save a frame as .csv, .tsv or .parquet, whole or not at all; or as CSV to a binary stream.
+def write(table: pl.DataFrame | Comparison, to: tables.Target) -> None:
+    """Save a frame as .csv, .tsv, .parquet or .xlsx, whole or not at all; or as CSV to a binary stream.
 
-    Text that a spreadsheet would run as a formula gains a leading apostrophe.
+    In a text file, text that a spreadsheet would run as a formula gains a leading apostrophe.
     """
+    if isinstance(table, Comparison):
+        table.write(to)
+        return
     if not isinstance(table, pl.DataFrame):
         raise SlopewiseError(
             "write takes a Polars frame and then a path, as in write(fit.table(), 'terms.csv')."

@@ -14,7 +14,7 @@ from slopewise.cli.commands import Json, Saved
 from slopewise.cli.fit import File
 from slopewise.cli.words import UnknownFlag, typed_row
 from slopewise.options import Question
-from slopewise.support.output import check_writable, format_of
+from slopewise.support.output import check_targets
 from slopewise.support.phrases import listed, quoted
 
 _QUESTIONS = f"One of {listed(get_args(Question), 20, 'or')}."
@@ -83,7 +83,7 @@ def ask(
     data
         The rows to average over, where the saved model's summary is not enough.
     output
-        Save the table as .csv, .tsv or .parquet.
+        Save the table as .csv, .tsv, .parquet or .xlsx.
     plot
         Save a plot as .png, .svg or .pdf.
     """
@@ -109,10 +109,7 @@ def ask(
     if question == "contrasts" and len(words) != 1:
         raise sw.SlopewiseError("contrasts takes the name of one variable. Name a second with --by.")
     inputs = [Path(model).expanduser(), *(options["data"].paths if "data" in options else ())]
-    for path, kind in ((output, "a table"), (plot, "a plot")):
-        if path is not None:
-            check_writable(path, inputs)
-            format_of(path, kind)
+    check_targets({"a table": output, "a plot": plot}, inputs)
     answer = fit.ask(question, *words, **options)  # type: ignore[arg-type]
     if plot is not None:
         answer.plot(plot)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,12 +11,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import slopewise as sw
-from slopewise.cli.arguments import Modelling, Positional, Reading
+from slopewise.cli.arguments import Modelling, Positional, Reading, whole
 from slopewise.cli.fit import NO_SPLITTING, File, Splitting, show_fit
-from slopewise.cli.words import files_and_formulas, refuse_flags, typed_row
+from slopewise.cli.words import files_and_formulas, own_words, refuse_flags, strays_in, typed_row
 from slopewise.options import SqlDialect
 from slopewise.support.notes import note_lines
-from slopewise.support.output import check_writable
+from slopewise.support.output import check_targets, check_writable
 from slopewise.support.phrases import did_you_mean, named, printable, quoted, wrapped
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]
@@ -42,7 +43,7 @@ def predict(
     file_or_values
         A file of new rows, or NAME=VALUE for each predictor.
     output
-        Write to a .csv, .tsv or .parquet file.
+        Write to a .csv, .tsv, .parquet or .xlsx file.
     """
     refuse_flags(file_or_values)
     fit = sw.load(model)
@@ -94,7 +95,7 @@ def explain(model: Saved, /, *values: str, as_json: Json = False, reading: Readi
     print(json.dumps(explanation.to_dict()) if as_json else explanation)
 
 
-def describe(*file: Positional, plot: File = None, reading: Reading = Reading()) -> None:
+def describe(*file: Positional, output: File = None, plot: File = None, reading: Reading = Reading()) -> None:
     """List a file's columns, blanks, ranges and correlations.
 
     Example: slopewise describe houses.csv --plot pairs.png
@@ -103,22 +104,30 @@ def describe(*file: Positional, plot: File = None, reading: Reading = Reading())
     ----------
     file
         A file, a glob or - for standard input.
+    output
+        Save the table of columns as .csv, .tsv, .parquet or .xlsx.
     plot
         Save a scatter matrix as .png, .svg or .pdf.
     """
     refuse_flags(file)
     source = reading.open(file)
-    if plot:
-        check_writable(plot, source.paths)
+    check_targets({"a table": output, "a plot": plot}, source.paths)
     description = sw.describe(source)
     if plot:
         description.plot(plot)
+    if output:
+        sw.write(description.columns, output)
     print(description)
 
 
 def compare(
     *file_and_formulas: Positional,
     to: Annotated[Literal["text", "markdown", "html", "latex"], Parameter(alias="--format")] = "text",
+    names: Annotated[list[str] | None, Parameter(consume_multiple=1, metavar="NAME...")] = None,
+    keep: Annotated[list[str] | None, Parameter(consume_multiple=1, metavar="TERM...")] = None,
+    digits: Annotated[str | None, Parameter(metavar="N")] = None,
+    stars: bool = False,
+    output: File = None,
     splitting: Splitting = NO_SPLITTING,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
@@ -132,21 +141,48 @@ def compare(
     file_and_formulas
         A file, then two or more formulas.
     to
-        The form of the table.
+        The form of the table that is printed.
+    names
+        A heading for each model.
+    keep
+        Show only these terms. The name of a category stands for all its levels.
+    digits
+        Show this many decimal places.
+    stars
+        Mark p below 0.05, 0.01 and 0.001.
+    output
+        Save the table as .csv, .tsv, .parquet or .xlsx.
     """
-    files, formulas = files_and_formulas([*file_and_formulas, *modelling.strays])
+    files, formulas = files_and_formulas([*file_and_formulas, *modelling.strays, *strays_in(names, keep)])
     if len(formulas) < 2:
         raise sw.SlopewiseError(
             'compare takes two or more formulas, each in quotes, as in "y ~ x" "y ~ x + z".'
         )
     source = reading.open(files)
+    check_targets({"a table": output}, source.paths)
     options = modelling.options(source)
     if splitting == NO_SPLITTING:
         fits = sw.fit_many(formulas, source, **options)
     else:
         fits = [sw.fit_and_score(formula, source, **splitting.options(), **options) for formula in formulas]
-    print(getattr(sw.compare(*fits), f"to_{to}")())
+    comparison = sw.compare(
+        *fits,
+        names=_listed(names),
+        keep=_listed(keep),
+        digits=None if digits is None else whole(digits),
+        stars=stars,
+    )
+    if output:
+        comparison.write(output)
+    print(getattr(comparison, f"to_{to}")())
     _print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
+
+
+def _listed(words: list[str] | None) -> list[str] | None:
+    """Several words, or one with commas between the names. A comma within brackets is part of a name."""
+    if words is None or len(words := own_words(words)) != 1:
+        return words
+    return [name.strip() for name in re.split(r",(?![^([]*[])])", words[0])]
 
 
 def export(model: Saved, /, *, to: Literal["sql"] = "sql", dialect: SqlDialect | None = None) -> None:

@@ -64,7 +64,7 @@ class Wishes:
     by
         Fit each group of these columns separately.
     output
-        Save the table as .csv, .tsv or .parquet.
+        Save the table as .csv, .tsv, .parquet or .xlsx.
     save
         Save the model, for predict, explain, ask, show and export.
     plot

@@ -12,7 +12,7 @@ from slopewise.cli.arguments import Reading, whole
 from slopewise.cli.commands import Saved
 from slopewise.cli.fit import File
 from slopewise.support.notes import note_lines
-from slopewise.support.output import check_writable, format_of
+from slopewise.support.output import check_targets
 
 
 def forecast(
@@ -39,17 +39,15 @@ def forecast(
     data
         The other predictors: a row for each period, or one for all.
     output
-        Write to a .csv, .tsv or .parquet file.
+        Write to a .csv, .tsv, .parquet or .xlsx file.
     plot
         Save a chart as .png, .svg or .pdf.
     """
     if reading.options() and data is None:
         raise sw.SlopewiseError("The flags for reading a file apply only with --data.")
     fit, others = sw.load(model), None if data is None else reading.open([data])
-    for path, kind in ((output, "a table"), (plot, "a plot")):
-        if path is not None:
-            check_writable(path, [Path(model).expanduser(), *(others.paths if others else ())])
-            format_of(path, kind)
+    inputs = [Path(model).expanduser(), *(others.paths if others else ())]
+    check_targets({"a table": output, "a plot": plot}, inputs)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", sw.SlopewiseWarning)
         rows = fit.forecast(whole(periods), total, others)

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from slopewise.support.phrases import listed, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 FORMATS = {
-    "a table": (".csv", ".tsv", ".txt", ".parquet", ""),
+    "a table": (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ""),
     "a plot": (".png", ".svg", ".pdf"),
 }
 
@@ -56,6 +56,14 @@ def check_report(path: PathLike, inputs: Iterable[Path] = ()) -> None:
         raise cannot_write(
             path, "a report is a web page, saved as .html. For a PDF, open the page in a browser and print it"
         )
+
+
+def check_targets(targets: Mapping[str, PathLike | None], inputs: Sequence[Path]) -> None:
+    """Before the work, so that a slip in a name costs nothing. Each is listed by what it will hold."""
+    for what, path in targets.items():
+        if path is not None:
+            check_writable(path, inputs)
+            format_of(path, what)
 
 
 @contextmanager

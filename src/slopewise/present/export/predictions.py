@@ -10,7 +10,7 @@ from slopewise.model.augmentation import augment
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, predict, unpredicted
-from slopewise.present.export.tables import Target, is_parquet, write_table
+from slopewise.present.export.tables import Target, keeps_types, write_table
 from slopewise.support import threads
 from slopewise.support.notes import Note
 from slopewise.table.base import Table, rereading
@@ -28,7 +28,7 @@ def write_predictions(model: Model, table: Table, target: Target, inputs: Iterab
     # A file's draft can be begun again, but what a stream has been given cannot be taken back.
     is_stream = not isinstance(target, str | os.PathLike)
     with threads.borrowed():
-        frames = augment(model, table, verbatim=not is_parquet(target), settled=is_stream)
+        frames = augment(model, table, verbatim=not keeps_types(target), settled=is_stream)
         write_table(map(counting, frames), target, inputs, lambda name: name in table.numerals)
     # Another pass names the unseen level and the nearest known one, where that costs no reading.
     failed = (

@@ -1,4 +1,4 @@
-"""Write frames as CSV or Parquet, batch by batch."""
+"""Write frames as CSV, Parquet or a workbook, batch by batch."""
 
 import io
 import os
@@ -14,6 +14,7 @@ from typing import IO, TypeAlias
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from slopewise.present.export import workbook
 from slopewise.support import threads
 from slopewise.support.output import PathLike, cannot_write, format_of, replacing
 from slopewise.support.phrases import printable, quoted
@@ -25,8 +26,12 @@ _IS_HARMLESS = r"^\s*[-+](?:[$€£]?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%€]?|inf)$
 Target: TypeAlias = PathLike | IO[bytes]
 
 
-def is_parquet(target: Target) -> bool:
-    return isinstance(target, str | os.PathLike) and format_of(target, "a table") == ".parquet"
+def suffix_of(target: Target) -> str:
+    return format_of(target, "a table") if isinstance(target, str | os.PathLike) else ".csv"
+
+
+def keeps_types(target: Target) -> bool:
+    return suffix_of(target) in (".parquet", ".xlsx")
 
 
 def write_table(
@@ -45,6 +50,8 @@ def write_table(
     with replacing(target, inputs) as draft:
         if suffix == ".parquet":
             _write_parquet(frames, draft)
+        elif suffix == ".xlsx":
+            workbook.write_frames(frames, draft)
         else:
             with draft.open("wb") as out:
                 _write_text(frames, out, "\t" if suffix == ".tsv" else ",", False, is_numerals)

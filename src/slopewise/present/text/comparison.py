@@ -3,18 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import pairwise
+from pathlib import Path
+from typing import cast
 
 import polars as pl
 
-from slopewise.model.estimates import estimates
 from slopewise.model.model import Model
 from slopewise.model.scoring import NAMES, Score
-from slopewise.present.export.results import by_term
+from slopewise.present.export import workbook
+from slopewise.present.export.tables import Target, suffix_of, write_table
 from slopewise.present.text.account import p_value
+from slopewise.present.text.comparison_rows import (
+    STARS,
+    Cell,
+    Row,
+    Style,
+    errors_of,
+    method_of,
+    method_rows,
+    term_rows,
+    terms_to_show,
+)
 from slopewise.present.text.grid import Grid
+from slopewise.present.text.naming import linear_name
 from slopewise.questions.nesting import NestedTest, nested_test, same_response, same_rows
 from slopewise.support.notes import Note
-from slopewise.support.phrases import figure, listed, wrapped
+from slopewise.support.output import PathLike, replacing
+from slopewise.support.phrases import counted, listed, unused_name, wrapped
 
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "pseudo R²", "aic": "AIC", "bic": "BIC"}
 TESTS = {"f": "F against the one before", "chi2": "χ² against the one before", "p": "p"}
@@ -27,36 +42,41 @@ class Comparison:
     """Each model's coefficients and measures, and its test against the one before or why there is none."""
 
     _summary: pl.DataFrame
-    _grid: Grid
+    _rows: list[Row]
+    _key: list[str]
+    _inputs: tuple[Path, ...]
     notes: tuple[Note, ...]
 
     def table(self) -> pl.DataFrame:
         """One row for each model."""
         return self._summary.clone()
 
-    def _key(self) -> list[str]:
-        formulas = [
-            f"({number}) {formula}"
-            for number, formula in self._summary.select("model", "formula").iter_rows()
-        ]
-        untested = [
-            f"There is no test of ({number}) against ({number - 1}): {why}."
-            for number, why in self._summary.select("model", "no_test").drop_nulls().iter_rows()
-        ]
-        return [
-            *formulas,
-            "Standard errors are in brackets.",
-            *untested,
-            *[note.message for note in self.notes],
-        ]
+    def _grid(self, foot: str = "") -> Grid:
+        rows = [[title, *[cell.text for cell in cells]] for title, cells in self._rows]
+        return Grid(["", *self._summary["name"]], rows, foot)
 
     def _footed(self) -> Grid:
-        key = [line if line.endswith(".") else line + "." for line in self._key()]
-        return Grid(self._grid.head, self._grid.rows, " ".join(key))
+        return self._grid(" ".join(line if line.endswith(".") else line + "." for line in self._key))
 
     def to_text(self) -> str:
         """The table in aligned columns, as `print` shows it."""
-        return "\n".join([self._grid.text(), "", *[wrapped(line, rest="    ") for line in self._key()]])
+        return "\n".join([self._grid().text(), "", *[wrapped(line, rest="    ") for line in self._key]])
+
+    def write(self, to: Target) -> None:
+        """Save the table with its key. In .xlsx its figures are numbers; in .csv, .tsv or .parquet, text."""
+        grid, key = self._grid(), [[line] for line in ["", *self._key]]
+        if suffix_of(to) != ".xlsx":
+            first = unused_name("term", names := grid.head[1:])
+            rows = [*grid.rows, *[line + [""] * len(names) for line in key]]
+            frame = pl.DataFrame(rows, dict.fromkeys([first, *names], pl.String), orient="row")
+            write_table([frame.select(pl.all().replace("", None))], to, self._inputs)
+            return
+        cells = [
+            [title, *[each.number or workbook.Styled(each.text) for each in row]] for title, row in self._rows
+        ]
+        widths = [max(map(len, column)) for column in zip(grid.head, *grid.rows, strict=True)]
+        with replacing(cast(PathLike, to), self._inputs) as draft:
+            workbook.write_rows(grid.head, [*cells, *key], widths, draft)
 
     def to_markdown(self) -> str:
         """The table as Markdown, with its key below."""
@@ -74,7 +94,13 @@ class Comparison:
     _repr_html_ = to_html
 
 
-def comparison_of(models: Sequence[Model], scores: Sequence[Mapping[str, Score]]) -> Comparison:
+def comparison_of(
+    models: Sequence[Model],
+    scores: Sequence[Mapping[str, Score]],
+    names: Sequence[str],
+    style: Style,
+    inputs: tuple[Path, ...],
+) -> Comparison:
     """`scores` has each model's on unseen rows, if it has any."""
     tests = [NestedTest(), *[nested_test(*pair) for pair in pairwise(models)]]
     summary = pl.DataFrame(
@@ -105,46 +131,55 @@ def comparison_of(models: Sequence[Model], scores: Sequence[Mapping[str, Score]]
         if name != "mse" and any(value is not None for value in values)
     }
     summary = summary.hstack([pl.Series("_".join(key), values, pl.Float64) for key, values in unseen.items()])
-    found = [
-        (by_term(model, each.coef), by_term(model, each.se))
-        for model in models
-        for each in [estimates(model)]
+    summary = summary.with_columns(
+        name=pl.Series(names),
+        method=pl.Series(map(method_of, models)),
+        errors=pl.Series(map(errors_of, models)),
+        absorbed=pl.Series([", ".join(model.options.absorb) or "none" for model in models]),
+    )
+    terms, notes = terms_to_show(models, style.keep), _notes(models)
+    rows = [
+        *term_rows(models, terms, style),
+        *method_rows(models, style),
+        ("within R²", [style.cell(model.statistics.get("within_r2")) for model in models]),
+        *[
+            (title, [_measure(name, each, style) for each in summary[name]])
+            for name, title in (MEASURES | TESTS).items()
+        ],
+        *[
+            (f"{UNSEEN[kind]} {NAMES[name]}", list(map(style.cell, values)))
+            for (kind, name), values in unseen.items()
+        ],
     ]
-    rows = []
-    for term in dict.fromkeys(term for model in models for term in model.terms):
-        rows.append([term, *[figure(coef[term]) if term in coef else "" for coef, _ in found]])
-        rows.append(["", *["" if se.get(term) is None else f"({figure(se[term])})" for _, se in found]])
-    for name in dict.fromkeys(effect.name for model in models for effect in model.effects):
-        rows.append(
-            [f"{name} absorbed", *["yes" if name in model.options.absorb else "" for model in models]]
-        )
-    rows.append(["rows", *[f"{model.moments.count:,}" for model in models]])
-    for name, title in (MEASURES | TESTS).items():
-        rows.append(
-            [
-                title,
-                *[
-                    ""
-                    if value is None
-                    else p_value(value)
-                    if name == "p"
-                    else figure(value, 5 if name in ("aic", "bic") else 4)
-                    for value in summary[name]
-                ],
-            ]
-        )
-    for (kind, name), values in unseen.items():
-        rows.append(
-            [f"{UNSEEN[kind]} {NAMES[name]}", *["" if each is None else figure(each) for each in values]]
-        )
-    grid = Grid(["", *[f"({at + 1})" for at in range(len(models))]], [row for row in rows if any(row[1:])])
-    return Comparison(summary, grid, _notes(models))
+    hidden = len(terms_to_show(models, None)) - len(terms)
+    key = [
+        *[
+            f"{name}{':' * (name[-1] != ')')} {model.formula}"
+            for name, model in zip(names, models, strict=True)
+        ],
+        *["Standard errors are in brackets."] * any(model.covariance for model in models),
+        *[", ".join(f"{'*' * at} p < {level}" for at, level in enumerate(STARS, 1)) + "."] * style.stars,
+        *[f"Not shown: {counted(hidden, 'other term')}."] * bool(hidden),
+        *[
+            f"There is no test of {name} against {before}: {test.no_test}."
+            for (before, name), test in zip(pairwise(names), tests[1:], strict=True)
+            if test.no_test
+        ],
+        *[note.message for note in notes],
+    ]
+    return Comparison(summary, [row for row in rows if any(cell.text for cell in row[1])], key, inputs, notes)
+
+
+def _measure(name: str, value: float | None, style: Style) -> Cell:
+    if name == "p" and value is not None:
+        return Cell(p_value(value), workbook.Styled(value, '[<0.0001]"<0.0001";0.0000'))
+    return style.cell(value, significant=5 if name in ("aic", "bic") else 4)
 
 
 def _notes(models: Sequence[Model]) -> tuple[Note, ...]:
     notes = []
     if not all(same_response(models[0], model) for model in models):
-        responses = listed(list(dict.fromkeys(model.design.response_name for model in models)))
+        responses = listed(list(dict.fromkeys(linear_name(model) for model in models)))
         notes.append(
             Note(
                 "different_responses",

@@ -5,20 +5,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from slopewise.present.text.latex import escaped
 from slopewise.support.phrases import printable
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "²": "$^2$",
-    "–": "--",
-    "[": "{[}",
-    "]": "{]}",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +52,11 @@ class Grid:
         return self._footed(lines, self.foot and f"<p>{html.escape(printable(self.foot))}</p>")
 
     def latex(self) -> str:
-        def plain(text: str) -> str:
-            return re.sub(
-                r"[\\~^<>|²–\[\]&%$#_{}]", lambda sign: _LATEX.get(sign[0], "\\" + sign[0]), printable(text)
-            )
-
-        head, *rows = [" & ".join(map(plain, row)) + r" \\" for row in (self.head, *self.rows)]
+        head, *rows = [" & ".join(map(escaped, row)) + r" \\" for row in (self.head, *self.rows)]
         begin = r"\begin{tabular}{l" + "r" * (len(self.head) - 1) + "}"
         return self._footed(
             [begin, r"\hline", head, r"\hline", *rows, r"\hline", r"\end{tabular}"],
-            self.foot and "\n" + plain(self.foot),
+            self.foot and "\n\\smallskip\\noindent " + escaped(self.foot),
         )
 
     @staticmethod
