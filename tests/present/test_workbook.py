@@ -77,3 +77,14 @@ def test_every_output_of_the_command_line(cli):
         assert (list(head), len(rows)) == (written.columns, written.height)
     assert rows[1][:4] == ("001", datetime.datetime(2024, 1, 2), "b", 1.5)
     assert [row[4] for row in rows] == pytest.approx(written["prediction"].to_list(), rel=1e-15)
+
+
+def test_predictions_have_a_files_dates_as_dates_unless_in_doubt(tmp_path, small_batches):
+    small_batches()
+    lines = [f"{at},{at % 28 + 1}.3.2024 10:30,0{at % 9 + 1}/02/2024,2024-01-01" for at in range(99)]
+    (tmp_path / "d.csv").write_text("\n".join(["x,clear,doubtful,mixed", *lines, "99,,,soon"]))
+    fit = sw.fit("y ~ x", {"x": [1, 2, 3], "y": [1, 2, 4]})
+    fit.write_predictions(tmp_path / "d.csv", tmp_path / "t.xlsx")
+    *_, before, last = cells(tmp_path / "t.xlsx")
+    assert before[:4] == (98, datetime.datetime(2024, 3, 15, 10, 30), "09/02/2024", "2024-01-01")
+    assert last[:4] == (99, None, None, "soon")

@@ -10,7 +10,8 @@ from slopewise.model.augmentation import augment
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, predict, unpredicted
-from slopewise.present.export.tables import Target, keeps_types, write_table
+from slopewise.present.export.dated import with_dates
+from slopewise.present.export.tables import Target, keeps_types, suffix_of, write_table
 from slopewise.support import threads
 from slopewise.support.notes import Note
 from slopewise.table.base import Table, rereading
@@ -29,6 +30,7 @@ def write_predictions(model: Model, table: Table, target: Target, inputs: Iterab
     is_stream = not isinstance(target, str | os.PathLike)
     with threads.borrowed():
         frames = augment(model, table, verbatim=not keeps_types(target), settled=is_stream)
+        frames = with_dates(frames, table) if suffix_of(target) == ".xlsx" else frames
         write_table(map(counting, frames), target, inputs, lambda name: name in table.numerals)
     # Another pass names the unseen level and the nearest known one, where that costs no reading.
     failed = (
