@@ -230,6 +230,12 @@ def test_nan_and_infinity(database):
     np.testing.assert_allclose(database.select(levels.to_sql(database.dialect)), [1, np.nan, 2, 3])
 
 
+def test_codes_are_not_quantities(database):
+    fit = sw.fit("y ~ C(code)", {"code": ["007", "010"] * 2, "y": [1, 2] * 2})
+    for codes, expected in ((["010", "007", "7"], [2, 1, np.nan]), ([10, 7, 1], [2, 1, np.nan])):
+        agree(database.load(rows := pl.DataFrame({"code": codes})), fit, rows, expected)
+
+
 def test_long_identifiers_stay_apart(database):
     rows = pl.DataFrame({"id": [2**60, 2**60 + 1, 2**60 + 10**12] * 2, "y": [1, 2, 4] * 2})
     agree(database.load(rows), sw.fit("y ~ C(id)", rows), rows, rows["y"])

@@ -15,7 +15,7 @@ from slopewise.present.export.code import Language, written
 from slopewise.present.export.dialects import Dialect
 from slopewise.support.level import Level, level_label
 from slopewise.table.batch import Wanted
-from slopewise.table.values.labels import number_of, word_of
+from slopewise.table.values.labels import number_of, quantity_of, word_of
 from slopewise.table.values.numbers import BLANK_WORDS, ERROR_CELLS, FLAGS
 from slopewise.table.values.series import date_level
 
@@ -80,6 +80,10 @@ class Columns:
             found = "NULL"
         elif kind == "text" or None in values or len(values) < len(arms):
             found = self._by_label(name, {level_label(level): each for level, each in arms.items()})
+        elif kind == "number" and any(isinstance(each, str) and quantity_of(each) is None for each in arms):
+            # The database reads a code such as '007' by the column's type: it is the number 7, but not '7'.
+            codes = {self.dialect.string(level_label(level)): each for level, each in arms.items()}
+            found = _case(self.dialect.column(name), codes)
         else:
             key = self._number(name) if name in self.design.filling.means else self._given(name)
             if kind == "date":  # levels are named to the millisecond
