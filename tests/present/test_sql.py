@@ -113,12 +113,11 @@ def fit_of_terms(at):
 
 @cache
 def fits_of_every_kind():
-    return [
-        (kind.fit(rows), rows[:20])
-        for kind in KINDS
-        for rows in [kind.rows()]
-        if kind.options.keys().isdisjoint({"cov", "method"})
-    ]
+    """Less those that differ only in their errors, or in how the coefficients were found."""
+    kinds = [each for each in KINDS if each.options.keys().isdisjoint({"cov", "cluster", "method"})]
+    kinds = [each for each in kinds if not each.follows_row_order]
+    kinds += [each for each in KINDS if "instruments" in each.options][-1:]
+    return [(kind.fit(rows), rows[:20]) for kind in kinds for rows in [kind.rows()]]
 
 
 @pytest.mark.parametrize("at", range(len(TERMS)), ids=[formula[:30] for formula, _ in TERMS])
