@@ -37,7 +37,7 @@ def test_an_option_may_be_a_word_or_a_number():
 
 
 def test_the_typed_kinds_of_plot_are_those_that_exist():
-    assert set(get_args(PlotKind)) == set(PLOTS)
+    assert set(get_args(PlotKind)) == {*PLOTS, "forecast"}
 
 
 @pytest.mark.parametrize(

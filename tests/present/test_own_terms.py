@@ -61,3 +61,10 @@ def test_predict_names_a_value_outside_the_data(cli, houses_csv):
     assert "age lies outside the data, which run from 0 to 79." in flat(
         cli("predict", "m.json", "area=90", "age=200")[2]
     )
+
+
+def test_a_difference_of_logarithms_is_a_percentage(houses):
+    fit = sw.fit("log(price) ~ area + heat", houses)
+    change = 100 * abs(np.expm1(fit.coef["heat[oil]"]))
+    for answer in (fit.ask("contrasts", "heat"), fit.ask("effects", "heat")):
+        assert f"the predicted median of price is {change:.3g}%" in flat(answer).replace("The", "the")

@@ -146,3 +146,9 @@ def test_the_reports_command_reproduces_it(cli, houses_csv, tmp_path, drawn):
     page = (tmp_path / "r.html").read_text()
     assert cli(*shlex.split(html.unescape(page.split("<pre>")[1].split("</pre>")[0]))[1:]) == first
     assert "On the test rows" in page and "One more unit of area is associated with" in page
+
+
+def test_a_flag_with_blanks_is_a_choice_and_a_condition_has_a_picture(page, houses):
+    data = houses.with_columns(old=pl.when(pl.col("age") > 9).then(pl.col("age") > 40))
+    shown = page(sw.fit('price ~ old + I(town == "west")', data, missing="fill"))
+    assert "old false true (blank) town west (any other)" in words(shown) and 'id="picture-fit"' in shown

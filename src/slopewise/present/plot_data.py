@@ -51,7 +51,7 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     about = batch.numbering, undone.inverse is not None
     against_prediction = PlotData(fitted, y, fitted, f"predicted {undone.predicted}", undone.name, [], *about)
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
-    levels = {each: design.levels[Category(each)] for each in design.variables if each not in numbers}
+    levels = {each: design.levels.get(Category(each), ()) for each in design.variables if each not in numbers}
     of_dates = {
         part
         for each in design.formula.factors
@@ -60,6 +60,8 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     }
     categories = [each for each in design.categories if each.values not in of_dates]
     if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(categories):
+        return against_prediction
+    if not all(levels.values()):  # a column of words that enters only through a condition
         return against_prediction
     along = numbers[0] if numbers else max(levels, key=lambda each: len(levels[each]))
     steps = levels.pop(along, ())

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from slopewise.families.registry import FAMILIES
+from slopewise.options import PlotKind
 from slopewise.present.plots import (
     answers,
     calibration,
@@ -101,8 +103,10 @@ def require(subject: Subject, what: str, *needs: Need) -> None:
 
 def plot(subject: Subject, kind: str) -> Picture:
     if kind not in PLOTS:
+        kinds = get_args(PlotKind)
         raise SlopewiseError(
-            f"There is no plot {quoted(kind)}.{did_you_mean(str(kind), PLOTS)} The kinds are {named(PLOTS)}."
+            f"There is no plot {quoted(kind)}.{did_you_mean(str(kind), kinds)} "
+            f"The kinds are {named(kinds, 20)}."
         )
     require(subject, f"The {kind} plot", *PLOTS[kind].needs)
     return PLOTS[kind].draw(subject)

@@ -53,9 +53,9 @@ def choices_for(model: Model, variables: Variables) -> dict[str, list[Level]]:
     """The values of each column that is chosen, and not typed."""
     design = model.design
     choices = {
-        each.source.name: [*each.levels, *[BLANK] * (each.source.name in design.filling.means)]
+        each.source.name: [*levels, *[BLANK] * (each.source.name in design.filling.means)]
         for each in variables.all
-        if each.source and each.levels
+        if each.source and (levels := each.levels or (0, 1) * (design.kinds[each.source.name] == "flag"))
     }
     for effect in model.effects:
         columns = zip(*cells_of(model, effect), strict=True)

@@ -18,8 +18,6 @@ from slopewise.support.advice import Advice, Message
 from slopewise.support.level import level_label
 from slopewise.support.phrases import counted, figure, listed, printable
 
-__all__ = ["ALL_ROWS", "Account", "account_of", "p_value"]
-
 ALL_ROWS = Advice("output", "FILE", in_python="table()")
 MEASURES = {
     "adj_r2": "adjusted R²",

@@ -216,10 +216,20 @@ def _means(asked: _Asked) -> str:
     return f"{opening}, the predicted {undone.predicted} {span}."
 
 
-def _change(asked: _Asked, row: Row) -> str:
-    size = asked.figure(abs(row["estimate"]), row)
-    factor = f", a factor of {figure(row['factor'])} in the original units," if row.get("factor") else ""
-    return f"{size} {'lower' if row['estimate'] < 0 else 'higher'}{factor}"
+def _change(asked: _Asked, row: Row, of_what: str) -> str:
+    """A difference of logarithms is a percentage of the original."""
+    side = "lower" if row["estimate"] < 0 else "higher"
+    if not row.get("factor"):
+        size = asked.figure(abs(row["estimate"]), row)
+        return f"{asked.predicted} is {size} {side} {of_what}{asked.interval(row, True)}"
+    ends = [row[name] for name in ("factor_lower", "factor_upper") if row[name] is not None]
+    span = " to ".join(
+        f"{figure(each, 3)}%"
+        for each in sorted((100 if side == "higher" else -100) * (end - 1) for end in ends)
+    )
+    interval = span and f" ({asked.model.options.level_in_percent} interval {span})"
+    size = figure(100 * abs(row["factor"] - 1), 3)
+    return f"{original(asked.model).predicted} is {size}% {side} {of_what}{interval}"
 
 
 def _contrasts(asked: _Asked) -> str:
@@ -231,9 +241,8 @@ def _contrasts(asked: _Asked) -> str:
         if isinstance(row["level"], str)
         else f"{asked.arguments['variable']} {cell(row['level'])}"
     )
-    largest = (
-        f"{asked.predicted} is {_change(asked, row)} for {level} than for {cell(row['against'])}"
-        f"{f' where {where}' if where else ''}{asked.interval(row, True)}"
+    largest = _change(
+        asked, row, f"for {level} than for {cell(row['against'])}" + (where and f" where {where}")
     )
     if row["p"] is None:
         return f"In the largest difference, the predicted {largest}."
@@ -262,10 +271,7 @@ def _effects(asked: _Asked) -> str:
         else f"for each {'day' if variable.is_date else 'unit'} more of {variable.name}"
     )
     opening = "The clearest effect: on average" if len(asked.rows) > 1 and row["t"] else "On average"
-    return (
-        f"{opening}{f' where {where}' if where else ''}, the predicted {asked.predicted} is "
-        f"{_change(asked, row)} {step}{asked.interval(row, True)}."
-    )
+    return f"{opening}{where and f' where {where}'}, the predicted {_change(asked, row, step)}."
 
 
 def _importance(asked: _Asked) -> str:

@@ -12,7 +12,6 @@ from slopewise.model.model import Model
 from slopewise.model.scoring import NAMES, Score
 from slopewise.present.export import workbook
 from slopewise.present.export.tables import Target, suffix_of, write_table
-from slopewise.present.text.account import p_value
 from slopewise.present.text.comparison_rows import (
     STARS,
     Cell,
@@ -26,6 +25,7 @@ from slopewise.present.text.comparison_rows import (
 )
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.naming import linear_name
+from slopewise.present.text.quality import p_value
 from slopewise.questions.nesting import NestedTest, nested_test, same_response, same_rows
 from slopewise.support.notes import Note
 from slopewise.support.output import PathLike, replacing

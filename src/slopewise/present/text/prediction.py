@@ -31,7 +31,7 @@ def prediction_text(model: Model, table: Table) -> str:
     if not np.isnan(values[1]):
         text += f" ({model.options.level_in_percent} interval{of} {lower} to {upper})"
     if undone.inverse:
-        text += f": as the {predicted_name(model)}, {figure(values[0])}"
+        text += f". On the fitted scale, {predicted_name(model)} is {figure(values[0])}"
     remarks = _outside(model, table)
     if row["status"] == "extrapolated" and not remarks:
         remarks = ["These values together lie outside the data."]

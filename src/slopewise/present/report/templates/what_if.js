@@ -65,7 +65,7 @@ function shown(x, width) {
 function inOriginalUnits(x) {
   if (!model.unlog) return x;
   const [atZero, atOne] = model.unlog;
-  return (atOne - atZero + 1) ** x + atZero - 1;
+  return (atOne - atZero + 1) ** x + (atZero - 1);
 }
 
 // The answer, and then the remarks on it.
@@ -76,7 +76,7 @@ function wordsFor(result) {
     const of = result.isOfMean ? "the estimate" : "a new observation";
     words.push(`${model.spread.level} interval for ${of}: ${shown(lower, width)} to ${shown(upper, width)}.`);
   }
-  if (model.unlog) words.push(`As the ${model.fitted}, it is ${shown(result.prediction)}.`);
+  if (model.unlog) words.push(`On the fitted scale, ${model.fitted} is ${shown(result.prediction)}.`);
   return words;
 }
 
