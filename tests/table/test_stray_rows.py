@@ -195,3 +195,15 @@ def test_a_quoted_value_may_begin_like_a_ditto_mark(saved, cell):
 
 def test_a_ditto_mark_in_the_last_row_opens_no_quote(saved):
     assert sw.fit("y ~ x", saved(inserted({400: '",3.21,26.5'}))).n == 401
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_points_that_may_group_are_judged_by_the_whole_column(tmp_path, separator):
+    """The head alone would pass for decimals, which the small values at the end put in doubt."""
+    rows = [(f"{1 + at % 7}.{at % 9}00", at % 5) for at in range(20_000)] + [("950", 1), ("870", 2)]
+    path = tmp_path / "rents.csv"
+    path.write_text("".join(f"{rent}{separator}{rooms}\n" for rent, rooms in [("rent", "rooms"), *rows]))
+    with refuses("rent", "thousands separator", "decimal"):
+        sw.fit("rent ~ rooms", path)
+    mean = np.mean([int(rent.replace(".", "")) for rent, _ in rows])
+    assert sw.fit("rent ~ 1", sw.read(path, decimal=",")).coef["Intercept"] == pytest.approx(mean)

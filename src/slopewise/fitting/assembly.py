@@ -12,6 +12,7 @@ from slopewise.families.protocol import Statistics
 from slopewise.fitting import sandwich
 from slopewise.fitting.blame import with_names
 from slopewise.fitting.remarks import notes_on_options, notes_on_terms
+from slopewise.fitting.remnants import without_remnants
 from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import precision_for
@@ -183,6 +184,7 @@ def covariance_of(
     )
     projection = solution.projection or problem.projection
     parts = sandwich.Ingredients(Whitening.of(factor), inference, projection, count, df_resid, size)
+    parts = without_remnants(parts, problem.summary, factor) if solution.least_squares else parts
     if options.cluster:
         assert training is not None
         vocabularies = training.observations.reader.vocabularies

@@ -35,6 +35,7 @@ from slopewise.support.arrays import EPSILON, Array
 LEFT_BEHIND = 1e-10  # the share of a column's spread that demeaning may fail to remove
 FEW_CELLS = 2**16  # are demeaned in two words
 FEWEST_IN_A_PIECE = 8_192  # rows, which repay merging their summary
+MOST_SHRINKAGE = 100  # of a column by its effects, past which the rows' rounding shows; squared, their own
 MOST_CANCELLATION = 1_000  # of a scattered column's squares by its effects, if these are to be deferred
 
 
@@ -51,6 +52,8 @@ class Demeaning(Projection):
     scattered: Array | None = None  # the lines whose effects are deferred, if any are
     explained: Array | None = None  # the cross-products of those effects
     is_thin: bool = False  # whether the levels are so thinly linked that the effects had to be refined
+    in_two_words: bool = False  # whether rows are demeaned without rounding, however many they are
+    rests: tuple[Array, ...] = ()  # what rounding took from `effects`; only for rows in two words
 
     @cached_property
     def deferred(self) -> Deferred | None:  # type: ignore[override]
@@ -65,12 +68,13 @@ class Demeaning(Projection):
 
     def _less_effects(self, parts: Sequence[ExtendedArray], lines: Array, rows: Rows) -> ExtendedArray:
         codes = rows.groups[: len(self.effects)]
-        if rows.count * rows.width >= FEW_CELLS and all(len(part.words) == 1 for part in parts):
+        is_many = rows.count * rows.width >= FEW_CELLS and not self.in_two_words
+        if is_many and all(len(part.words) == 1 for part in parts):
             words = [part.high for part in parts]
             return as_extended(by_code.demeaned(words, lines, self.centre, self.effects, codes))
         left = joined(parts, lambda words: stacked(words, rows.count))
         left = left.padded(2) - as_extended(self.centre[lines, None])
-        for effect, own in zip(self.effects, codes, strict=True):
+        for effect, own in zip(self.effects + self.rests, codes * 2, strict=False):
             left = left - as_extended(effect.T[own].T[lines])
         return left
 
@@ -122,7 +126,8 @@ class Demeaning(Projection):
     def summary(self, given: Summary) -> Summary:
         assert given.source is not None
         source, moments = given.source, given.moments
-        tolerance = LEFT_BEHIND * np.sqrt(np.abs(moments.variation())) + 16 * np.spacing(moments.sizes())
+        spreads = np.sqrt(np.abs(moments.variation()))
+        tolerance = LEFT_BEHIND * spreads + 16 * np.spacing(moments.sizes())
         rounded = np.arange(len(tolerance)) > 0
         columns = replace(
             given.columns, intercept=False, rounded=rounded, tolerance=tolerance, has_full_category=False
@@ -136,11 +141,23 @@ class Demeaning(Projection):
             return reduce(merge, (summarise(self.rows(each), zeros) for each in pieces))
 
         def filled_in() -> Summary:
-            return Summary.of(source.fold(work, merge, True), columns, self.source(source))
+            return Summary.of(source.fold(work, merge, True), columns, exactly.source(source))
 
+        exactly = replace(self, in_two_words=True)
+        plain = (
+            filled_in()
+            if self.scattered is None
+            else Summary.of(self._from_blocks(source), columns, exactly.source(source))
+        )
+        left = plain.moments.sizes()
+        shrinkage = (spreads / np.where(left > tolerance, left, np.inf))[1:].max()
+        if shrinkage > MOST_SHRINKAGE**2 and not self.rests:
+            again = demeaning_of(exactly.source(source), list(map(len, self.level_weights)), 0 * self.centre)
+            return replace(exactly, rests=again.effects).summary(given)
+        if shrinkage > MOST_SHRINKAGE and not self.in_two_words and moments.count * len(left) >= FEW_CELLS:
+            return exactly.summary(given)
         if self.scattered is None:
-            return filled_in()
-        plain = Summary.of(self._from_blocks(source), columns, self.source(source))
+            return plain
         return _FromBlocks(plain.moments, columns, plain.precisely, plain.source, filled_in=filled_in)
 
     def _from_blocks(self, source: RowSource) -> Moments:

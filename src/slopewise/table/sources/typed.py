@@ -110,7 +110,12 @@ class TypedTable(Table):
             guess = self._decide(evidence)
             if whole:
                 self._spellings[name], self._surveyed[name] = guess, evidence
-            elif guess.doubt or guess.kind in ("blank", "mixed") or guess.form in ("day", "month"):
+            elif (
+                guess.doubt
+                or guess.kind in ("blank", "mixed")
+                or guess.form in ("day", "month")
+                or self._may_be_grouped(evidence)
+            ):
                 self.settle([name])
             elif self.points_may_group and 0 < evidence.counts["whole"] == evidence.counts["values"]:
                 # After whole numbers, a late 1.200 must be thought about rather than just parsed.
@@ -118,6 +123,13 @@ class TypedTable(Table):
             else:
                 self._spellings[name] = guess
         return self._spellings[name]
+
+    def _may_be_grouped(self, head: Evidence) -> bool:
+        """Values such as 1.200 alone, of which a later 950 or 1.200.000 would change the reading."""
+        is_open = (
+            self.points_may_group and head.counts["marked"] and head.counts[","] == head.counts["values"]
+        )
+        return bool(is_open and not (self.conventions.mark or self._mark_of_other_columns))
 
     def settle(self, names: Sequence[str]) -> None:
         with self._lock:
