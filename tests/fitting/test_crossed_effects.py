@@ -39,3 +39,9 @@ def test_they_are_one_joined_column(family, small_batches, tmp_path):
         np.array(database.execute(f"SELECT {fit.to_sql()} FROM t").fetchall(), float)[:, 0], expected, 1e-10
     )
     database.close()
+
+
+def test_new_rows_may_respell_a_crossed_level(houses):
+    fit = sw.fit("price ~ area | heat:year", houses)
+    clean, typed = (fit.predict({"area": 90, "heat": heat, "year": 2012}) for heat in ("gas", " GAS "))
+    assert np.isfinite(clean).all() and clean == typed

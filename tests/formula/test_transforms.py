@@ -84,3 +84,9 @@ def test_the_formulas_page_names_every_function():
 
     page = (Path(__file__).parents[2] / "docs/formulas.md").read_text("utf-8")
     assert [name for name in FUNCTIONS if f"`{name}" not in page] == []
+
+
+def test_a_blank_in_a_condition_has_no_prediction_whatever_rows_come_with_it(houses):
+    fit = sw.fit("price ~ I(area > 100 | age > 40)", houses)
+    for others in [50.0], [np.nan]:
+        assert np.isnan(fit.predict({"area": [np.nan, *others], "age": [70, 10]})[0])

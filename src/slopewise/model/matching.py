@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from slopewise.design.crossing import parts_of
 from slopewise.formula.tree import Column
 from slopewise.model.model import Model
 from slopewise.support.errors import SlopewiseError
@@ -43,6 +44,11 @@ def matched(model: Model, table: Table, wanted: Wanted) -> Table:
 def _levels_of(model: Model) -> dict[str, Collection[Level]]:
     design = model.design
     levels: dict[str, Collection[Level]] = {effect.name: effect.codes for effect in model.effects}
+    for effect in model.effects:
+        if columns := design.formula.crossed.get(effect.name):
+            for name, parts in zip(columns, zip(*map(parts_of, effect.levels), strict=True), strict=True):
+                if design.kinds[name] == "text":
+                    levels.setdefault(name, frozenset(parts))
     for category, each in design.levels.items():
         if isinstance(category.values, Column):
             levels[category.values.name] = frozenset(each)

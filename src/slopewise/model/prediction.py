@@ -9,6 +9,7 @@ import numpy as np
 
 from slopewise.design.encoding import encode
 from slopewise.design.evaluation import evaluate, levels_in
+from slopewise.design.screening import not_all_finite
 from slopewise.families.links import IDENTITY
 from slopewise.formula.transforms.registry import outermost
 from slopewise.formula.transforms.spline import Spline
@@ -75,7 +76,8 @@ def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Pr
         ]
         values, of_effects = sum(extras, values), sum(extras, 0.0)
         computed = values + rows.y if with_response else values
-        is_finite = np.isfinite(computed.sum())
+        # A condition can have a value in spite of a blank, but the fit would have left that row out.
+        is_finite = np.isfinite(computed.sum()) and not (design.has_transforms and not_all_finite(batch))
         for category, each in labels.items():
             if each.codes.min(initial=0) < 0 or not set(each.listed) <= set(design.levels[category]):
                 faults.append(
