@@ -81,7 +81,7 @@ def test_one_reading_and_one_summary_serve_all(path, monkeypatch):
     read, summed, batches, summarise = [], [], delimited.DelimitedTable.batches, first_pass.summarise
     monkeypatch.setattr(delimited.DelimitedTable, "batches", lambda *given: read.append(1) or batches(*given))
     monkeypatch.setattr(
-        first_pass, "summarise", lambda rows, centre: summed.append(rows.count) or summarise(rows, centre)
+        first_pass, "summarise", lambda rows, *more: summed.append(rows.count) or summarise(rows, *more)
     )
     fits = sw.fit_many(["y ~ x", "y ~ x + g", "y ~ x + g + w"], path, cov="hc1")
     assert (len(read), sum(summed)) == (1, 3_000)

@@ -16,6 +16,7 @@ from slopewise.design.evaluation import levels_in
 from slopewise.design.filling import last_if_blank
 from slopewise.design.learning import distinct
 from slopewise.design.observations import Observations, Reader
+from slopewise.formula.transforms.registry import outermost
 from slopewise.formula.tree import Category, Column
 from slopewise.linalg.kernels import choice
 from slopewise.linalg.marginals import Marginals
@@ -222,7 +223,9 @@ def part_of(
         is_finite = all(np.isfinite(each.gram.high.trace()) for each in summaries)
     if hopeful and not is_finite:
         return part_of(reader, folds, centre, total, beside, False, batch)
-    is_unchecked = centre is None or any(not isinstance(each.values, Column) for each in design.categories)
+    # What cannot be computed spoils the sums, unless it only chooses a level. A date's parts always can be.
+    chosen_by = [outermost(each.values) for each in design.categories]
+    is_unchecked = centre is None or any(each and not each.reads_clock for each in chosen_by)
     if not is_finite or (is_unchecked and design.has_transforms):
         screening.refuse_incomputable(usable, design)
     screening.refuse_impossible_response(usable, rows.y, design)

@@ -27,7 +27,7 @@ from slopewise.formula.tree import (
     typed,
 )
 from slopewise.linalg.rows import Rows
-from slopewise.linalg.sources import RowSource
+from slopewise.linalg.sources import RowsInMemory, RowSource
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -153,7 +153,7 @@ class _Values:
         return map(self._encoder(), self.table.batches(self.reader.roles))
 
     def cached(self) -> RowSource:
-        return self
+        return RowsInMemory(tuple(self.fold(lambda rows: [rows], add))) if self.table.in_memory else self
 
 
 def distinct(category: Category, reader: Reader, table: Table, most: int) -> tuple[list[Level], int]:

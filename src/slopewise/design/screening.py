@@ -48,7 +48,8 @@ def screen(
     is_tidy = is_tidy and not any(
         isinstance(each, Labels) and each.codes.min(initial=0) < 0 for each in batch.columns.values()
     )
-    if is_tidy and trust_numbers:
+    suspects = [] if is_tidy and trust_numbers else not_all_finite(batch)
+    if is_tidy and (trust_numbers or not (suspects or formula.weights or formula.trials)):
         return design.filling.filled(batch), dropped
 
     drop = np.zeros(batch.count, dtype=bool)
@@ -59,7 +60,6 @@ def screen(
 
     for omission in omissions:
         leave_out(omission.code, omission.of(batch.numbering))
-    suspects = not_all_finite(batch)
     if formula.where is not None:
         with np.errstate(all="ignore"):
             leave_out(WHERE, ~(np.abs(evaluate(formula.where, batch, design, False).high) > 0))

@@ -7,7 +7,13 @@ import numpy as np
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
-from slopewise.linalg.orthogonal import Orthogonalised, advance, in_extended_precision, in_float64
+from slopewise.linalg.orthogonal import (
+    Orthogonalised,
+    advance,
+    in_extended_precision,
+    in_float64,
+    summed_squares,
+)
 from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.support.arrays import EPSILON, Array
 
@@ -87,7 +93,12 @@ class Factorisation:
     def whitener(self) -> ExtendedArray:
         """W, such that the columns (1, X)·W are orthonormal under the weights."""
         words = self.residuals if self.row_precision > PLAIN else as_extended(self.residuals.high)
-        columns = words.each(lambda word: word[:-1].take(self.kept, axis=1))
+        is_run = self.rank and self.kept[-1] - self.kept[0] == self.rank - 1
+        columns = (
+            words[:-1, self.kept[0] : self.kept[-1] + 1]
+            if is_run
+            else words.each(lambda word: word[:-1].take(self.kept, axis=1))
+        )
         return columns * as_extended(1 / np.sqrt(self.left[self.kept]))
 
 
@@ -105,12 +116,12 @@ def factorise(moments: Moments, columns: Columns) -> Factorisation:
     undecided[0] &= not spans_constant
 
     residuals = as_extended(moments.as_given(combinations.high))
-    summed_squares = np.square(sizes[:, None] * residuals.high).sum(axis=0)
+    added_up = summed_squares(sizes, residuals.high)
     allowed = MOST_CANCELLATION**2 * left
     allowed[responses] *= 1 if moments.is_small else LEEWAY_WHEN_LARGE**2
-    cancels = (summed_squares[kept] > allowed[kept]).any()
+    cancels = bool((added_up[kept] > allowed[kept]).any())
     cancels = cancels or (columns.conversion is not None and moments.is_small)
-    response_cancels = cancels or (summed_squares > allowed)[responses].any()
+    response_cancels = cancels or bool((added_up > allowed)[responses].any())
     if moments.precision > PLAIN:
         residuals = _without_noise(moments, combinations, left, kept)
     elif response_cancels or columns.conversion is not None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from slopewise.linalg.extended import ExtendedArray, as_extended, distil
+from slopewise.linalg.extended import ExtendedArray, as_extended, distil, two_sum
 from slopewise.linalg.kernels import choice, precise
 from slopewise.linalg.kernels.blas import Sums
 from slopewise.linalg.rows import Rows, stacked
@@ -13,6 +14,7 @@ from slopewise.linalg.slices import PLAIN, TRIPLE, congruence, product
 from slopewise.support.arrays import Array
 
 SMALL_CELLS = 20_000
+LONG_RUN = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +46,10 @@ class Moments:
 
     def as_given(self, combinations: Array) -> Array:
         """Combinations of the columns as summed, rewritten for the columns as given."""
-        given = combinations.copy() if self.residualiser is None else self.residualiser @ combinations
+        given = combinations.copy()
+        if self.residualiser is not None:
+            changed, change = _changes(self.residualiser)
+            given += change @ combinations[changed]
         given[0] -= self.shift @ combinations
         return given
 
@@ -74,7 +79,10 @@ class Moments:
         if self.residualiser is not None:
             shifted = replace(self, residualiser=None).means()
             return product(shifted[None], as_extended(_undoing(self.residualiser)), TRIPLE)[0]
-        return self.gram[0].padded(2) / self.gram[0, :1] + as_extended(self.shift)
+        if self.precision == PLAIN:
+            return ExtendedArray(two_sum(self.shift, self.gram.high[0] / self.weight))
+        gaps = self.gram[0] / self.gram[0, :1]
+        return gaps + as_extended(self.shift) if self.shift.any() else gaps
 
     def scatter(self) -> Array:
         """Cross-products about the means, rounded to float64."""
@@ -83,7 +91,7 @@ class Moments:
             centred: Array = gram - np.outer(gram[0] / gram[0, 0], gram[0])
         else:
             centre = np.eye(len(self.shift))
-            centre[0, 1:] -= self.means().high[1:] - self.shift[1:]
+            centre[0, 1:] -= self.gram.high[0, 1:] / self.weight
             near = congruence(self.gram, as_extended(centre), self.precision).high
             centred = near - np.outer(near[0] / near[0, 0], near[0])
         if self.residualiser is not None:
@@ -103,12 +111,12 @@ class Moments:
     def sizes(self) -> Array:
         """The length of each column as given, roughly."""
         gram = self.gram.high
-        if self.residualiser is None:
-            squares = gram.diagonal() + self.shift * (2 * gram[0] + self.shift * gram[0, 0])
-        else:
-            back = _undoing(self.residualiser)
+        squares = gram.diagonal() + self.shift * (2 * gram[0] + self.shift * gram[0, 0])
+        if self.residualiser is not None:
+            changed = _changes(self.residualiser)[0]
+            back = _undoing(self.residualiser)[:, changed]
             back[0] += self.shift @ back
-            squares = (back * (gram @ back)).sum(axis=0)
+            squares[changed] = (back * (gram @ back)).sum(axis=0)
         sizes: Array = np.sqrt(np.maximum(squares, 0.0))
         return sizes
 
@@ -120,13 +128,34 @@ class Moments:
             and np.count_nonzero(self.residualiser[:, columns[present]]) > present.sum()
         )
         source = self.raw() if takes_residuals else replace(self, residualiser=None)
-        gram = source.gram.each(lambda word: word.take(columns, axis=0).take(columns, axis=1))
+        gram = source.gram.each(lambda word: _square_of(word, columns))
         if not present.all():
             gram = gram.each(lambda word: word * np.outer(present, present))
         shift, low, high = (
             np.where(present, each[columns], 0.0) for each in (source.shift, self.low, self.high)
         )
         return replace(source, gram=gram, shift=shift, low=low, high=high)
+
+
+def _square_of(matrix: Array, columns: Array) -> Array:
+    """Long runs of neighbours are copied as blocks, which is several times as quick."""
+    starts = np.flatnonzero(np.diff(columns, prepend=-3) != 1) if len(columns) > LONG_RUN else ()
+    if not 0 < LONG_RUN * len(starts) < len(columns) or columns.min() < 0:
+        return np.asarray(matrix.take(columns, axis=0).take(columns, axis=1))
+    runs = [
+        (slice(a, b), slice(columns[a], columns[b - 1] + 1)) for a, b in pairwise([*starts, len(columns)])
+    ]
+    square = np.empty((len(columns), len(columns)))
+    for down, rows in runs:
+        for across, own in runs:
+            square[down, across] = matrix[rows, own]
+    return square
+
+
+def _changes(residualiser: Array) -> tuple[Array, Array]:
+    """The few columns that are replaced, and what is added to each."""
+    changed = np.flatnonzero(np.count_nonzero(residualiser, axis=0) > 1)
+    return changed, residualiser[:, changed] - (np.arange(len(residualiser))[:, None] == changed)
 
 
 def _undoing(residualiser: Array) -> Array:

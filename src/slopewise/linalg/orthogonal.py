@@ -13,6 +13,7 @@ from slopewise.support.errors import SlopewiseError
 
 # A column that keeps less of its sum of squares than this is too blurred to regress others on.
 WEAK = 1e-10
+ROWS_IN_CACHE = 32
 
 
 class Orthogonalised(NamedTuple):
@@ -33,12 +34,25 @@ def in_float64(moments: Moments, tolerance: Array, passive: Array) -> Orthogonal
         passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.residualiser))
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
-        doubt = moments.rounding * np.square(np.sqrt(squares)[:, None] * combinations).sum(axis=0)
-        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(moments.as_given(combinations))
+        doubt = moments.rounding * summed_squares(np.sqrt(squares), combinations)
+        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ _magnitudes(moments.as_given(combinations))
         if not (aliased & regressors).any():
             return Orthogonalised(as_extended(combinations), left, left > WEAK * squares, aliased)
         # Later columns were regressed on the first of these, so even their aliasing means nothing yet.
         passive = passive | (np.arange(len(gram)) == (aliased & regressors).argmax())
+
+
+def summed_squares(lengths: Array, combinations: Array) -> Array:
+    """Of the terms that each combination adds up. Panels of rows stay in cache."""
+    total = np.zeros(combinations.shape[1])
+    for at in range(0, len(lengths), ROWS_IN_CACHE):
+        terms = lengths[at : at + ROWS_IN_CACHE, None] * combinations[at : at + ROWS_IN_CACHE]
+        total += np.einsum("ij,ij->j", terms, terms)
+    return total
+
+
+def _magnitudes(scratch: Array) -> Array:
+    return np.abs(scratch, out=scratch)
 
 
 def in_extended_precision(moments: Moments, tolerance: Array, passive: Array) -> Orthogonalised:

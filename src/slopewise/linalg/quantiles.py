@@ -1,5 +1,6 @@
 """Exact quantiles of the response of any source of rows, in two passes and little memory."""
 
+from itertools import product
 from operator import add
 
 import numpy as np
@@ -9,6 +10,7 @@ from slopewise.linalg.sources import RowSource
 from slopewise.support.arrays import Array
 
 MARKS = 2_048  # kept from each batch in the first pass
+CACHED_ROWS = 40_000
 THINNING = 61  # it looks at one row in so many; a prime, to miss any period in the rows
 
 
@@ -24,6 +26,7 @@ def quantiles(source: RowSource, shares: Array, thinning: int = THINNING) -> Arr
             (np.sort(y[::thin])[step - 1 :: step].copy(), step * thin, np.array([y.min(), y.max(), len(y)]))
         ]
 
+    source = source.cached()
     if not (batches := source.fold(marks_of, add)):
         return np.empty(0)
     pieces, steps, ends = zip(*batches, strict=True)
@@ -40,18 +43,27 @@ def quantiles(source: RowSource, shares: Array, thinning: int = THINNING) -> Arr
     up_to = np.append(marks, np.inf)[reached.searchsorted(ranks + 2 + chance)]
 
     def between(rows: Rows) -> list[list[tuple[int, Array, Array]]]:
-        y, found = np.ascontiguousarray(rows.y), []
-        for low, high in zip(after, up_to, strict=True):
+        pieces = [
+            np.ascontiguousarray(each) for each in np.array_split(rows.y, rows.count // CACHED_ROWS + 1)
+        ]
+        below, near = np.zeros(len(after), int), [list[Array]() for _ in after]
+        for y, (at, low) in product(pieces, enumerate(after)):
             above = y > low
-            near = y.take((above & (y <= high)).nonzero()[0])
-            found.append((rows.count - int(np.count_nonzero(above)), *np.unique(near, return_counts=True)))
-        return [found]
+            below[at] += len(y) - np.count_nonzero(above)
+            above &= y <= up_to[at]
+            near[at].append(y.take(above.nonzero()[0]))
+        return [
+            [
+                (count, *np.unique(np.concatenate(each), return_counts=True))
+                for count, each in zip(below, near, strict=True)
+            ]
+        ]
 
     results = np.where(shares == 0, lows.min(), highs.max())
     brackets = zip(*source.fold(between, add), strict=True) if len(ranks) else ()
     for at, rank, found in zip(is_inner.nonzero()[0], ranks, brackets, strict=True):
         below, near, times = zip(*found, strict=True)
-        order = np.argsort(values := np.concatenate(near), kind="stable")
+        order = np.argsort(values := np.concatenate(near))
         reached = sum(below) + np.concatenate(times)[order].cumsum()
         if thinning > 1 and not sum(below) <= rank <= reached.max(initial=0) - 2:
             return quantiles(source, shares, 1)

@@ -19,6 +19,7 @@ from slopewise.linalg.blocks import Dense
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.factorisation import EXTENDED_ROWS, Columns, Factorisation, factorise
 from slopewise.linalg.moments import Moments, centre_of, merge, summarise, summarise_precisely
+from slopewise.linalg.refinement import refined
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import DOUBLE, PLAIN, TRIPLE
 from slopewise.linalg.sources import RowSource
@@ -77,6 +78,8 @@ class Summary:
         )
         if fit_is_safe or moments.precision == TRIPLE:
             return factor
+        if design_is_safe and moments.is_small and (better := refined(factor, self.precisely)):
+            return better
         # Residuals help where much cancels or a column is in doubt, but the ones must stay as they are.
         may_help = (
             not moments.is_small or factor.undecided.any() or 20 * factor.rss < moments.gram.high[-1, -1]

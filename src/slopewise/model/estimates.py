@@ -40,7 +40,10 @@ def standard_errors(model: Model) -> Array:
     reported = model.reported
     errors = np.full(len(reported.coefficients.high), np.nan)
     if model.covariance is not None and reported.whitener is not None:
-        errors[reported.kept] = model.covariance.deviations(reported.whitener.high[reported.kept])
+        lines = reported.whitener.high
+        errors[reported.kept] = model.covariance.deviations(
+            lines if len(lines) == len(reported.kept) else lines[reported.kept]
+        )
     return errors
 
 

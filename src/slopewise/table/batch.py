@@ -157,8 +157,15 @@ class Batch:
             if not self.is_sparse and self.matrix.flags.c_contiguous
             else self.matrix[index]
         )
-        columns = {name: column[index] for name, column in self.columns.items()}
+        columns = {name: _taken(column, index) for name, column in self.columns.items()}
         return Batch(places, columns, self.locate, matrix, self.matrix_columns)
+
+
+def _taken(column: Array | Labels, index: Array) -> Array | Labels:
+    """`take` is the quicker, but would first copy a strided column whole."""
+    return (
+        column.take(index) if isinstance(column, np.ndarray) and column.flags.c_contiguous else column[index]
+    )
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:

@@ -1,5 +1,6 @@
 """The parts of a date, as its own clock shows them. Each is a number, and most stand as categories."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,11 +20,12 @@ ROUNDING = 6e-12
 @dataclass
 class Part(Transform):
     name: str
-    of_hours: Callable[[Array], Array]  # from whole hours since 1970
+    of_ticks: Callable[[Array], Array]  # from whole days, or whole parts of days, since 1970
     sql: str  # of the date's ISO text
     javascript: str  # a method of Date, and what to do to its result
     levels: tuple[Level, ...] = ()
     first_level: int = 1
+    ticks_a_day: int = 1
 
     reads_clock = is_stepped = True
 
@@ -32,16 +34,24 @@ class Part(Transform):
 
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
         days = of(call.arguments[0], False).high
-        if not (is_known := np.abs(days) < 1e9).all():
-            days = np.where(is_known, days, 0.0)
-        whole = np.floor(days)
-        hours = days - whole
-        hours += ROUNDING
-        hours *= 24
-        whole *= 24
-        whole += np.floor(hours, out=hours)
-        hours = whole.astype(np.int64)
-        return as_extended(np.where(is_known, self.of_hours(hours), np.nan))
+        first, last = days.min(initial=1e9), days.max(initial=-1e9)
+        if not -1e9 < first <= last < 1e9:
+            values, is_known = np.full(len(days), np.nan), np.abs(days) < 1e9
+            if is_known.any():
+                values[is_known] = self._of_known(days[is_known], days[is_known].min(), days[is_known].max())
+            return as_extended(values)
+        return as_extended(self._of_known(days, first, last))
+
+    def _of_known(self, days: Array, first: float, last: float) -> Array:
+        """Days repeat, so each is looked up in the calendar only once."""
+        start, each = math.floor(first), self.ticks_a_day
+        ticks = days + ROUNDING if each == 1 else (days - np.floor(days) + ROUNDING) * each
+        ticks = np.floor(ticks, out=ticks)
+        ticks += -start if each == 1 else (np.floor(days) - start) * each
+        places, span = ticks.astype(np.intp), (math.floor(last) + 2 - start) * each
+        if span >= len(days):
+            return self.of_ticks(places + start * each).astype(np.float64)
+        return self.of_ticks(np.arange(span) + start * each).astype(np.float64).take(places)
 
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
         return (0.0,)
@@ -53,14 +63,9 @@ class Part(Transform):
         return f"One {self.name} later in {label(call.arguments[0])}", 1.0
 
 
-def _months(hours: Array) -> Array:
-    """Since 1970. Days repeat, so each is looked up in the calendar only once."""
-    days = hours // 24
-    first = days.min() if len(days) else 0
-    if (span := days.max(initial=first) - first) >= len(days):
-        return days.view("M8[D]").astype("M8[M]").view(np.int64)
-    each_day: Array = first + np.arange(span + 1)
-    return np.asarray(each_day.view("M8[D]").astype("M8[M]").view(np.int64).take(days - first))
+def _months(days: Array) -> Array:
+    """Since 1970."""
+    return days.astype("M8[D]").astype("M8[M]").view(np.int64)
 
 
 def _digits(start: int, length: int, text: str = "{0}") -> str:
@@ -92,26 +97,25 @@ IS_ISO_IN_SQL = (
     "AND ({1} IN ('', 'Z') OR SUBSTR({1}, 1, 1) IN ('+', '-') AND LENGTH({1}) IN (3, 5, 6)))"
 )
 
-# NumPy divides whole numbers several times as fast as it takes their remainders.
 TRANSFORMS = (
-    Part("year", lambda hours: _months(hours) // 12 + 1970, _YEAR, "DATE.getUTCFullYear()"),
+    Part("year", lambda days: _months(days) // 12 + 1970, _YEAR, "DATE.getUTCFullYear()"),
     Part(
         "quarter",
-        lambda hours: _months(hours) % 12 // 3 + 1,
+        lambda days: _months(days) % 12 // 3 + 1,
         f"FLOOR(({_MONTH} + 2) / 3)",
         "Math.floor(DATE.getUTCMonth() / 3 + 1)",
         ("Q1", "Q2", "Q3", "Q4"),
     ),
     Part(
         "month",
-        lambda hours: (months := _months(hours)) - months // 12 * 12 + 1,
+        lambda days: _months(days) % 12 + 1,
         _MONTH,
         "(DATE.getUTCMonth() + 1)",
         tuple(name[:3] for name in MONTHS),
     ),
     Part(
         "weekday",
-        lambda hours: (days := hours // 24 + 3) - days // 7 * 7 + 1,
+        lambda days: (days + 3) % 7 + 1,
         f"({_DAY} + 4 - 7 * FLOOR(({_DAY} + 3) / 7))",
         "((DATE.getUTCDay() + 6) % 7 + 1)",
         tuple(name[:3] for name in WEEKDAYS),
@@ -123,5 +127,6 @@ TRANSFORMS = (
         "DATE.getUTCHours()",
         tuple(range(24)),
         first_level=0,
+        ticks_a_day=24,
     ),
 )
