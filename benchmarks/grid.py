@@ -153,7 +153,7 @@ def through_class(shape):
 
 
 def on_the_command_line(shape, path):
-    """In this process, so without the time that Python takes to start."""
+    """In this process, so without the time that Python takes to start. A command also checks and prints."""
 
     def command(*words):
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -162,7 +162,8 @@ def on_the_command_line(shape, path):
     fit = ("fit", path, shape.formula, *as_flags(shape.always))
     command(*fit, "--save", SCRATCH / "saved.json")
     return {
-        "fit": lambda: command(*fit),
+        "fit": lambda: sw.fit(shape.formula, path, **shape.always).se,
+        "command": lambda: command(*fit),
         "test": lambda: command(*fit, "--test", "0.2"),
         "predict": lambda: command("predict", SCRATCH / "saved.json", path, "--output", SCRATCH / "out.csv"),
     }
@@ -246,6 +247,7 @@ def cells(seed, pattern):
                 "where",
                 "fill",
                 *TERMS,
+                "command",
                 "test",
             ]
             if not any(re.search(pattern, f"{name}, {interface}, {each}") for each in names):

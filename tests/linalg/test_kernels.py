@@ -207,10 +207,10 @@ sys.exit(pytest.main(sys.argv[1:]))
     subprocess.run([sys.executable, "-c", start, *arguments], check=True)
 
 
-@pytest.mark.parametrize("n", [5, 64, 1_003])
-def test_a_piecewise_cubic_is_scipys(kernel, n):
+@pytest.mark.parametrize("n, width", [(0, 2), (5, 1), (64, 4), (1_003, 11)])
+def test_piecewise_cubics_are_scipys(kernel, n, width):
     random = np.random.default_rng(8)
-    starts, coefficients, x = np.array([-2.0, -1, 0, 3]), random.normal(size=(4, 4)), whole(random, 2 * n) / 8
-    x[2] = np.nan
-    expected = PPoly(coefficients[::-1], np.append(starts, 9))(x[::2])
-    np.testing.assert_allclose(piecewise.polynomial(x[::2], starts, coefficients), expected, 1e-13, 1e-13)
+    starts, table, x = np.array([-2.0, -1, 0, 3]), random.normal(size=(4, 4, width)), whole(random, 2 * n) / 8
+    x[2:3] = np.nan
+    expected = PPoly(table.transpose(1, 0, 2)[::-1], np.append(starts, 9))(x[::2])
+    np.testing.assert_allclose(piecewise.cubics(x[::2], starts, table), expected, 1e-13, 1e-13)

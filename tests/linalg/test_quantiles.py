@@ -19,7 +19,7 @@ VALUES = {
 
 @pytest.mark.parametrize("batches", [1, 3, 40])
 @pytest.mark.parametrize("kind", VALUES)
-def test_they_are_numpys(kind, batches):
+def test_they_are_numpys(kernel, kind, batches):
     parts = np.array_split(VALUES[kind], batches)
     source = RowsInMemory(tuple(Rows(range(len(part)), (), as_extended(part)) for part in parts))
     for shares in np.arange(6) / 5, np.array([0.0, 1.0]), np.array([1e-6, 1 - 1e-6]):

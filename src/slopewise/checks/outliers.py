@@ -8,11 +8,11 @@ from slopewise.checks import fixes
 from slopewise.checks.protocol import FALSE_ALARM, Finding, ResidualCheck, not_checked
 from slopewise.checks.residuals import FEWEST_DEGREES_OF_FREEDOM, Remainder, Residuals
 from slopewise.linalg import whitening
-from slopewise.linalg.rows import Rows, stacked
+from slopewise.linalg.rows import Rows
 from slopewise.model.distributions import critical_value, two_sided
 from slopewise.model.verdict import Check
 from slopewise.support.advice import Advice, Message
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, stacked
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import figure, listed
 

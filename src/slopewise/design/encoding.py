@@ -7,7 +7,7 @@ from operator import mul
 import numpy as np
 
 from slopewise.design.design import Block, Design
-from slopewise.design.evaluation import evaluate, levels_in, weights_in
+from slopewise.design.evaluation import Shared, evaluate, levels_in, weights_in
 from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Category, Column, Expression
 from slopewise.linalg.blocks import Coded, Dense, Sparse
@@ -37,10 +37,13 @@ def encode(
             whole = Sparse(batch.matrix) if batch.is_sparse else Dense(as_extended(batch.matrix))
             blocks += [whole] if batch.matrix_columns else []
             blocks += [Dense(as_extended(batch.numbers(name))) for name in loose]
+        elif design.bare_columns is not None:
+            blocks += [Dense(as_extended(batch.numbers(name))) for name in design.bare_columns]
         else:
             labels = labels or {each: levels_in(each, batch, design) for each in design.categories}
+            shared = Shared()
             for block in design.blocks:
-                values = product_of(block.formed, batch, design, extended) if block.numbers else None
+                values = product_of(block.formed, batch, design, extended, shared) if block.numbers else None
                 if block.categories:
                     blocks.append(
                         Coded(cells_of(block, labels), block.width, values and values.each(_as_float64))
@@ -62,11 +65,15 @@ def _as_float64(values: Array) -> Array:
 
 
 def product_of(
-    numbers: tuple[Expression, ...], batch: Batch, design: Design, extended: bool
+    numbers: tuple[Expression, ...],
+    batch: Batch,
+    design: Design,
+    extended: bool,
+    shared: Shared | None = None,
 ) -> ExtendedArray:
     if len(numbers) == 1 and isinstance(numbers[0], Column):
         return as_extended(batch.numbers(numbers[0].name))  # the kernels convert it as they read it
-    first, *rest = [evaluate(each, batch, design, extended) for each in numbers]
+    first, *rest = [evaluate(each, batch, design, extended, shared) for each in numbers]
     return reduce(mul, rest, first.padded(2) if rest and extended else first)
 
 

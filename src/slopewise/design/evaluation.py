@@ -1,17 +1,23 @@
 """Work out an expression on a batch of rows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.formula.transforms.registry import TRANSFORMS, outermost
-from slopewise.formula.tree import Category, Column, Expression, Number, Text, matched_level
+from slopewise.formula.tree import Call, Category, Column, Expression, Number, Text, matched_level
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.support.arrays import Array
 from slopewise.support.level import level_label
 from slopewise.table.batch import Batch, Labels, labels_of
 
+Shared = dict[Call, Mapping[str, Array]]  # columns that were computed together, for one batch
 
-def evaluate(expression: Expression, batch: Batch, design: Design, extended: bool) -> ExtendedArray:
+
+def evaluate(
+    expression: Expression, batch: Batch, design: Design, extended: bool, shared: Shared | None = None
+) -> ExtendedArray:
     """In float64, or with `extended` in two words. What cannot be computed is NaN or infinite."""
     if isinstance(expression, Column):
         return as_extended(batch.numbers(expression.name).astype(np.float64, copy=False))
@@ -30,7 +36,13 @@ def evaluate(expression: Expression, batch: Batch, design: Design, extended: boo
             return as_extended(batch.clock(inner.name))
         return evaluate(inner, batch, design, words)
 
-    result = transform.compute(expression, design.state_of(expression), of, extended)
+    state = design.state_of(expression)
+    if shared is not None and expression.column:
+        if expression.whole not in shared:
+            shared[expression.whole] = transform.compute_together(expression, state, of)
+        if expression.column in shared[expression.whole]:
+            return as_extended(shared[expression.whole][expression.column])
+    result = transform.compute(expression, state, of, extended)
     return result if extended else as_extended(result.high)
 
 

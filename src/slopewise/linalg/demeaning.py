@@ -24,13 +24,13 @@ from slopewise.linalg.kernels import by_code
 from slopewise.linalg.level_sums import LevelSums, dense_lines
 from slopewise.linalg.moments import Moments, merge, summarise
 from slopewise.linalg.projection import Coefficients, Projection
-from slopewise.linalg.rows import CHUNK_CELLS, Rows, stacked
+from slopewise.linalg.rows import CHUNK_CELLS, Rows
 from slopewise.linalg.slices import PLAIN, balanced_product
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.summary import Summary
 from slopewise.linalg.totals import Deferred
 from slopewise.linalg.whitening import residuals
-from slopewise.support.arrays import EPSILON, Array
+from slopewise.support.arrays import EPSILON, Array, stacked
 
 LEFT_BEHIND = 1e-10  # the share of a column's spread that demeaning may fail to remove
 FEW_CELLS = 2**16  # are demeaned in two words

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import CACHED_CELLS, Array
 
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
@@ -108,6 +108,12 @@ def joined(parts: Sequence[ExtendedArray], join: Callable[[list[Array]], Array])
 
 def distil(terms: Sequence[Array], words: int) -> ExtendedArray:
     """The sum of `terms`, as if computed with `words` times the digits of float64."""
+    if words > 1 and terms[0].size > 2 * CACHED_CELLS:
+        return _distilled_in_cache(np.broadcast_arrays(*terms), words)
+    return _distilled(terms, words)
+
+
+def _distilled(terms: Sequence[Array], words: int) -> ExtendedArray:
     rest, kept = list(terms), list[Array]()
     while len(kept) < words - 1 and len(rest) > 1:
         *rest, total = _cascade(rest)
@@ -117,6 +123,24 @@ def distil(terms: Sequence[Array], words: int) -> ExtendedArray:
     for _ in range(len(kept) - 1):
         kept = _cascade(kept[::-1])[::-1]
     return ExtendedArray(tuple(kept))
+
+
+def _distilled_in_cache(terms: Sequence[Array], words: int) -> ExtendedArray:
+    """Piece by piece, since each of the many steps would otherwise go to memory and back."""
+    first = terms[0]
+    axis = max(
+        range(first.ndim),
+        key=lambda at: (first.size // first.shape[at] <= CACHED_CELLS, abs(first.strides[at])),
+    )
+    out = ExtendedArray(tuple([np.empty_like(first, np.float64) for _ in range(min(words, len(terms)))]))
+    step = max(1, CACHED_CELLS * first.shape[axis] // first.size)
+    for start in range(0, first.shape[axis], step):
+        piece = (slice(None),) * axis + (slice(start, start + step),)
+        for word, part in zip(
+            out.words, _distilled([each[piece] for each in terms], words).words, strict=True
+        ):
+            word[piece] = part
+    return out
 
 
 def _cascade(terms: list[Array]) -> list[Array]:

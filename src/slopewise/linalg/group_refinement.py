@@ -13,9 +13,9 @@ from slopewise.linalg.factorisation import Columns
 from slopewise.linalg.group_moments import GroupMoments, pooled
 from slopewise.linalg.grouped import CELLS_FILLED_IN, GroupSolutions, Start, solve_groups
 from slopewise.linalg.kernels import library
-from slopewise.linalg.rows import CACHED_CELLS, Rows
+from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import CACHED_CELLS, Array
 
 ROUNDS = 2  # the second finds the fits that are exact, whose coefficients the first has made so
 Summed = list[tuple[Array, GroupMoments]]  # the groups that some rows had, with their summary, if any

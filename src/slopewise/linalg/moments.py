@@ -9,9 +9,9 @@ import numpy as np
 from slopewise.linalg.extended import ExtendedArray, as_extended, distil, two_sum
 from slopewise.linalg.kernels import choice, precise
 from slopewise.linalg.kernels.blas import Sums
-from slopewise.linalg.rows import Rows, stacked
+from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import PLAIN, TRIPLE, congruence, product
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, stacked
 
 SMALL_CELLS = 20_000
 LONG_RUN = 64

@@ -1,16 +1,18 @@
-"""Exact quantiles of the response of any source of rows, in two passes and little memory."""
+"""Exact quantiles of the response of any source of rows, in two passes and little memory.
 
-from itertools import product
+The first pass brackets each quantile. The second keeps the values in the brackets, and counts the rest.
+"""
+
 from operator import add
 
 import numpy as np
 
+from slopewise.linalg.kernels import piecewise
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.support.arrays import Array
 
 MARKS = 2_048  # kept from each batch in the first pass
-CACHED_ROWS = 40_000
 THINNING = 61  # it looks at one row in so many; a prime, to miss any period in the rows
 
 
@@ -34,39 +36,36 @@ def quantiles(source: RowSource, shares: Array, thinning: int = THINNING) -> Arr
     if max(steps) == 1:
         return np.asarray(np.quantile(marks, shares))
     # At least `reached` rows lie at or below a mark, and fewer than that plus all the steps, but for chance.
-    order, chance = np.argsort(marks), 2.5 * np.sqrt(counts.sum() * (thinning - 1))
+    order, chance = np.argsort(marks), 2 * np.sqrt(counts.sum() * (thinning - 1))
     marks, reached = marks[order], np.repeat(steps, list(map(len, pieces)))[order].cumsum()
-    reached, places = reached[marks.searchsorted(marks, "right") - 1], (counts.sum() - 1) * shares
-    is_inner = (shares > 0) & (shares < 1)
-    ranks = np.floor(places[is_inner])
-    after = np.append(-np.inf, marks)[reached.searchsorted(ranks - sum(steps) - chance, "right")]
-    up_to = np.append(marks, np.inf)[reached.searchsorted(ranks + 2 + chance)]
-
-    def between(rows: Rows) -> list[list[tuple[int, Array, Array]]]:
-        pieces = [
-            np.ascontiguousarray(each) for each in np.array_split(rows.y, rows.count // CACHED_ROWS + 1)
-        ]
-        below, near = np.zeros(len(after), int), [list[Array]() for _ in after]
-        for y, (at, low) in product(pieces, enumerate(after)):
-            above = y > low
-            below[at] += len(y) - np.count_nonzero(above)
-            above &= y <= up_to[at]
-            near[at].append(y.take(above.nonzero()[0]))
-        return [
-            [
-                (count, *np.unique(np.concatenate(each), return_counts=True))
-                for count, each in zip(below, near, strict=True)
-            ]
-        ]
-
-    results = np.where(shares == 0, lows.min(), highs.max())
-    brackets = zip(*source.fold(between, add), strict=True) if len(ranks) else ()
-    for at, rank, found in zip(is_inner.nonzero()[0], ranks, brackets, strict=True):
-        below, near, times = zip(*found, strict=True)
-        order = np.argsort(values := np.concatenate(near))
-        reached = sum(below) + np.concatenate(times)[order].cumsum()
-        if thinning > 1 and not sum(below) <= rank <= reached.max(initial=0) - 2:
+    reached, is_inner = reached[marks.searchsorted(marks, "right") - 1], (shares > 0) & (shares < 1)
+    places, results = (counts.sum() - 1) * shares[is_inner], np.where(shares == 0, lows.min(), highs.max())
+    if len(ranks := np.floor(places).astype(np.int64)):
+        after = np.append(lows.min(), marks)[reached.searchsorted(ranks - sum(steps) - chance, "right")]
+        up_to = np.append(marks, highs.max())[reached.searchsorted(ranks + 2 + chance)]
+        if (found := _ranked(source, np.append(ranks, ranks + 1), after, up_to)) is None:
             return quantiles(source, shares, 1)
-        first, second = values[order][np.minimum(reached.searchsorted([rank + 1, rank + 2]), len(order) - 1)]
-        results[at] = first + (places[at] - rank) * (second - first)
+        first, second = np.split(found, 2)
+        results[is_inner] = first + (places - ranks) * (second - first)
     return np.asarray(results)
+
+
+def _ranked(source: RowSource, ranks: Array, after: Array, up_to: Array) -> Array | None:
+    """The values of those ranks, unless one lies outside the brackets. Ties at an edge are only counted."""
+    edges = np.union1d(after, up_to)
+    starts = np.column_stack([edges, np.nextafter(edges, np.inf)]).ravel()  # an odd piece is just one value
+    is_kept = np.zeros(len(starts) + 1, np.int64)
+    is_kept[2::2] = ((after <= edges[:, None]) & (edges[:, None] < up_to)).any(axis=1)
+
+    def work(rows: Rows) -> list[tuple[Array, Array]]:
+        return [piecewise.sorted_into(rows.y, starts, is_kept)]
+
+    each, kept = zip(*source.fold(work, add), strict=True)
+    counts = np.sum(each, axis=0)
+    pieces = counts.cumsum().searchsorted(ranks, "right")
+    is_inside = pieces % 2 == 0
+    if not is_kept[pieces[is_inside]].all():
+        return None
+    found, within = edges[(pieces - 1) // 2], ranks - (counts * (1 - is_kept)).cumsum()[pieces]
+    found[is_inside] = np.sort(np.concatenate(kept))[within[is_inside]]
+    return np.asarray(found)

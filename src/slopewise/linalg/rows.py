@@ -4,7 +4,7 @@ Column 0 is always a column of ones, whether or not the model has an intercept. 
 predictors follow, and the response comes last. Every vector and matrix is laid out this way.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,8 @@ from slopewise.linalg.blocks import Coded as Coded
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.kernels import by_row
 from slopewise.linalg.slices import PLAIN, balanced_product
-from slopewise.support.arrays import Array, spelled_out
+from slopewise.support.arrays import Array, spelled_out, stacked
 
-CACHED_CELLS = 2**14
 CHUNK_CELLS = 2**18  # small enough to stay in cache, large enough that threads seldom wait on Python
 
 
@@ -240,21 +239,3 @@ def _pairs(a: Scattered, b: Scattered, matrix: Array) -> Array:
     while len(first := first[first + (gap := gap + 1) < starts[rows[first] + 1]]):
         products[first] += 2 * values[first + gap] * matrix[columns[first], columns[first + gap]]
     return np.bincount(rows, values * products, len(starts) - 1)
-
-
-def stacked(parts: Sequence[Array], count: int) -> Array:
-    """Columns and blocks of columns, transposed into the rows of one float64 array."""
-    blocks = [part[None] if part.ndim == 1 else part.T for part in parts]
-    out = np.empty((sum(map(len, blocks)), count))
-    at = 0
-    for block in blocks:
-        lines = out[at : (at := at + len(block))]
-        # Turning rows into columns is several times as quick a few rows at a time, in cache.
-        step = (
-            max(128, CACHED_CELLS // len(block))
-            if block.strides[0] < block.strides[1] and len(block) > 1
-            else count
-        )
-        for start in range(0, count, step or 1):
-            lines[:, start : start + step] = block[:, start : start + step]
-    return out

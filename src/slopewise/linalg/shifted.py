@@ -7,6 +7,7 @@ import numpy as np
 from slopewise.support.arrays import Array
 
 RESIDUAL = 1e-12  # relative to b
+FEWEST_ROWS = 100
 STEPS_AT_ONCE = 64  # that room is made for
 
 
@@ -14,14 +15,14 @@ def solutions(matrix: Array, vector: Array, shifts: Array) -> Array:
     """A column for each positive shift. A is symmetric, with no negative eigenvalue.
 
     The products of more columns than rows are well conditioned but for a few directions, so this takes
-    a few dozen steps. It never takes more than A has rows.
+    a few dozen steps. Where it would take many, an eigendecomposition is the quicker.
     """
     size, length, least = len(vector), float(np.linalg.norm(vector)), float(shifts.min())
-    if not length:
-        return np.zeros((size, len(shifts)))
+    if not length or size < FEWEST_ROWS:
+        return _by_eigenvalues(matrix, vector, shifts)
     basis, diagonal, beside = vector[None] / length, list[float](), [0.0]
     pivot, residual = math.inf, 1.0
-    for count in range(1, size + 1):
+    for count in range(1, size // 3):
         known = basis[:count]
         new = matrix @ known[-1]
         diagonal.append(float(new @ known[-1]))
@@ -29,12 +30,17 @@ def solutions(matrix: Array, vector: Array, shifts: Array) -> Array:
             new -= (known @ new) @ known
         pivot = max(diagonal[-1] + least - beside[-1] ** 2 / pivot, least)
         beside.append(math.sqrt(new @ new))
-        if (residual := residual * beside[-1] / pivot) <= RESIDUAL or count == size:
-            break
+        if (residual := residual * beside[-1] / pivot) <= RESIDUAL:
+            return np.asarray(known.T @ _tridiagonal(diagonal, beside, shifts) * length)
         if count == len(basis):
             basis = np.concatenate([basis, np.empty((max(count, STEPS_AT_ONCE), size))])
         basis[count] = new / beside[-1]
-    return np.asarray(known.T @ _tridiagonal(diagonal, beside, shifts) * length)
+    return _by_eigenvalues(matrix, vector, shifts)
+
+
+def _by_eigenvalues(matrix: Array, vector: Array, shifts: Array) -> Array:
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors @ ((vector @ vectors)[:, None] / (np.maximum(values, 0.0)[:, None] + shifts)))
 
 
 def _tridiagonal(diagonal: list[float], beside: list[float], shifts: Array) -> Array:

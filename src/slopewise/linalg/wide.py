@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.rows import Rows
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, stacked
 
 STRETCH_CELLS = 2**18
 
@@ -39,12 +39,12 @@ class WideRows:
                 y,
                 weights,
             )
-        matrix, shift, start = np.empty((len(y), width)), batches[0].take(slice(1)).matrix()[0, 1:], 0
+        matrix, shift, start = np.empty((len(y), width)), np.zeros(width), 0
         for rows in batches:
-            lines, at = matrix[start : (start := start + rows.count)], 0
-            for block in rows.blocks:
-                span = slice(at, at := at + block.width)
-                np.subtract(block.filled_in().high.reshape(rows.count, -1), shift[span], out=lines[:, span])
+            parts = [block.filled_in().high for block in rows.blocks]
+            own = parts[0].reshape(rows.count, -1) if len(parts) == 1 else stacked(parts, rows.count).T
+            shift = shift if start else own[0].astype(np.float64)
+            np.subtract(own, shift, out=matrix[start : (start := start + rows.count)])
         return WideRows(places, matrix, shift, y, weights)
 
     def columns(self, which: slice | Array) -> Array:

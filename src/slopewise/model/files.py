@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from slopewise.model.migrations import MIGRATIONS, Plain
@@ -14,22 +14,32 @@ from slopewise.support.output import PathLike, replacing
 from slopewise.table.sources.stored import StoredFile
 
 FORMAT, VERSION = "slopewise model", 2
+LARGE = ("predictor", "covariance", "summary", "within", "marginals")  # their keys may come in any order
 
 
 def save(model: Model, path: PathLike, inputs: Iterable[Path]) -> None:
     from slopewise.model.schema import to_plain  # a fit that is not saved need not import msgspec
 
     content = {"format": FORMAT, "version": VERSION, **to_plain(model)}
-    content["checksum"] = checksum(content)
-    lines = [f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items()]
+    in_order = {key: json.dumps(value, allow_nan=False, sort_keys=True) for key, value in content.items()}
+    texts = {key: in_order[key] if key in LARGE else json.dumps(value) for key, value in content.items()}
+    texts["checksum"] = json.dumps(_digest(in_order))
     with replacing(path, inputs) as draft:
-        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+        draft.write_text(
+            "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in texts.items()) + "\n}\n", "ascii"
+        )
 
 
 def checksum(content: Plain) -> str:
     """Of the values, so that indenting the file or changing its line ends does no harm."""
-    values = {key: value for key, value in content.items() if key != "checksum"}
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    return _digest(
+        {key: json.dumps(value, sort_keys=True) for key, value in content.items() if key != "checksum"}
+    )
+
+
+def _digest(texts: Mapping[str, str]) -> str:
+    whole = ", ".join(f"{json.dumps(key)}: {texts[key]}" for key in sorted(texts))
+    return hashlib.sha256(f"{{{whole}}}".encode()).hexdigest()
 
 
 def load(path: PathLike) -> Model:

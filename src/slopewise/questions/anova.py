@@ -1,5 +1,8 @@
 """Analysis of variance or of deviance: what dropping each term would cost."""
 
+from collections.abc import Iterable
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 
@@ -17,6 +20,8 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 SCHEMA = {"term": pl.String, "df": pl.Int64, "sum_sq": pl.Float64, "f": pl.Float64, "p": pl.Float64}
 OF_A_FAMILY = {"term": pl.String, "df": pl.Int64, "chi2": pl.Float64, "p": pl.Float64}
 
@@ -56,25 +61,36 @@ def _restrictions(model: Model, kind: int) -> list[list[Restriction]]:
         in_turn = dropping(model, list(terms.values())[::-1])
         return [in_turn[:count] for count in range(len(terms), 0, -1)]
     if kind == 2:
+        having = _grouped((factor, term) for term in terms for factor in term)
         containing = {
-            term: [at for other in terms if set(term) < set(other) for at in terms[other]] for term in terms
+            term: [at for other in having[term[0]] if set(term) < set(other) for at in terms[other]]
+            for term in terms
         }
         return [dropping(model, [containing[term], terms[term]]) for term in terms]
-    written = [
-        np.vstack([_sum_to_zero(design, each) for each in design.blocks if each.term == term])
-        for term in terms
+    alike = _grouped((frozenset(each.numbers), each) for each in design.blocks)
+    written = _grouped(
+        (each.term, _sum_to_zero(design, each, alike[frozenset(each.numbers)])) for each in design.blocks
+    )
+    return [
+        [restriction_of(model, as_formed(model, as_extended(np.vstack(written[term]))))] for term in terms
     ]
-    return [[restriction_of(model, as_formed(model, as_extended(each)))] for each in written]
 
 
-def _sum_to_zero(design: Design, block: Block) -> Array:
+def _grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
+def _sum_to_zero(design: Design, block: Block, with_its_numbers: list[Block]) -> Array:
     """The block's own contrasts, averaged evenly over the levels of every other category."""
     own = {}
     for category, levels in zip(block.categories, block.levels, strict=True):
         each = np.eye(len(design.levels[category]))
         own[category] = each if len(levels) == len(each) else each[1:] - each[0]
     rows = np.zeros((block.width, design.width - 1))
-    for other in [each for each in design.blocks if set(each.numbers) == set(block.numbers)]:
+    for other in with_its_numbers:
         weights = np.ones((block.width, other.width))
         for category in {*block.categories, *other.categories}:
             if category not in own:

@@ -69,7 +69,7 @@ def _sizes(model: Model) -> Array:
 
 def estimate(model: Model, combinations: ExtendedArray, constants: ExtendedArray | None = None) -> Estimate:
     """Of L·b, or of L·b + c."""
-    both = times_exactly(combinations, _side_by_side(model.predictor))
+    both = _whitened_and_estimated(model.predictor, combinations)
     values = both[:, -1] if constants is None else both[:, -1] + constants
     known = np.where(is_estimable(model, combinations), 1.0, np.nan)
     errors = np.nan if model.covariance is None else model.covariance.deviations(both.high[:, :-1])
@@ -86,7 +86,7 @@ def restriction_of(
     model: Model, combinations: ExtendedArray, values: ExtendedArray | None = None
 ) -> Restriction:
     """As much of L·b = c as is estimable."""
-    both = times_exactly(combinations, _side_by_side(model.predictor))
+    both = _whitened_and_estimated(model.predictor, combinations)
     if values is not None:
         both = joined([both[:, :-1], (both[:, -1] - values)[:, None]], np.hstack)
     if model.predictor.null is not None and not is_estimable(model, combinations).all():
@@ -104,7 +104,7 @@ def tests_of_dropping(model: Model, groups: Sequence[Sequence[int]]) -> list[Tes
 def dropping(model: Model, groups: Sequence[Sequence[int]]) -> list[Restriction]:
     """Each group of columns is dropped from the model that already lacks the groups before it."""
     columns = np.array([column for group in groups for column in group], np.intp)
-    both, counts = _side_by_side(model.reported)[columns], list(map(len, groups))
+    both, counts = _side_by_side(model.reported, columns), list(map(len, groups))
     if model.reported.null is not None and len(columns):
         sizes = _sizes(model)
         null = model.reported.null.high * sizes[:, None]
@@ -143,10 +143,18 @@ def wald(
     return Test(df, squares, f, f_tail(f, df, covariance.df))
 
 
-def _side_by_side(predictor: LinearPredictor) -> ExtendedArray:
-    """[W, b]: a combination of its rows is that combination whitened, and then its estimate."""
-    whitener = [] if predictor.whitener is None else [predictor.whitener]
-    return joined([*whitener, predictor.coefficients[:, None]], np.hstack)
+def _side_by_side(predictor: LinearPredictor, columns: Array) -> ExtendedArray:
+    """Some rows of [W, b]: a combination of them is that combination whitened, and then its estimate."""
+    whitener = [] if predictor.whitener is None else [predictor.whitener[columns]]
+    return joined([*whitener, predictor.coefficients[columns, None]], np.hstack)
+
+
+def _whitened_and_estimated(predictor: LinearPredictor, combinations: ExtendedArray) -> ExtendedArray:
+    """At the cost of the columns that they use."""
+    used = np.union1d([0], np.flatnonzero(combinations.high.any(axis=0)))
+    return times_exactly(
+        combinations.each(lambda word: word.take(used, axis=1)), _side_by_side(predictor, used)
+    )
 
 
 def _in_turn(model: Model, both: ExtendedArray, counts: Sequence[int]) -> list[Restriction]:

@@ -1,7 +1,7 @@
 """What every transform knows. The rest of the code asks nothing else of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from slopewise.formula.tree import Call, Expression, label
@@ -52,6 +52,10 @@ class Transform(ABC):
     @abstractmethod
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
         """NaN or infinite where it cannot be computed."""
+
+    def compute_together(self, call: Call, state: State, of: Evaluate) -> Mapping[str, Array]:
+        """All of its columns by name, where that is quicker than one by one."""
+        return {}
 
     @abstractmethod
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:

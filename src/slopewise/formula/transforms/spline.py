@@ -4,7 +4,7 @@ It learns its knots: the ends of the data and, unless given, their quantiles. Co
 that is 1 at knot k and 0 at the others, so its coefficient is the curve's rise from the first knot.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -60,10 +60,20 @@ class Spline(Transform):
         return [str(knot) for knot in range(1, max(2, len(state)))]
 
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
-        return as_extended(_piecewise(of(call.arguments[0], False).high, state, _pieces(state, call.column)))
+        return as_extended(
+            _piecewise(of(call.arguments[0], False).high, state, _pieces(state, call.column))[:, 0]
+        )
+
+    def compute_together(self, call: Call, state: State, of: Evaluate) -> Mapping[str, Array]:
+        names = self.columns(call, state)
+        curves = _piecewise(
+            of(call.arguments[0], False).high, state, *[_pieces(state, name) for name in names]
+        )
+        return dict(zip(names, curves.T, strict=True))
 
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
-        return (_piecewise(arguments[0], state, _pieces(state, call.column)[1:] * np.arange(1, 4)[:, None]),)
+        slopes = np.roll(_pieces(state, call.column) * np.arange(4)[:, None], -1, axis=0)
+        return (_piecewise(arguments[0], state, slopes)[:, 0],)
 
     def code(self, call: Call, state: State) -> Code:
         def polynomial(start: float, coefficients: Array) -> str:
@@ -94,8 +104,8 @@ def _pieces(knots: State, column: str) -> Array:
     return np.column_stack([[heights[0], slopes[0], 0, 0], np.array(inner), last])
 
 
-def _piecewise(x: Array, knots: State, coefficients: Array) -> Array:
-    return piecewise.polynomial(x, np.array([knots[0], *knots]), coefficients)
+def _piecewise(x: Array, knots: State, *curves: Array) -> Array:
+    return piecewise.cubics(x, np.array([knots[0], *knots]), np.transpose(curves))
 
 
 TRANSFORMS = (Spline(),)

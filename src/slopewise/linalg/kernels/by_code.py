@@ -7,8 +7,7 @@ import numpy as np
 
 from slopewise.linalg.kernels import library
 from slopewise.linalg.kernels.by_row import FEWEST_ROWS
-from slopewise.linalg.rows import stacked
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, stacked
 from slopewise.support.errors import SlopewiseError
 
 ENTRIES_AT_ONCE = 2**21

@@ -1,25 +1,57 @@
-"""A piecewise polynomial of each of some values."""
+"""Values on a line that is cut into a few pieces: a polynomial on each, or a count of each."""
 
 import numpy as np
 
 from slopewise.linalg.kernels import library
 from slopewise.support.arrays import Array
 
-FEWEST_ROWS = 64
+STRIP_ROWS = 512
+LONGEST_VECTOR = 8
 
 
-def polynomial(x: Array, starts: Array, coefficients: Array) -> Array:
-    """A piece has a column of `coefficients`, for the powers of x less its start. The first reaches back."""
-    if len(x) >= FEWEST_ROWS and len(coefficients) == 4 and library.is_loaded():
-        pieces, out = np.column_stack([starts, *coefficients]), np.empty(len(x))
-        library.call("piecewise_cubic", np.ascontiguousarray(x), len(x), pieces, len(starts) - 1, out)
-        return out
-    piece = np.zeros(len(x), np.uint8)
-    for start in starts[1:]:
+def cubics(x: Array, starts: Array, table: Array) -> Array:
+    """A column for each curve. The first piece also reaches back before its start.
+
+    `table` has for each piece, and each power of x less the piece's start, a coefficient for each curve.
+    """
+    width = table.shape[2]
+    if library.is_loaded():
+        out, strip = np.empty(len(x) * width + LONGEST_VECTOR), np.empty(STRIP_ROWS, np.int64)
+        given = (
+            np.ascontiguousarray(x),
+            len(x),
+            starts,
+            len(starts) - 1,
+            np.append(table, np.zeros(LONGEST_VECTOR)),
+        )
+        library.call("piecewise_cubics", *given, width, strip, len(strip), out)
+        return out[: len(x) * width].reshape(-1, width)
+    at, lines = _pieces(x, starts[1:]), np.empty((width, len(x)))
+    t = x - starts.take(at)
+    for line, coefficients in zip(lines, table.T, strict=True):
+        line[:] = coefficients[3].take(at)
+        for each in coefficients[2::-1]:
+            line *= t
+            line += each.take(at)
+    return lines.T
+
+
+def sorted_into(x: Array, starts: Array, is_kept: Array) -> tuple[Array, Array]:
+    """How many lie before the first of the `starts` and after each; and the values in the pieces to keep."""
+    if not library.is_loaded():
+        at = _pieces(x, starts)
+        return np.bincount(at, minlength=len(is_kept)), x[is_kept.astype(bool).take(at)]
+    counts, kept, strip = (
+        np.zeros(len(is_kept), np.int64),
+        np.empty(len(x) + 1),
+        np.empty(STRIP_ROWS, np.int64),
+    )
+    given = np.ascontiguousarray(x), len(x), starts, len(starts), is_kept
+    return counts, kept[: library.call("sort_into_pieces", *given, strip, len(strip), counts, kept)].copy()
+
+
+def _pieces(x: Array, starts: Array) -> Array:
+    piece = np.zeros(len(x), np.min_scalar_type(len(starts)))
+    for start in starts:
         piece += (x >= start).view(np.uint8)
-    at = piece.astype(np.intp)
-    t, total = x - starts.take(at), coefficients[-1].take(at)
-    for each in coefficients[-2::-1]:
-        total *= t
-        total += each.take(at)
-    return np.asarray(total)
+    return piece.astype(np.intp)

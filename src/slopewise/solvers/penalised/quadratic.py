@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slopewise.linalg import shifted
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.factorisation import EXTENDED_ROWS
 from slopewise.linalg.moments import Moments
@@ -76,8 +77,7 @@ class Quadratic(Bowl):
     def path(self, alphas: Array, l1_ratio: float) -> Iterator[Array]:
         """The slopes for each alpha, each search starting from the last."""
         if l1_ratio == 0:
-            values, vectors = np.linalg.eigh(self.gram)
-            yield from (self.target @ vectors / (values + alphas[:, None])) @ vectors.T
+            yield from shifted.solutions(self.gram, self.target, alphas).T
             return
         slopes, found = np.zeros(len(self.target)), list[Array]()
         if homotopy.suits(l1_ratio):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from slopewise.support import threads
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, stacked
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.phrases import counted, quoted
@@ -135,7 +135,13 @@ class MemoryTable(TypedTable):
         return threads.fold(lambda span: work(load(span)), combine, spans)
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
-        frame = pl.DataFrame({name: self.series(name) for name in self.names})
+        require_polars()
+        turned, matrix = dict[str, Array](), self._matrix
+        if matrix is not None and matrix.dtype == np.float64 and matrix.flags.c_contiguous:
+            turned = dict(zip(self._matrix_columns, stacked([matrix], self.size), strict=True))
+        frame = pl.DataFrame(
+            {name: turned[name] if name in turned else self.series(name) for name in self.names}
+        )
         load = self.loader(wanted)
         return ((frame[span.start : span.stop], load(span)) for span in self.spans(wanted))
 

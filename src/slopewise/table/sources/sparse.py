@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,15 @@ class SparseTable(MemoryTable):
 
     def column(self, name: str) -> Any:
         if name in self._matrix_columns:
-            return self._sparse[:, [self._matrix_columns[name]]].toarray()[:, 0]
+            matrix, values, at = self._by_column, np.zeros(self.size), self._matrix_columns[name]
+            entries = slice(*matrix.indptr[at : at + 2])
+            values[matrix.indices[entries]] = matrix.data[entries]
+            return values
         return super().column(name)
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self._sparse.tocsc()
 
     def spans(self, wanted: Wanted) -> list[range]:
         """Each batch pays for every pair of columns, so sparse ones are few."""

@@ -4,19 +4,21 @@ import numpy as np
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
 from slopewise.linalg.kernels.loops.tiles import FIELDS, described
-from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, integers_at, unsigned_at
+from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, integers_at, prefetch, unsigned_at
 from slopewise.linalg.kernels.loops.words import two_product, two_sum
 
 ROWS = 512  # worked on together
 
 
 @helper
-def _read_dense(out: Doubles, address: int, stride: int, size: int, centre: float) -> None:
+def _read_dense(out: Doubles, address: int, stride: int, size: int, centre: float, column: int) -> None:
+    """The columns of a matrix of rows share out the fetching of its next rows."""
     if stride == 8:
         for i in range(size):
             out[i] = doubles_at(address)[i] - centre
     else:
         for i in range(size):
+            prefetch(address + ROWS * (stride + 8 * column) + 8 * i)
             out[i] = doubles_at(address + i * stride)[0] - centre
 
 
@@ -30,7 +32,7 @@ def _read_coded(
     for i in range(size):
         levels[i] = unsigned_at(codes + (start + i) * stride, code_size)
     if given:
-        _read_dense(values, given + start * given_stride, given_stride, size, 0.0)
+        _read_dense(values, given + start * given_stride, given_stride, size, 0.0, 0)
     for i in range(size):
         has_level = np.uint64(levels[i]) < np.uint64(width)
         levels[i], values[i] = levels[i] * has_level, (values[i] if given else 1.0) * has_level
@@ -80,7 +82,7 @@ def multiply(
         for index in range(count):
             address, _, stride, across, width = described(arrays, index)
             for j in range(width):
-                _read_dense(scratch, address + j * across + start * stride, stride, size, 0.0)
+                _read_dense(scratch, address + j * across + start * stride, stride, size, 0.0, j)
                 slope, rest = b[columns[entry]], low[columns[entry]] if is_precise else 0.0
                 for i in range(size * is_precise):
                     _add_product(sums, lost, i, scratch[i], slope, rest)
@@ -130,7 +132,7 @@ def quadratic_form(
                     _entry(scratch, 1 + dense)[0],
                     doubles_at(address_of(matrix) + 8 * order * columns[dense]),
                 )
-                _read_dense(x, address + j * across + start * stride, stride, size, centre[columns[dense]])
+                _read_dense(x, address + j * across + start * stride, stride, size, centre[columns[dense]], j)
                 with_ones, with_itself = line[0], line[columns[dense]] / 2
                 for i in range(size):
                     half[i] = with_ones + with_itself * x[i]

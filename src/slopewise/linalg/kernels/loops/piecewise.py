@@ -1,23 +1,70 @@
-"""A piecewise cubic, whose pieces are chosen by comparison and not by lookup, so that it runs in vectors."""
+"""Values on a line cut into a few pieces. Comparing with every cut runs in vectors; a search would not."""
 
-from slopewise.linalg.kernels.loops.declaring import Doubles, loop
-from slopewise.linalg.kernels.loops.vectors import LANES, address_of, if_less, load, repeated, store
+import math
+
+from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
+from slopewise.linalg.kernels.loops.vectors import BYTES, address_of, doubles_at, load, repeated, store
+
+
+@helper
+def _locate(values: Doubles, size: int, starts: Doubles, cuts: int, pieces: Integers) -> None:
+    for i in range(size):
+        pieces[i] = 0
+    for cut in range(0, cuts, 2):
+        first, second = starts[cut], starts[cut + 1] if cut + 1 < cuts else math.nan
+        for i in range(size):
+            pieces[i] += (values[i] >= first) + (values[i] >= second)
 
 
 @loop
-def piecewise_cubic(x: Doubles, count: int, pieces: Doubles, last: int, out: Doubles) -> None:
-    """Each piece is its start and its four coefficients. It needs a vector's worth of rows."""
-    for start in range(0, count, LANES):
-        at, piece = 8 * min(start, count - LANES), 5 * last
-        values, origin = load(address_of(x) + at), repeated(pieces[piece])
-        a, b = repeated(pieces[piece + 1]), repeated(pieces[piece + 2])
-        c, d = repeated(pieces[piece + 3]), repeated(pieces[piece + 4])
-        for piece in range(5 * last - 5, -5, -5):
-            end = repeated(pieces[piece + 5])
-            origin = if_less(values, end, repeated(pieces[piece]), origin)
-            a = if_less(values, end, repeated(pieces[piece + 1]), a)
-            b = if_less(values, end, repeated(pieces[piece + 2]), b)
-            c = if_less(values, end, repeated(pieces[piece + 3]), c)
-            d = if_less(values, end, repeated(pieces[piece + 4]), d)
-        t = values - origin
-        store(address_of(out) + at, ((d * t + c) * t + b) * t + a)
+def piecewise_cubics(
+    x: Doubles,
+    count: int,
+    starts: Doubles,
+    cuts: int,
+    table: Doubles,
+    width: int,
+    pieces: Integers,
+    room: int,
+    out: Doubles,
+) -> None:
+    """`table` is (pieces, 4, width), and `out` (count, width). Each needs a vector to spare at its end."""
+    done, line = 0, 8 * width
+    while done < count:
+        size, values = min(room, count - done), doubles_at(address_of(x) + 8 * done)
+        _locate(values, size, doubles_at(address_of(starts) + 8), cuts, pieces)
+        for i in range(size):
+            t, row = repeated(values[i] - starts[pieces[i]]), address_of(out) + (done + i) * line
+            for at in range(0, line, BYTES):
+                own = address_of(table) + 4 * line * pieces[i] + at
+                store(
+                    row + at,
+                    ((load(own + 3 * line) * t + load(own + 2 * line)) * t + load(own + line)) * t
+                    + load(own),
+                )
+        done += size
+
+
+@loop
+def sort_into_pieces(
+    x: Doubles,
+    count: int,
+    starts: Doubles,
+    cuts: int,
+    is_kept: Integers,
+    pieces: Integers,
+    room: int,
+    counts: Integers,
+    kept: Doubles,
+) -> int:
+    """Says how many it kept. `pieces` has `room` to work in."""
+    done = total = 0
+    while done < count:
+        size, values = min(room, count - done), doubles_at(address_of(x) + 8 * done)
+        _locate(values, size, starts, cuts, pieces)
+        for i in range(size):
+            piece, kept[total] = pieces[i], values[i]
+            counts[piece] += 1
+            total += is_kept[piece]
+        done += size
+    return total

@@ -227,11 +227,6 @@ def greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-@operation(VECTOR(VECTOR, VECTOR, VECTOR, VECTOR))
-def if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-
 @operation(NUMBER(VECTOR, INTEGER))
 def lane_of(builder: Any, vector: Any, lane: Any) -> Any:
     return builder.extract_element(vector, lane)
