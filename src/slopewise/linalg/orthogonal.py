@@ -87,7 +87,7 @@ def in_extended_precision(moments: Moments, tolerance: Array, passive: Array) ->
         roots = np.sqrt(np.maximum(left, noise))[regressors, None]
         overlap = np.abs(np.triu(gram, 1)[regressors]) / roots
         slack = np.sqrt(noise)[regressors, None] / roots
-        is_settled = (overlap <= 1e-20 * np.sqrt(left) + slack * np.sqrt(noise)).all()
+        is_settled = (overlap <= 1e-24 * np.sqrt(left) + slack * np.sqrt(noise)).all()
         if is_settled or (left <= noise)[regressors].any():  # the latter takes more precision to decide
             return Orthogonalised(combinations, np.where(left <= noise, 0.0, left), left > noise, aliased)
     raise SlopewiseError(
