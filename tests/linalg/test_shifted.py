@@ -24,5 +24,12 @@ def test_every_shift_is_solved(kind):
     assert (np.linalg.norm(found - exact, axis=0) <= allowed).all()
 
 
+def test_a_direction_that_dwarfs_the_rest_does_not_hide_them():
+    values, along = np.r_[1e10, np.linspace(1, 2, 149)], np.r_[1e12, np.ones(149)]
+    np.testing.assert_allclose(
+        solutions(np.diag(values), along, SHIFTS), along[:, None] / (values[:, None] + SHIFTS), 1e-3
+    )
+
+
 def test_a_vector_of_zeros():
     assert not solutions(np.eye(3), np.zeros(3), SHIFTS).any()

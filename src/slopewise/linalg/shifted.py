@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 
-RESIDUAL = 1e-12  # relative to b
+RESIDUAL = 1e-16  # relative to b, of which one direction may be nearly all
 FEWEST_ROWS = 100
 STEPS_AT_ONCE = 64  # that room is made for
 
