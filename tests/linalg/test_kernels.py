@@ -200,7 +200,7 @@ sys.exit(pytest.main(sys.argv[1:]))
         __file__,
         "-q",
         "-k",
-        "compiled and (rows or columns-float32 or width or uint8)",
+        "compiled and (rows or columns-float32 or width or uint8 or precise or cubics or responses)",
         "-p",
         "no:cacheprovider",
     ]
