@@ -186,3 +186,17 @@ def test_working_values_are_right_to_their_last_bits(kernel, name):
     assert (np.abs(found - exact) <= 1e-15 * (np.abs(exact) + cancelling))[:, ~is_clipped].all()
     np.testing.assert_allclose(found[:, is_clipped], exact[:, is_clipped], 1e-10)
     assert np.isnan(FAMILIES[name].working_values(np.ones(9), np.full(9, np.nan))[2]).all()
+
+
+@pytest.mark.parametrize("size", [20, 300, 10**6, 10**12])
+def test_large_counts_keep_the_likelihoods_digits(size):
+    counts = np.round(0.3 * size + 0.4 * size**0.5 * np.random.default_rng(0).normal(size=20))
+    data, allowed = {"y": counts, "n": np.full(20, size)}, 1e-13 + 1e-16 * size**0.5
+    with mpmath.workdps(50):
+        ys = [int(each) for each in counts]
+        mean = mpmath.mpf(sum(ys)) / 20
+        poisson = sum(y * mpmath.log(mean) - mean - mpmath.loggamma(y + 1) for y in ys)
+        p = mean / size
+        binomial = sum(mpmath.log(mpmath.binomial(size, y) * p**y * (1 - p) ** (size - y)) for y in ys)
+    assert abs(sw.fit("y ~ 1", data, family="poisson").loglik / poisson - 1) < allowed
+    assert abs(sw.fit("y ~ 1", data, family="logistic", trials="n").loglik / binomial - 1) < allowed

@@ -150,3 +150,11 @@ def test_hard_cases_keep_their_digits_after_the_fit(reference, tmp_path, name, c
         meat += pull * pull.T
     robust = exact.inverse * meat * exact.inverse
     close(sw.fit(formula, data, cov="hc3").se, [mpmath.sqrt(robust[j, j]) for j in range(degree + 1)], 12)
+
+
+@pytest.mark.parametrize("count", [12, 200, 9000])
+def test_an_exact_weighted_fit_has_exact_zeros(count):
+    random = np.random.default_rng(count)
+    x, z = random.integers(-50, 50, (2, count)) / 8
+    fit = sw.fit("y ~ x * z", {"x": x, "z": z, "y": 3 * x, "w": random.uniform(0.5, 2, count)}, weights="w")
+    assert list(fit.coef.values()) == [0, 3, 0, 0]

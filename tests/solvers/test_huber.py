@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from awkward import FORMULA, KINDS, awkward, costs
 from oracles import close, codes, same_fit, values
+from scipy.linalg import null_space
 
 import slopewise as sw
 from slopewise.solvers.huber import band, solver
@@ -33,7 +34,10 @@ def assert_solved(fit, data, A):
         assert c < 1e-12 and "perfect_fit" in codes(fit)
     else:
         assert (abs(np.clip(r, -c, c) * roots @ A) < 1e-10 * c * (roots @ abs(A))).all()
-        assert min(fit.se.values()) > 1e-12
+        inside = np.linalg.qr(A[abs(r) < 0.999_999 * c], "r")
+        is_free = (abs(null_space(inside, 1e-10)) > 1e-8).any(axis=1)
+        assert [se is None for se in fit.se.values()] == is_free.tolist()
+        assert min(filter(None, fit.se.values())) > 1e-12
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -126,3 +130,18 @@ def test_aliased_columns():
     data = {"x": x, "twice": 2 * x, "zero": 0 * x, "y": y}
     close(values(fitted(data, "y ~ x + twice").coef)[:2], fitted(data, "y ~ x").coef, 13)
     assert fitted(data, "y ~ zero - 1").coef == {"zero": None}
+
+
+@pytest.mark.parametrize("far", [[-40, 50], [-90, -50, 60, 1000], [-900, -30, 20, 21]])
+@pytest.mark.parametrize("options", [{}, {"cov": "hc1"}, {"cov": "hc3"}])
+def test_a_level_of_outliers_alone_has_no_standard_error(far, options):
+    random = np.random.default_rng(3)
+    x, e = random.normal(size=(2, 80))
+    g = np.array(["a", "b"] * 40)
+    e[: len(far)], g[: len(far)] = far, "c"
+    fit = fitted({"x": x, "g": g, "y": x + e}, "y ~ x + g", **options)
+    assert [term for term, se in fit.se.items() if se is None] == ["g[c]"]
+    assert {"not_unique", "undefined_standard_error"} <= set(codes(fit))
+    g[len(far)] = "c"  # one more row decides it
+    fit = fitted({"x": x, "g": g, "y": x + e}, "y ~ x + g")
+    assert fit.se["g[c]"] > 0 and "not_unique" not in codes(fit)

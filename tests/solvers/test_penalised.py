@@ -149,3 +149,17 @@ def test_wide_sparse_rows(penalty):
     y = X[:, :20].sum(axis=1) + np.random.default_rng(0).normal(size=60) / 10
     fits = [sw.fit_xy(each, y, penalty=penalty) for each in (X, X.toarray())]
     np.testing.assert_allclose(*map(values, (each.coef for each in fits)), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "lasso"])
+def test_a_clock_among_wide_sparse_columns_keeps_its_slope(penalty):
+    from scipy import sparse
+
+    random = np.random.default_rng(0)
+    X, seconds = sparse.random(600, 2000, 0.005, rng=random).toarray(), random.normal(size=600)
+    X[:, 0], y = 1.7e9 + 10 * seconds, seconds + random.normal(0, 0.1, 600)
+    given = sparse.csc_array(X)
+    dense, scattered = (sw.fit_xy(each, y, penalty=penalty, alpha=0.1) for each in (X, given))
+    assert scattered.coef["x1"] == pytest.approx(dense.coef["x1"], rel=1e-11) and dense.coef["x1"] > 0.01
+    assert np.allclose(scattered.predict(given), dense.predict(X), 0, 1e-10)
+    assert np.array_equal(given.toarray(), X)

@@ -157,3 +157,19 @@ def test_aliased_columns_and_leverages():
     assert fitted(data, formula="y ~ zero - 1").coef == {"zero": None}
     with refuses("cov='hc3'", "cov='hc1'"):
         fitted(data, formula="y ~ x", cov="hc3")
+
+
+@pytest.mark.parametrize(
+    ("tau", "warns", "has_errors"),
+    [
+        (1e-4, True, False),
+        (0.996, True, False),
+        (0.995, True, True),
+        (0.02, True, True),
+        (0.975, False, True),
+    ],
+)
+def test_a_quantile_with_few_rows_beyond_it_says_so(tau, warns, has_errors):
+    x, e = np.random.default_rng(0).normal(size=(2, 200))
+    fit = sw.fit("y ~ x", {"x": x, "y": x + e}, loss="quantile", quantile=tau)
+    assert ("extreme_quantile" in codes(fit), fit.se["x"] is not None) == (warns, has_errors)

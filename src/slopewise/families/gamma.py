@@ -6,6 +6,7 @@ import numpy as np
 
 from slopewise.families.log_linear import FARTHEST, LogLinear
 from slopewise.families.protocol import Baseline, Response
+from slopewise.families.stirling import remainder
 from slopewise.linalg.kernels.elementary import exp, expm1, log
 from slopewise.support.arrays import Array
 
@@ -43,12 +44,7 @@ class Gamma(LogLinear):
         if loss <= 1e-24 * baseline.weight:
             return None
         shape = baseline.weight / (2 * loss)
-        own = (
-            shape * math.log(shape) - shape - math.lgamma(shape)
-            if shape < 1e4
-            else math.log(shape / (2 * math.pi)) / 2 - 1 / (12 * shape)  # Stirling's, where that cancels
-        )
-        return baseline.weight * own - shape * loss + baseline.constants[0]
+        return baseline.weight * (remainder(shape) + math.log(shape)) - shape * loss + baseline.constants[0]
 
 
 FAMILY = Gamma()

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.families.links import LOGIT
 from slopewise.families.protocol import Baseline, Likelihood, Response, Statistics
+from slopewise.families.stirling import remainders
 from slopewise.linalg.kernels.elementary import exp, log1p
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
@@ -15,6 +16,7 @@ from slopewise.support.notes import Note
 from slopewise.support.phrases import named, quoted
 
 FARTHEST = 400.0  # log odds, beyond which the information would round to nothing
+CLOSE = 1e-3  # of the entropy; a smaller loss has cancelled too much, and is worked out again
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,6 +68,12 @@ def _entropy(shares: Array) -> Array:
     return entropy
 
 
+def _divergence(shares: Array, linear: Array, gaps: Array) -> Array:
+    """Half the deviance of shares that lie only `gaps` above their probabilities."""
+    of_events, of_others = np.log1p(gaps / LOGIT.mean(linear)), np.log1p(-gaps / LOGIT.mean(-linear))
+    return np.asarray(shares * of_events + (1 - shares) * of_others)
+
+
 class Logistic(Likelihood):
     name, link, loss_name = "logistic", LOGIT, "log loss"
     mean_noun, takes_labels, plots = "probability", True, ("roc", "calibration")
@@ -100,7 +108,11 @@ class Logistic(Likelihood):
 
     def working_values(self, y: Array, linear: Array) -> tuple[Array, Array, Array]:
         scores, information, losses = super().working_values(y, linear)
-        return scores, information, losses - _entropy(y) if ((y > 0) & (y < 1)).any() else losses
+        if ((y > 0) & (y < 1)).any():
+            losses -= (entropy := _entropy(y))
+            close = np.flatnonzero((losses < CLOSE * entropy) & (entropy > 0))
+            losses[close] = _divergence(y[close], linear[close], scores[close])
+        return scores, information, losses
 
     def free_directions(self, y: Array) -> Array:
         return np.asarray(np.trunc(2 * y - 1))
@@ -108,14 +120,12 @@ class Logistic(Likelihood):
     def constants(self, y: Array, trials: Array | None) -> list[Array]:
         if trials is None:
             return []
-        from scipy.special import gammaln
-
-        ways = gammaln(trials + 1) - gammaln(y * trials + 1) - gammaln((1 - y) * trials + 1)
-        return [_entropy(y), ways / trials]
+        events = (y * trials).round()
+        saturated = remainders(events) + remainders(np.maximum(trials - events, 0.0)) - remainders(trials)
+        return [_entropy(y), saturated / trials]
 
     def log_likelihood(self, loss: float, baseline: Baseline) -> float:
-        entropy, ways = baseline.constants or (0.0, 0.0)
-        return ways - entropy - loss
+        return sum(baseline.constants[1:]) - loss
 
     def statistics(self, loss: float, baseline: Baseline, parameters: int | None) -> Statistics:
         """McFadden's R² and the log loss are by trials, as if each had a row of its own."""

@@ -6,14 +6,12 @@ import numpy as np
 
 from slopewise.families.log_linear import FARTHEST, LogLinear
 from slopewise.families.protocol import Baseline, Response
+from slopewise.families.stirling import remainders
 from slopewise.linalg.kernels.elementary import exp, log1p
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import quoted
-
-COMMON_COUNTS = 256
-_OF_COMMON_COUNTS = np.array([y * math.log(y or 1) - y - math.lgamma(y + 1) for y in range(COMMON_COUNTS)])
 
 
 class Poisson(LogLinear):
@@ -45,13 +43,7 @@ class Poisson(LogLinear):
         return math.log1p(max(score / information, 1e-12 - 1))
 
     def constants(self, y: Array, trials: Array | None) -> list[Array]:
-        counts = np.minimum(y, COMMON_COUNTS - 1).astype(np.intp)
-        found, rare = _OF_COMMON_COUNTS.take(counts), np.flatnonzero(counts != y)
-        if len(rare):
-            from scipy.special import gammaln
-
-            found[rare] = y[rare] * np.log(y[rare]) - y[rare] - gammaln(y[rare] + 1)
-        return [found]
+        return [remainders(y)]
 
     def log_likelihood(self, loss: float, baseline: Baseline) -> float:
         return baseline.constants[0] - loss

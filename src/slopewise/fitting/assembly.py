@@ -27,8 +27,8 @@ from slopewise.model.model import Effect, Model, TrainingData
 from slopewise.model.predictor import LinearPredictor
 from slopewise.questions.overall import overall_test
 from slopewise.solvers.protocol import Diverged, PartsAtFault, Problem, Solution
+from slopewise.solvers.rounding import STORED
 from slopewise.support.advice import Advice, Message
-from slopewise.support.arrays import EPSILON
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 
@@ -173,9 +173,8 @@ def covariance_of(
     if inference.classical is None:
         classical = Covariance(math.sqrt((rss or 0.0) / df_resid), df_resid)
     else:
-        classical = Covariance(
-            1.0, None if inference.normal else df_resid, np.ascontiguousarray(inference.classical)
-        )
+        df = None if inference.normal else df_resid
+        classical = Covariance(1.0, df, np.ascontiguousarray(inference.classical), inference.flat)
     if (options.cov == "classical" and not options.cluster) or classical.scale == 0:
         return classical, []
     source, count = problem.source, factor.moments.count
@@ -222,7 +221,7 @@ def _quality(
     ]
     if covariance is not None:
         parts.append(overall_test(factor, covariance, within))
-    if 0 < rss**0.5 <= 2 * EPSILON * factor.sizes[-1]:
+    if 0 < rss**0.5 <= STORED * factor.sizes[-1]:
         message = (
             "The residuals are only the response's rounding, so the standard errors measure nothing else."
         )

@@ -48,6 +48,8 @@ class Ingredients:
         middle = (middle + middle.T) / 2
         rounding = ROUNDING * max(self.classical, float(middle.diagonal().max(initial=0.0)))
         df = clusters - 1 if clusters else None if self.inference.normal else self.df_resid
+        unknown = [each for each in (blind, self.inference.flat) if each is not None]
+        blind = np.hstack(unknown) if unknown else None
         return Covariance(1.0, df, middle, blind, 0.0 if _exceeds(middle, rounding) else rounding)
 
     @property

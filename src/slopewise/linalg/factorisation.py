@@ -194,7 +194,10 @@ def _without_noise(moments: Moments, combinations: ExtendedArray, left: Array, k
     """A coefficient smaller than its own rounding error is zero."""
     lengths = np.sqrt(moments.gram.high.diagonal())
     whitener = np.abs(combinations.high[:, kept]) / np.sqrt(left[kept])
-    noise = moments.rounding * np.outer(whitener @ (lengths @ whitener), lengths @ np.abs(combinations.high))
+    summed = lengths @ np.abs(combinations.high)
+    noise = moments.rounding * np.outer(whitener @ (lengths @ whitener), summed)
+    # Weighted columns are held in two words, whose rounding is all that an exact fit leaves.
+    noise += 2.0 ** (2 - EXTENDED_ROWS) * np.outer(whitener.sum(axis=1), summed * (left == 0))
     real = (np.abs(combinations.high) > noise) | np.eye(len(left), dtype=bool)
     real[:, kept] = True
     return combinations.each(lambda word: np.where(real, word, 0.0))

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.linalg.blocks import Block, Dense, Scattered, Sparse
-from slopewise.linalg.blocks import Coded as Coded
+from slopewise.linalg.blocks import Block, Coded, Dense, Scattered, Sparse
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.kernels import by_row
 from slopewise.linalg.slices import PLAIN, balanced_product
@@ -54,6 +53,11 @@ class Rows:
     @property
     def dense_width(self) -> int:
         return sum([block.width for block in self.blocks if isinstance(block, Dense)])
+
+    @property
+    def scattered_entries(self) -> int:
+        """How many the coded and sparse blocks hold."""
+        return len(self.coded) * self.count + sum([int(block.matrix.nnz) for block in self.sparse])
 
     @property
     def dense_columns(self) -> Array:

@@ -17,7 +17,7 @@ STRETCH_CELLS = 2**18
 @dataclass(frozen=True, slots=True, eq=False)
 class WideRows:
     places: Array
-    matrix: Any  # the predictors less `shift`: an array, or SciPy's CSC array with no shift
+    matrix: Any  # the predictors less `shift`: an array, or SciPy's CSC array
     shift: Array
     y: Array
     weights: Array
@@ -28,23 +28,7 @@ class WideRows:
             np.concatenate(each)
             for each in zip(*[(rows.numbers, rows.y, rows.w) for rows in batches], strict=True)
         )
-        width = batches[0].width - 2
-        if batches[0].sparse:
-            from scipy import sparse
-
-            return WideRows(
-                places,
-                sparse.vstack([rows.sparse[0].matrix for rows in batches], "csc"),
-                np.zeros(width),
-                y,
-                weights,
-            )
-        matrix, shift, start = np.empty((len(y), width)), np.zeros(width), 0
-        for rows in batches:
-            parts = [block.filled_in().high for block in rows.blocks]
-            own = parts[0].reshape(rows.count, -1) if len(parts) == 1 else stacked(parts, rows.count).T
-            shift = shift if start else own[0].astype(np.float64)
-            np.subtract(own, shift, out=matrix[start : (start := start + rows.count)])
+        matrix, shift = _sparse(batches) if batches[0].sparse else _dense(batches, len(y))
         return WideRows(places, matrix, shift, y, weights)
 
     def columns(self, which: slice | Array) -> Array:
@@ -96,3 +80,28 @@ class WideRows:
         first = np.array([weights @ y / weights.sum()])
         second = np.array([weights @ (y - first) / weights.sum()])
         return as_extended(first).padded(2) + as_extended(second), y - first - second
+
+
+def _dense(batches: Sequence[Rows], count: int) -> tuple[Array, Array]:
+    """The predictors less their first row, and that row."""
+    width = batches[0].width - 2
+    matrix, shift, start = np.empty((count, width)), np.zeros(width), 0
+    for rows in batches:
+        parts = [block.filled_in().high for block in rows.blocks]
+        own = parts[0].reshape(rows.count, -1) if len(parts) == 1 else stacked(parts, rows.count).T
+        shift = shift if start else own[0].astype(np.float64)
+        np.subtract(own, shift, out=matrix[start : (start := start + rows.count)])
+    return matrix, shift
+
+
+def _sparse(batches: Sequence[Rows]) -> tuple[Any, Array]:
+    """Only a column with no zero can lie far from zero beside its spread, and so only those are shifted."""
+    from scipy import sparse
+
+    matrix = sparse.vstack([rows.sparse[0].matrix for rows in batches], "csc")
+    matrix.sum_duplicates()
+    lengths, shift = np.diff(matrix.indptr), np.zeros(matrix.shape[1])
+    if len(full := np.flatnonzero(lengths == matrix.shape[0])):
+        shift[full] = matrix.data[matrix.indptr[full]]
+        matrix.data = matrix.data - shift.repeat(lengths)
+    return matrix, shift

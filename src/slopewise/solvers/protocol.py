@@ -70,6 +70,7 @@ class Inference:
     scores: Callable[[Rows], Rows]
     bread: Array | None = None  # None for the identity
     normal: bool = False  # whether tests use the normal distribution, not Student's
+    flat: Array | None = None  # directions along which other estimates are just as good
 
 
 @dataclass(frozen=True, slots=True, eq=False)

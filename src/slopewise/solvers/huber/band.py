@@ -15,7 +15,7 @@ from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.whitening import Whitening, residuals
-from slopewise.solvers.huber.estimate import Estimate, estimate_from, least_median, precision_for
+from slopewise.solvers.huber.estimate import Estimate, estimate_from, least_median, residual_precision
 from slopewise.solvers.huber.newton import BEND_PER_MEDIAN, Equations, Point, Rest
 from slopewise.solvers.kept_rows import KeptRows, Unbounded, leverages, totals
 from slopewise.solvers.rounding import Rounding
@@ -56,7 +56,7 @@ def estimate_by_band(source: RowSource, factor: Factorisation, sample: Rows) -> 
     if first.point is None:
         return None
     band, leverage = _about(first.b, first.point, Z, factor), leverages(whitening)(sample)
-    precision = max(whitening.precision, precision_for(band.b, band.c / BEND_PER_MEDIAN, rounding))
+    precision = max(whitening.precision, residual_precision(band.b, band.c / BEND_PER_MEDIAN, rounding))
     for attempt in range(MOST_PASSES):
         share = band.holds(np.sqrt(sample.w) * np.abs(residuals(sample, band.b, precision)), leverage).mean()
         if attempt < 2 and (share > MOST_SHARE or share * n * (2 + sample.dense_width) > MOST_CELLS):
@@ -64,7 +64,7 @@ def estimate_by_band(source: RowSource, factor: Factorisation, sample: Rows) -> 
         equations, median = _split(source, whitening, band, precision)
         with suppress(Unbounded):
             if band.radius and band.covers(point := equations.solve(band.c, band.c - band.leeway)):
-                return Estimate(band.b + whitening.coefficients(point.beta), precision, point, equations.rest)
+                return Estimate(band.b + whitening.coefficients(point.beta), precision, point, equations)
         # Short of the answer, the pass still gives a step of Newton's, which leaves a small part of the way.
         if median <= least_median(band.b, rounding):
             return None

@@ -20,7 +20,7 @@ class Estimate:
     b: ExtendedArray
     precision: int  # what its residuals take
     point: Point | None = None  # None where the scale is zero
-    rest: Rest | None = None
+    equations: Equations | None = None
 
 
 def estimate_from(Z: KeptRows, b: ExtendedArray, rounding: Rounding) -> Estimate:
@@ -28,7 +28,7 @@ def estimate_from(Z: KeptRows, b: ExtendedArray, rounding: Rounding) -> Estimate
     for _ in range(MOST_STARTS):
         equations = Equations(Z, residuals(Z.rows, b, precision), rest)
         median = float(np.abs(equations.r[equations.middle(equations.r)]).sum()) / 2
-        if (needed := precision_for(b, median, rounding)) > precision:
+        if (needed := residual_precision(b, median, rounding)) > precision:
             precision = needed
             continue
         if median <= (least := least_median(b, rounding)):
@@ -39,7 +39,7 @@ def estimate_from(Z: KeptRows, b: ExtendedArray, rounding: Rounding) -> Estimate
             break
         b, c = b + Z.whitening.coefficients(point.beta), point.c
         if equations.move(point) <= NEAR * c and c > max(median / NEAR, BEND_PER_MEDIAN * least):
-            return Estimate(b, precision, point, rest)
+            return Estimate(b, precision, point, equations)
     raise not_converged()
 
 
@@ -48,5 +48,5 @@ def least_median(b: ExtendedArray, rounding: Rounding) -> float:
     return rounding.of_inputs(b) * math.sqrt(order_statistic(rounding.rows.w, 0.5))
 
 
-def precision_for(b: ExtendedArray, median: float, rounding: Rounding) -> int:
+def residual_precision(b: ExtendedArray, median: float, rounding: Rounding) -> int:
     return rounding.precision(b, rounding.allowed * median / math.sqrt(rounding.rows.w.max()))

@@ -22,6 +22,7 @@ BEND_PER_MEDIAN = TUNING / 0.6745
 FEW_COLUMNS = 24
 MOST_STEPS = 2_000
 FLAT = 1e-11  # a curvature, as a share of the largest
+ON_THE_BEND = 1e-10  # a share of it
 DIGITS_SPENT = 1e-9  # a bend this small, beside how far the line has moved, needs fresh residuals
 
 
@@ -94,6 +95,14 @@ class Equations:
     def move(self, point: Point) -> float:
         """The most that any residual has changed."""
         return float(np.abs(self.shift(point.beta)).max(initial=0.0))
+
+    def flat_directions(self, point: Point) -> Array | None:
+        """Those in which the loss is level. A row on the bend is where such a stretch ends."""
+        curvatures, axes = point.curvatures, point.axes
+        is_inside = np.abs(point.r) < (1 - ON_THE_BEND) * point.c
+        if not np.array_equal(is_inside, point.sides == 0):
+            curvatures, axes = _conjugate_axes(self.Z.gram(self.weights * is_inside) + self.rest.products)
+        return None if curvatures.all() else np.ascontiguousarray(axes[:, curvatures == 0])
 
     def middle(self, r: Array) -> Array:
         """The two rows whose sizes average to the median."""

@@ -21,6 +21,11 @@ FEW_ROWS = 50_000
 NO_SCALE = Note(
     "perfect_fit", "Most rows lie exactly on the line, so there are no standard errors.", serious=True
 )
+NOT_UNIQUE = Note(
+    "not_unique",
+    "Some level has only outliers, which balance each other, so a range of values fits it equally well.",
+    serious=True,
+)
 
 
 def solve(problem: Problem) -> Solution:
@@ -32,33 +37,32 @@ def solve(problem: Problem) -> Solution:
     if estimate is None:
         Z = KeptRows.all_of(problem.source, Whitening.of(factor))
         estimate = estimate_from(Z, factor.coefficients, Rounding.of(Z.rows, factor.moments))
+    inference, notes = _inference(estimate), [] if estimate.point else [NO_SCALE]
+    if inference and inference.flat is not None:
+        notes.append(NOT_UNIQUE)
     return Solution(
         Coefficients(estimate.b),
         factor.moments,
         factor,
         {"scale": estimate.point.c / TUNING if estimate.point else 0.0},
-        inference=_inference(estimate),
-        notes=() if estimate.point else (NO_SCALE,),
+        inference=inference,
+        notes=tuple(notes),
     )
 
 
 def _is_better_kept(sample: Rows, factor: Factorisation) -> bool:
     """A sample with few rows for each column marks out no band, but scattered rows take little room."""
-    entries = (
-        2
-        + sample.dense_width
-        + len(sample.coded)
-        + sum([each.matrix.nnz for each in sample.sparse]) / sample.count
-    )
-    return bool(sample.count < FEW_IN_SAMPLE * factor.rank and entries * factor.moments.count <= MOST_CELLS)
+    cells = (2 + sample.dense_width + sample.scattered_entries / sample.count) * factor.moments.count
+    return sample.count < FEW_IN_SAMPLE * factor.rank and cells <= MOST_CELLS
 
 
 def _inference(estimate: Estimate) -> Inference | None:
     """Huber's (1981) covariance with his small-sample correction, and the pieces of a sandwich."""
-    b, precision, point, rest = estimate.b, estimate.precision, estimate.point, estimate.rest
-    if point is None or rest is None:
+    b, precision, point, equations = estimate.b, estimate.precision, estimate.point, estimate.equations
+    if point is None or equations is None:
         return None
-    beta, c, n, p = point.beta, point.c, len(point.r) + rest.rows, len(point.beta)
+    beta, c, rest = point.beta, point.c, equations.rest
+    n, p = equations.count, len(beta)
     if n <= p:
         return None
     near = point.r[point.sides == 0]
@@ -73,9 +77,9 @@ def _inference(estimate: Estimate) -> Inference | None:
         r = roots * residuals(rows, b, precision)
         return rows.reweighted(rows.w * (np.abs(r) <= c), roots * np.clip(r, -c, c))
 
-    # A level whose rows are all far out has no curvature of its own; it gets the average.
+    # Any curvature serves where the loss is flat, since no variance is given there.
     bread = point.axes / np.where(point.curvatures, point.curvatures, share) @ point.axes.T
-    return Inference(variance * np.eye(p), scores, bread)
+    return Inference(variance * np.eye(p), scores, bread, flat=equations.flat_directions(point))
 
 
 SOLVER = Solver(
