@@ -27,7 +27,7 @@ from slopewise.linalg.splits import Folds
 from slopewise.linalg.summary import Summary
 from slopewise.linalg.whitening import residuals
 from slopewise.model.model import Model, TrainingData
-from slopewise.model.spread import spread_of
+from slopewise.model.spread import spread_for_intervals
 from slopewise.options import Options
 from slopewise.solvers.protocol import Problem
 from slopewise.support import limits, threads
@@ -182,7 +182,7 @@ def with_spread(model: Model) -> Model:
     rows = training.rows_of(training.sample.batch())
     errors = residuals(rows, predictor.coefficients, predictor.residual_precision)
     errors *= np.sqrt(rows.w * model.moments.count / (model.statistics["df_resid"] or 1))
-    return replace(model, spread=spread_of(rows, errors, predictor.coefficients.high))
+    return replace(model, spread=spread_for_intervals(rows, errors, predictor.coefficients.high))
 
 
 def start_of(options: Options, design: Design) -> Array | None:

@@ -5,7 +5,7 @@ Its relation to their standard deviation is then read off the rows, band by band
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import Array
 
 FEWEST_ROWS, ROWS_PER_BAND, MOST_BANDS, MOST_STEPS = 20, 150, 12, 10
+CLEAR, LIKELY = 8.0, 2.0  # how much chi-squared a step needs, beyond its degrees of freedom and the search
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,11 +42,19 @@ class Spread:
         return deviations
 
 
-def spread_of(rows: Rows, errors: Array, coefficients: Array) -> Spread | None:
+def spread_for_intervals(rows: Rows, errors: Array, coefficients: Array) -> Spread | None:
+    """To miss a spread costs an interval far more than to follow a chance one, so a likely one will do."""
+    if (spread := spread_of(rows, errors, coefficients, LIKELY)) is None:
+        return None
+    # Student's t allows for one estimated variance. A shape that is estimated too needs this much more.
+    return replace(spread, ratios=spread.ratios * (1 + 4 * max(1, len(spread.bends)) / rows.count))
+
+
+def spread_of(rows: Rows, errors: Array, coefficients: Array, first_bar: float = CLEAR) -> Spread | None:
     """None if nothing shows that the `errors`, scaled to a weight of 1, differ in their spread."""
     sizes = np.abs(errors)
     if rows.count < FEWEST_ROWS or not (
-        found := _index(rows, np.sqrt(np.minimum(sizes, np.quantile(sizes, 0.99))), coefficients)
+        found := _index(rows, np.sqrt(np.minimum(sizes, np.quantile(sizes, 0.99))), coefficients, first_bar)
     ):
         return None
     index = Spread(*found, -np.inf, np.zeros(1), np.ones(1)).index(rows)
@@ -61,7 +70,7 @@ def spread_of(rows: Rows, errors: Array, coefficients: Array) -> Spread | None:
     return Spread(*found, floor, knots, np.sqrt(squares))
 
 
-def _index(rows: Rows, sizes: Array, coefficients: Array) -> tuple[Array, Array] | None:
+def _index(rows: Rows, sizes: Array, coefficients: Array, first_bar: float) -> tuple[Array, Array] | None:
     """Stagewise regression on a parabola in the fitted values or in one number, or on a category."""
     dense = rows.dense_columns[1:]
     values = np.vstack([rows.panel(with_response=False).high[1:], rows.times(as_extended(coefficients)).high])
@@ -75,11 +84,12 @@ def _index(rows: Rows, sizes: Array, coefficients: Array) -> tuple[Array, Array]
     categories = [
         (span, block) for span, block in rows.scattered() if isinstance(block, Coded) and block.values is None
     ]
-    needed = 2 * math.log(len(z) + len(categories)) + 8  # of chi-squared, beyond its degrees of freedom
+    search = 2 * math.log(len(z) + len(categories))
 
     line, slopes, bends = np.zeros(len(coefficients)), np.zeros(len(z)), np.zeros(len(z))
     line[0], left = sizes.mean(), sizes - sizes.mean()
-    for _ in range(MOST_STEPS):
+    for step in range(MOST_STEPS):
+        needed = search + (CLEAR if step else first_bar)
         noise = float(left @ left) / rows.count or np.inf
         slope, bend = z @ left / rows.count, bowls @ left / rows.count / depths
         gains = rows.count * (slope**2 + bend * (bowls @ left) / rows.count) / noise - 2
