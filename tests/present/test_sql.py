@@ -53,6 +53,11 @@ TERMS = [
     ("y ~ poly(year, 4) + poly(clock, 3) * heat", {}),
     ("y ~ clock + cycle(clock, 7.3)", {}),
     ('y ~ x + label + C(year) + big + day + weekday(day) + I(heat == "gas")', {"missing": "fill"}),
+    (
+        "y ~ spline(x, 3):spline(w, 2) + spline(x, 3):heat + spline(twice, 3) + spline(x, 3)",
+        {},
+    ),
+    ("y ~ spline(x, 3) + I(!(age - 9) | !(street > 3 & sqrt(x) > 11))", {"missing": "fill"}),
 ]
 ODD_CELLS = [("label", "new"), ("x", -1.0), ("w", 0.0), ("street", 0), ("twice", 1.0), ("heat", " GAS ")]
 ODD_CELLS += [(name, None) for name in ("label", "x", "day", "big", "year")] + [
@@ -278,3 +283,24 @@ def test_dialects_on_the_command_line(cli):
     assert cli("export", "m.json", "--dialect", "oracle")[0] == 2
     with pytest.raises(sw.SlopewiseError, match="Did you mean 'postgres'"):
         fit.to_sql("postgresql")
+
+
+def test_the_text_grows_no_faster_than_the_formula():
+    rows = generated()
+    rows[0, "x"] = None
+
+    def size(terms, **options):
+        return len(sw.fit(f"y ~ {terms}", rows, **options).to_sql())
+
+    assert size("spline(day, 4)") < 35_000
+    assert size("spline(x, 4)", missing="fill") < 12_000
+    assert size("spline(moment, 12)") < 3 * size("spline(moment, 4)")
+    assert size(f"I({' | '.join(f'age == {each}' for each in range(14))})") < 3_000
+
+
+def test_days_across_the_centuries(database):
+    days = [
+        f"{year}-{day}" for year in (1600, 1700, 1900, 2000, 2023, 2100, 2400) for day in ("02-28", "03-01")
+    ]
+    rows = pl.DataFrame({"day": pl.Series(days).str.to_date(), "y": range(len(days))})
+    agree(database.load(rows), sw.fit("y ~ day + I(weekday(day))", rows), rows)

@@ -74,11 +74,11 @@ def _digits(start: int, length: int, text: str = "{0}") -> str:
 
 # Databases share no date functions, so everything is worked out from the ISO text.
 _YEAR, _MONTH, _HOUR = _digits(1, 4), _digits(6, 2), _digits(12, 2)
-_FROM_MARCH = f"({_YEAR} - CASE WHEN {_MONTH} < 3 THEN 1 ELSE 0 END)"  # so that leap days come last
+_IS_EARLY = "SUBSTR({0}, 6, 2) < '03'"
+_FROM_MARCH = f"({_YEAR} - CASE WHEN {_IS_EARLY} THEN 1 ELSE 0 END)"  # so that leap days come last
 _DAY = (
-    f"365 * {_FROM_MARCH} + FLOOR({_FROM_MARCH} / 4) - FLOOR({_FROM_MARCH} / 100) + "
-    f"FLOOR({_FROM_MARCH} / 400) + FLOOR((153 * ({_MONTH} + CASE WHEN {_MONTH} < 3 THEN 9 ELSE -3 END) + 2) "
-    f"/ 5) + {_digits(9, 2)} - 719469"
+    f"FLOOR(36525e-2 * {_FROM_MARCH}) - FLOOR(75e-2 * FLOOR({_FROM_MARCH} / 100 + 1)) + "
+    f"FLOOR((153 * ({_MONTH} + CASE WHEN {_IS_EARLY} THEN 9 ELSE -3 END) + 2) / 5) + {_digits(9, 2)} - 719469"
 )
 # From here on `{1}` is the zone, which follows the seconds: nothing, Z, -05 or +05:30.
 ZONE_IN_SQL = "LTRIM(SUBSTR({0}, 17, 40), ':.0123456789 ')"

@@ -22,6 +22,11 @@ class Condition(Transform):
 
     is_stepped = True
 
+    @property
+    def is_logical(self) -> bool:
+        """Whether its sides are truths, and not numbers."""
+        return self.name in ("&", "|", "!")
+
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
         sides = [of(argument, False).high for argument in call.arguments]
         result, unknown = self.holds(*sides).astype(np.float64), np.isnan(sides[0]) | np.isnan(sides[-1])
@@ -35,13 +40,15 @@ class Condition(Transform):
         return [0.0] * len(arguments)
 
     def code(self, call: Call, state: State) -> Code:
-        return Code(
-            f"(CASE WHEN {self.sql} THEN 1e0 WHEN NOT ({self.sql}) THEN 0e0 END)",
-            f"({self.javascript} ? 1 : 0)",
-        )
+        truths = ["({0} <> 0)", "({1} <> 0)"] if self.is_logical else ["{0}", "{1}"]
+        return Code(indicator_sql(self.sql.format(*truths)), f"({self.javascript} ? 1 : 0)")
 
     def step(self, call: Call) -> tuple[str, float]:
         return f"{label(call)} being true", 1.0
+
+
+def indicator_sql(truth: str) -> str:
+    return f"(CASE WHEN {truth} THEN 1e0 WHEN NOT ({truth}) THEN 0e0 END)"
 
 
 _COMPARISONS = {
@@ -59,7 +66,7 @@ TRANSFORMS = (
         )
         for sign, holds in _COMPARISONS.items()
     ],
-    Condition("&", np.logical_and, "{0} <> 0 AND {1} <> 0", "{0} && {1}", decisive=False),
-    Condition("|", np.logical_or, "{0} <> 0 OR {1} <> 0", "{0} || {1}", decisive=True),
-    Condition("!", np.logical_not, "{0} = 0", "!{0}"),
+    Condition("&", np.logical_and, "{0} AND {1}", "{0} && {1}", decisive=False),
+    Condition("|", np.logical_or, "{0} OR {1}", "{0} || {1}", decisive=True),
+    Condition("!", np.logical_not, "NOT {0}", "!{0}"),
 )

@@ -4,8 +4,9 @@ It learns its knots: the ends of the data and, unless given, their quantiles. Co
 that is 1 at knot k and 0 at the others, so its coefficient is the curve's rise from the first knot.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -61,37 +62,42 @@ class Spline(Transform):
 
     def compute(self, call: Call, state: State, of: Evaluate, extended: bool) -> ExtendedArray:
         return as_extended(
-            _piecewise(of(call.arguments[0], False).high, state, _pieces(state, call.column))[:, 0]
+            _piecewise(of(call.arguments[0], False).high, state, pieces_of(state, call.column))[:, 0]
         )
 
     def compute_together(self, call: Call, state: State, of: Evaluate) -> Mapping[str, Array]:
         names = self.columns(call, state)
         curves = _piecewise(
-            of(call.arguments[0], False).high, state, *[_pieces(state, name) for name in names]
+            of(call.arguments[0], False).high, state, *[pieces_of(state, name) for name in names]
         )
         return dict(zip(names, curves.T, strict=True))
 
     def derivatives(self, call: Call, state: State, arguments: Sequence[Array]) -> Sequence[Array | float]:
-        slopes = np.roll(_pieces(state, call.column) * np.arange(4)[:, None], -1, axis=0)
+        slopes = np.roll(pieces_of(state, call.column) * np.arange(4)[:, None], -1, axis=0)
         return (_piecewise(arguments[0], state, slopes)[:, 0],)
 
     def code(self, call: Call, state: State) -> Code:
-        def polynomial(start: float, coefficients: Array) -> str:
-            coefficients = coefficients if coefficients[2:].any() else coefficients[:2]
-            text = literal(coefficients[-1])
-            for each in coefficients[-2::-1]:
-                text = f"({literal(each)} + ({{0}} - {literal(start)}) * {text})"
-            return text
+        return piecewise_code("{0}", state, pieces_of(state, call.column), literal)
 
-        *pieces, last = map(polynomial, (state[0], *state), _pieces(state, call.column).T)
-        tests = [f"{{0}} < {literal(knot)}" for knot in state]
-        sql = " ".join(f"WHEN {test} THEN {piece}" for test, piece in zip(tests, pieces, strict=True))
-        javascript = "".join(f"{test} ? {piece} : " for test, piece in zip(tests, pieces, strict=True))
-        return Code(f"(CASE {sql} ELSE {last} END)", f"({javascript}{last})")
+
+def piecewise_code(x: str, knots: State, pieces: Array, spell: Callable[[Any], str]) -> Code:
+    """A curve in `x`. `pieces` is laid out as by `pieces_of`, and `spell` writes each entry."""
+
+    def polynomial(start: float, coefficients: Array) -> str:
+        *lower, text = map(spell, coefficients if coefficients[2:].any() else coefficients[:2])
+        for each in reversed(lower):
+            text = f"({each} + ({x} - {literal(start)}) * {text})"
+        return text
+
+    *before, last = map(polynomial, (knots[0], *knots), pieces.swapaxes(0, 1))
+    arms = [(f"{x} < {literal(knot)}", piece) for knot, piece in zip(knots, before, strict=True)]
+    sql = " ".join(f"WHEN {test} THEN {piece}" for test, piece in arms)
+    javascript = "".join(f"{test} ? {piece} : " for test, piece in arms)
+    return Code(f"(CASE {sql} ELSE {last} END)", f"({javascript}{last})")
 
 
 @lru_cache(maxsize=256)
-def _pieces(knots: State, column: str) -> Array:
+def pieces_of(knots: State, column: str) -> Array:
     """The coefficients of 1, t, t² and t³, with t measured from a knot: before the first, and after each."""
     gaps, heights = np.diff(knots), 1.0 * (np.arange(len(knots)) == int(column))
     rises, bends = np.diff(heights) / gaps, np.zeros(len(knots))

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from slopewise.design.design import Design
+from slopewise.formula.transforms.conditions import Condition, indicator_sql
 from slopewise.formula.transforms.protocol import literal
-from slopewise.formula.transforms.registry import TRANSFORMS, named_levels
-from slopewise.formula.tree import Category, Column, Expression, Number, Text, columns_in, matched_level
+from slopewise.formula.transforms.registry import TRANSFORMS, named_levels, outermost
+from slopewise.formula.tree import Call, Category, Column, Expression, Number, Text, columns_in, matched_level
 from slopewise.support.level import Level
 
 
@@ -25,14 +26,29 @@ def written(expression: Expression, design: Design, language: Language) -> str:
     if isinstance(expression, Number | Text):
         return literal(expression.value if isinstance(expression, Number) else expression.days or 0.0)
     transform = TRANSFORMS[expression.function]
-    pattern = language.translated(
-        getattr(transform.code(expression, design.state_of(expression)), language.name)
-    )
-    if transform.reads_clock:
-        return pattern.format(language.clock(columns_in(expression)[0].name))
-    if (match := matched_level(expression)) is not None:
-        return pattern.format(language.level(match[0].name), language.text(match[1]))
-    return pattern.format(*[written(each, design, language) for each in expression.arguments])
+    if language.name == "sql" and isinstance(transform, Condition):
+        return indicator_sql(_truth_in_sql(expression, design, language))
+    pattern = getattr(transform.code(expression, design.state_of(expression)), language.name)
+    return language.translated(pattern).format(*_arguments(expression, design, language))
+
+
+def _arguments(call: Call, design: Design, language: Language) -> list[str]:
+    if TRANSFORMS[call.function].reads_clock:
+        return [language.clock(columns_in(call)[0].name)]
+    if (match := matched_level(call)) is not None:
+        return [language.level(match[0].name), language.text(match[1])]
+    return [written(each, design, language) for each in call.arguments]
+
+
+def _truth_in_sql(expression: Expression, design: Design, language: Language) -> str:
+    """A truth is spelled twice to become a number, so each link of a chain of them would double the text."""
+    if not (isinstance(expression, Call) and isinstance(condition := outermost(expression), Condition)):
+        return f"{written(expression, design, language)} <> 0"
+    if condition.is_logical:
+        return condition.sql.format(
+            *[f"({_truth_in_sql(each, design, language)})" for each in expression.arguments]
+        )
+    return condition.sql.format(*_arguments(expression, design, language))
 
 
 def keys_of(category: Category, design: Design) -> tuple[Level, ...]:

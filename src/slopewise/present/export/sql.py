@@ -1,10 +1,14 @@
 """One SQL expression that predicts as `predict` does, and is NULL where `predict` gives NaN."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from slopewise.design.crossing import parts_of
 from slopewise.formula.transforms.protocol import literal
-from slopewise.formula.tree import Category, Column
+from slopewise.formula.transforms.spline import Spline, pieces_of, piecewise_code
+from slopewise.formula.tree import Call, Category, Column, Expression
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Effect, Model
 from slopewise.model.prediction import aliasing_tolerance
@@ -19,6 +23,16 @@ from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 from slopewise.support.phrases import did_you_mean, named, quoted
+
+Cells: TypeAlias = Mapping[tuple[Level, ...], float]  # a weight for each combination of levels
+
+
+class Curve(NamedTuple):
+    """A spline, and what multiplies all its columns alike."""
+
+    spline: Call
+    others: tuple[Expression, ...]
+    categories: tuple[Category, ...]
 
 
 def to_sql(model: Model, dialect: SqlDialect | None = None) -> str:
@@ -44,23 +58,51 @@ def to_sql(model: Model, dialect: SqlDialect | None = None) -> str:
 
 def _sum(model: Model, columns: Columns, weights: Array, centres: Sequence[float], direction: int) -> str:
     """In the prediction, terms with no coefficient are still written, so that a blank in one gives NULL."""
-    terms = [literal(weights[0])]
+    terms, curves = [literal(weights[0])], dict[Curve, list[tuple[Array, Cells]]]()
     for block, centre in zip(model.design.blocks, centres, strict=True):
         own = weights[block.start : block.columns.stop]
-        if own.any() or not direction:
-            numbers = [columns.written(each) for each in block.formed]
-            if centre:
-                numbers = [f"({' * '.join(numbers)} - {literal(centre)})"]
-            by_cell = dict(zip(block.cells(), own.tolist(), strict=True))
-            terms.append(" * ".join([_by_categories(columns, block.categories, by_cell), *numbers]))
+        if direction and not own.any():
+            continue
+        by_cell = dict(zip(block.cells(), own.tolist(), strict=True))
+        splines = [each for each in block.formed if isinstance(each, Call) and each.function == Spline.name]
+        if splines and not centre:
+            spline, others = splines[0], list(block.formed)
+            others.remove(spline)
+            pieces = pieces_of(model.design.state_of(spline), spline.column)
+            curves.setdefault(Curve(spline.whole, tuple(others), block.categories), []).append(
+                (pieces, by_cell)
+            )
+            continue
+        numbers = [columns.written(each) for each in block.formed]
+        if centre:
+            numbers = [f"({' * '.join(numbers)} - {literal(centre)})"]
+        terms.append(" * ".join([_by_categories(columns, block.categories, by_cell), *numbers]))
+    terms += [_curve(columns, *each) for each in curves.items()]
     terms += [_by_effect(columns, each, map(literal, each.values[:, direction])) for each in model.effects]
     return _balanced(terms, "\n  + ")
+
+
+def _curve(columns: Columns, curve: Curve, parts: Sequence[tuple[Array, Cells]]) -> str:
+    """A spline's columns add up to one piecewise cubic, which is as long as any one of them."""
+    cells = list(dict.fromkeys(cell for _, by_cell in parts for cell in by_cell))
+    summed = np.sum(
+        [np.multiply.outer(pieces, [by_cell.get(cell, 0.0) for cell in cells]) for pieces, by_cell in parts],
+        axis=0,
+    )
+
+    def coefficient(values: Array) -> str:
+        return _by_categories(columns, curve.categories, dict(zip(cells, values.tolist(), strict=True)))
+
+    x, knots = columns.written(curve.spline.arguments[0]), columns.design.state_of(curve.spline)
+    return " * ".join(
+        [piecewise_code(x, knots, summed, coefficient).sql, *map(columns.written, curve.others)]
+    )
 
 
 def _by_categories(
     columns: Columns,
     categories: Sequence[Category],
-    weights: Mapping[tuple[Level, ...], float],
+    weights: Cells,
     chosen: tuple[Level, ...] = (),
 ) -> str:
     if not categories:
