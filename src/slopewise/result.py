@@ -476,12 +476,8 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain data."""
         scores = {name: score.to_dict() for name, score in self._scores.items()}
-        model = self._ranked
-        if self._has_dates:
-            from slopewise.questions.timeline import without_timeline
-
-            model = without_timeline(model)
-        return dict(worded_throughout(results.plain_results(model, self._estimates, self.checks) | scores))
+        plain = results.plain_results(self._ranked, self._estimates, self.checks)
+        return dict(worded_throughout(plain | scores))
 
     def to_sql(self, dialect: SqlDialect | None = None) -> str:
         """A SQL expression that computes the prediction.

@@ -304,3 +304,30 @@ def test_days_across_the_centuries(database):
     ]
     rows = pl.DataFrame({"day": pl.Series(days).str.to_date(), "y": range(len(days))})
     agree(database.load(rows), sw.fit("y ~ day + I(weekday(day))", rows), rows)
+
+
+@pytest.mark.parametrize("database", ["postgres", "duckdb"], indirect=True)
+@pytest.mark.parametrize(
+    "zone, other, as_text",
+    [
+        ("America/New_York", "America/Bogota", False),
+        ("UTC", "Asia/Tokyo", False),
+        ("UTC", "Europe/London", True),
+    ],
+)
+def test_calendar_terms_stop_a_session_in_another_zone(database, zone, other, as_text, tmp_path):
+    times = pl.datetime_range(
+        datetime.date(2024, 3, 1), datetime.date(2024, 4, 9), "30h", eager=True, time_zone="UTC"
+    )
+    rows = pl.DataFrame({"d": times.dt.convert_time_zone(zone), "y": np.arange(len(times)) % 5})
+    fitted = rows.with_columns(pl.col("d").dt.strftime("%FT%TZ")) if as_text else rows
+    fit = sw.fit("y ~ I(hour(d))", fitted)
+    fit.save(tmp_path / "m.json")
+    assert sw.load(tmp_path / "m.json").to_sql() == fit.to_sql()
+    database.load(rows).cursor.execute(f"SET TimeZone = '{zone}'")
+    agree(database, fit, rows)
+    database.cursor.execute(f"SET TimeZone = '{other}'")
+    for each, dialect in ((fit, None), (fit.update(fitted), database.dialect)):
+        with pytest.raises(ERRORS, match="SET TimeZone to the zone of the fit, which is UTC"):
+            database.select(each.to_sql(dialect))
+    agree(database.load(local := rows.with_columns(pl.col("d").dt.replace_time_zone(None))), fit, local)

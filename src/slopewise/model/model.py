@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
 from slopewise.design.design import Design
 from slopewise.design.observations import Observations
@@ -25,6 +26,12 @@ from slopewise.support.level import Level
 from slopewise.support.notes import Note
 from slopewise.table.batch import Batch
 from slopewise.table.sample import Sample
+
+if TYPE_CHECKING:
+    from slopewise.model.timeline import Timeline
+
+# For each zoned column whose clock a term reads: some times, each with how far it was ahead of UTC, in days.
+Zones: TypeAlias = dict[str, tuple[tuple[float, float], ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +86,8 @@ class Model:
     spread: Spread | None = None  # where the errors are wider in some rows than in others
     checks: Mapping[str, Check] | None = None  # the verdicts, where they were saved
     first_stage_f: Mapping[str, float | None] = field(default_factory=dict)  # by instrumented term
+    timeline: "Timeline | None" = None  # these two are filled in when the rows are let go
+    zones: Zones = field(default_factory=dict)
     training: TrainingData | None = field(default=None, repr=False)
 
     @property

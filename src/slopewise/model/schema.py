@@ -24,10 +24,11 @@ from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import PLAIN
 from slopewise.model.covariance import Covariance
-from slopewise.model.model import Effect, Model
+from slopewise.model.model import Effect, Model, Zones
 from slopewise.model.prediction import predict_batch, roles_to_judge
 from slopewise.model.predictor import LinearPredictor
 from slopewise.model.spread import Spread
+from slopewise.model.timeline import Timeline
 from slopewise.model.verdict import Basis, Check
 from slopewise.options import read_options
 from slopewise.solvers.protocol import Path
@@ -97,6 +98,8 @@ class SavedModel(Struct):
     path: Path | None
     history: Array | None
     first_stage_f: dict[str, float | None] = {}
+    timeline: Timeline | None = None
+    zones: Zones = {}
 
 
 def to_plain(model: Model) -> Plain:
@@ -143,6 +146,8 @@ def to_plain(model: Model) -> Plain:
         model.path,
         model.history,
         dict(model.first_stage_f),
+        model.timeline,
+        model.zones,
     )
     plain: Plain = msgspec.to_builtins(saved, enc_hook=lambda array: array.tolist())
     return plain
@@ -176,6 +181,8 @@ def from_plain(plain: Plain) -> Model:
             for name, each in saved.checks.items()
         },
         saved.first_stage_f,
+        saved.timeline,
+        saved.zones,
     )
     if saved.terms != model.design.names or not _is_consistent(model):
         raise ValueError
@@ -310,6 +317,7 @@ def _is_consistent(model: Model) -> bool:
         *[each.weight for each in summaries],
     ]
     numbers += [covariance.df] if covariance and covariance.df is not None else []
+    numbers += [model.timeline.spacing.days] if model.timeline else []
     bits = [predictor.precision, predictor.residual_precision, *[each.precision for each in summaries]]
     if not (
         all(_has_shape(*each) for each in shapes)

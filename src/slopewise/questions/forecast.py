@@ -14,10 +14,10 @@ from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, first_unseen, predict_batch, unpredicted
 from slopewise.model.pruning import pruned
+from slopewise.model.timeline import SECONDS_A_DAY, Timeline
 from slopewise.questions.combinations import estimate
 from slopewise.questions.precise_sums import precise_sums
-from slopewise.questions.spacing import SECONDS_A_DAY
-from slopewise.questions.timeline import Timeline, date_of, timeline_of
+from slopewise.questions.timeline import date_of, timeline_of
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError

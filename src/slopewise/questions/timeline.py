@@ -1,30 +1,23 @@
-"""Where a fit's dates end, and how they run. A model without its rows keeps this among its statistics."""
+"""Where a fit's dates end, and how they run. Read from its rows, or from what it kept of them."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from slopewise.design.observations import Reader
-from slopewise.formula.tree import Column
+from slopewise.formula.transforms.registry import TRANSFORMS
+from slopewise.formula.tree import Call, Column, columns_in, parts
 from slopewise.model.matching import matched
-from slopewise.model.model import Model
+from slopewise.model.model import Model, Zones
 from slopewise.model.prediction import predict_batch, residuals_of
-from slopewise.questions.spacing import Spacing, spacing_of
+from slopewise.model.timeline import Spacing, Timeline, spacing_of
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.base import Table
 from slopewise.table.batch import Batch, zone_of
 
-_KEY = "timeline_"
+MOST_OFFSETS = 4
 CORRELATION_THAT_MATTERS, STANDARD_ERRORS = 0.2, 2.5
-
-
-@dataclass(frozen=True, slots=True)
-class Timeline:
-    spacing: Spacing
-    last: float  # in days, on the dates' own clock
-    ahead: float  # of UTC, as that clock then was
-    correlation: float  # of each period's residual with the next, or 0 where that could be chance
 
 
 def date_of(model: Model) -> Column | None:
@@ -35,67 +28,63 @@ def date_of(model: Model) -> Column | None:
 
 
 def spacing_in(model: Model) -> Spacing | None:
-    if (date := date_of(model)) is not None and model.training is not None:
-        sample, are_all = _dated(model, date), not model.training.sample.depth
-        # A change of the clocks makes even hours look uneven, as UTC does to even days.
-        return spacing_of(sample.clock(date.name), are_all) or spacing_of(sample.numbers(date.name), are_all)
-    kept = {each.name: model.statistics.get(_KEY + each.name) or 0 for each in fields(Spacing)}
-    spacing = Spacing(**{name: int(value) for name, value in kept.items()})
-    return spacing if max(spacing.months, spacing.seconds) > 0 < spacing.weekdays else None
+    if (date := date_of(model)) is None or model.training is None:
+        return model.timeline.spacing if model.timeline else None
+    sample, are_all = _dated(model, date), not model.training.sample.depth
+    # A change of the clocks makes even hours look uneven, as UTC does to even days.
+    return spacing_of(sample.clock(date.name), are_all) or spacing_of(sample.numbers(date.name), are_all)
 
 
 def timeline_of(model: Model) -> Timeline | None:
+    if model.training is None:
+        return model.timeline
     if (date := date_of(model)) is None or (spacing := spacing_in(model)) is None:
         return None
-    if model.training is None:
-        return Timeline(
-            spacing, *[model.statistics.get(_KEY + each.name) or 0.0 for each in fields(Timeline)[1:]]
-        )
     sample, found = _dated(model, date), model.training.observations
     own = model.design.term_columns.get((date,))
     if not model.training.sample.depth:
         end = _end_of(sample, date)
-    elif own is not None and zone_of(date.name) not in sample.columns:
+    elif own is not None and (sample.clock(date.name) == sample.numbers(date.name)).all():
         end = float(model.moments.high[own.start]), 0.0
     else:
         end = _end_in(found.table, found.reader, date)
     return Timeline(spacing, *end, _correlation(model, sample, date, spacing))
 
 
+def zones_of(model: Model) -> Zones:
+    """The first and the last time at each offset."""
+    if model.training is None:
+        return model.zones
+    calls = [part for each in model.design.formula.factors for part in parts(each) if isinstance(part, Call)]
+    zones = {}
+    for date in columns_in(*[each for each in calls if TRANSFORMS[each.function].reads_clock]):
+        if zone_of(date.name) in (sample := _dated(model, date)).columns:
+            times, offsets = sample.numbers(date.name), sample.numbers(zone_of(date.name))
+            zones[date.name] = tuple(
+                (float(end(times[offsets == offset])), offset)
+                for offset in np.unique(offsets)[:MOST_OFFSETS].tolist()
+                for end in (np.min, np.max)
+            )
+    return zones
+
+
 def with_timeline(model: Model) -> Model:
     """Ready to lose its rows. A file that has since gone is no reason not to save a model."""
+    model = replace(model, zones=zones_of(model))
     with suppress(SlopewiseError):
-        return _keeping(model, timeline_of(model))
+        return replace(model, timeline=timeline_of(model))
     return model
-
-
-def without_timeline(model: Model) -> Model:
-    return replace(
-        model, statistics={name: each for name, each in model.statistics.items() if not name.startswith(_KEY)}
-    )
 
 
 def continued(old: Model, new: Model, table: Table) -> Model:
     """`new` is `old` updated with this table."""
-    if (date := date_of(old)) is None or (
-        timeline := timeline_of(replace(with_timeline(old), training=None))
-    ) is None:
-        return new
-    reader = Reader(new.design)
-    last, ahead = max(
-        (timeline.last, timeline.ahead), _end_in(matched(new, table, reader.roles), reader, date)
-    )
-    return _keeping(new, replace(timeline, last=last, ahead=ahead))
-
-
-def _keeping(model: Model, timeline: Timeline | None) -> Model:
-    if timeline is None:
-        return model
-    numbers = asdict(timeline)
-    numbers |= numbers.pop("spacing")
-    return replace(
-        model, statistics={**model.statistics, **{_KEY + name: each for name, each in numbers.items()}}
-    )
+    old, date = with_timeline(old), date_of(old)
+    if (timeline := old.timeline) is not None and date is not None:
+        reader = Reader(new.design)
+        end = _end_in(matched(new, table, reader.roles), reader, date)
+        last, ahead = max((timeline.last, timeline.ahead), end)
+        timeline = replace(timeline, last=last, ahead=ahead)
+    return replace(new, timeline=timeline, zones=old.zones)
 
 
 def _dated(model: Model, date: Column) -> Batch:

@@ -19,6 +19,7 @@ class Dialect:
     exact: str = "{0}"  # text, to be compared by its bytes and not by a collation
     iso: str = ""  # a date or a time as ISO text
     zone: str = ""  # what follows the seconds in that text
+    in_session_zone: str = ""  # whether a column is printed in the session's zone; `{1}` is its `zone`
     infinity: str = "CAST('inf' AS DOUBLE)"  # where the database has one
 
     def common(self, pattern: str) -> str:
@@ -71,11 +72,13 @@ def _spellable(text: str) -> str:
 
 _DOUBLE = "CAST({0} AS DOUBLE PRECISION)"
 _NUMERAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?[[:space:]]*$"
+_IS_TIMESTAMPTZ = "CAST(PG_TYPEOF({0}) AS TEXT) = 'timestamp with time zone'"
 # Every column is cast to TEXT somewhere. The databases that read "x" as a string have no such cast.
 COMMON = Dialect(
     # In SQLite, a double equals a numeral, but no word and no integer too long for it.
     is_number=f"({_DOUBLE} = {{0}} OR ABS({_DOUBLE}) > 9e15 AND "
     "LTRIM(CAST({0} AS TEXT), '-0123456789') = '')",
+    in_session_zone="SUBSTR({1}, 1, 1) IN ('+', '-')",
     infinity="9e999",
 )
 DIALECTS = {
@@ -86,6 +89,7 @@ DIALECTS = {
             "postgres",
             label=r"""BTRIM(CAST({0} AS TEXT) COLLATE "C", E' \t\r\n')""",
             iso="""BTRIM(CAST(TO_JSON({0}) AS TEXT), '"')""",  # whatever the DateStyle
+            in_session_zone=_IS_TIMESTAMPTZ,
             infinity="CAST('inf' AS DOUBLE PRECISION)",
         ),
         Dialect(
@@ -102,8 +106,13 @@ DIALECTS = {
             name="sqlite",
             is_number="{0} <= CAST(9e999 AS REAL)",  # a numeral is compared as a number, and words come last
             label="TRIM({0}, CHAR(32, 9, 10, 13))",
+            in_session_zone="",
         ),
-        Dialect("duckdb", label="""TRIM(CAST({0} AS TEXT) COLLATE "C", E' \\t\\r\\n')"""),
+        Dialect(
+            "duckdb",
+            label="""TRIM(CAST({0} AS TEXT) COLLATE "C", E' \\t\\r\\n')""",
+            in_session_zone=_IS_TIMESTAMPTZ,
+        ),
         Dialect(
             "bigquery", label="TRIM(COLLATE(CAST({0} AS STRING), ''))", infinity="CAST('inf' AS FLOAT64)"
         ),

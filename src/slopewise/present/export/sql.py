@@ -18,6 +18,7 @@ from slopewise.present.export.centres import Centres, centres_of
 from slopewise.present.export.code import keys_of
 from slopewise.present.export.dialects import DIALECTS
 from slopewise.present.export.sql_columns import Columns
+from slopewise.questions.timeline import zones_of
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -42,14 +43,19 @@ def to_sql(model: Model, dialect: SqlDialect | None = None) -> str:
             Advice("dialect"),
             f" must be {named(known, last='or')}, not {quoted(dialect)}.{did_you_mean(str(dialect), known)}",
         )
-    model = pruned(model)
+    zones, model = zones_of(model), pruned(model)
     design, line, centres = model.design, model.predictor, centres_of(model)
     columns = Columns(design, DIALECTS[dialect])
     linear = _sum(model, columns, centres.converted(line.coefficients), centres.of_blocks, 0)
     if design.formula.offset:
         linear += f"\n  + {columns.written(design.formula.offset)}"
     value = columns.dialect.common(model.family.link.sql).format(f"({linear})")
-    faults = [*columns.faults(roles_to_predict(model)), *_not_estimable(model, columns, centres)]
+    roles = roles_to_predict(model)
+    faults = [
+        *columns.zone_faults({name: times for name, times in zones.items() if name in roles}),
+        *columns.faults(roles),
+        *_not_estimable(model, columns, centres),
+    ]
     if faults:
         any_fault = _balanced(faults, "\n  OR ")
         value = f"CASE WHEN {any_fault}\nTHEN NULL ELSE {value} END"

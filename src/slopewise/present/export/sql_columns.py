@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 from slopewise.design.design import Design
 from slopewise.design.filling import BLANK_LEVEL
 from slopewise.formula.transforms import calendar
 from slopewise.formula.transforms.protocol import literal
 from slopewise.formula.tree import Call, Expression, columns_in, matched_level, parts
+from slopewise.model.model import Zones
 from slopewise.present.export.code import Language, written
 from slopewise.present.export.dialects import Dialect
 from slopewise.support.level import Level, level_label
@@ -23,11 +24,8 @@ _FLAG = (
     "CASE LOWER({0}) WHEN 'true' THEN 1e0 WHEN '1' THEN 1e0 WHEN '1.0' THEN 1e0 "
     "WHEN 'false' THEN 0e0 WHEN '0' THEN 0e0 WHEN '0.0' THEN 0e0 END"
 )
-# The common SQL cannot name a collation. Under one that would merge levels, this stops the query.
-_IGNORES_CASE = (
-    "CAST(CASE WHEN SUBSTR({0}, 1, 0) || 'a' = 'A' THEN 'A collation ignores case: export with a dialect' "
-    "END AS DOUBLE PRECISION) = 0"
-)
+_IGNORES_CASE = "SUBSTR({0}, 1, 0) || 'a' = 'A'"  # the common SQL cannot name a collation
+_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,35 @@ class Columns:
         ]
         if self.dialect.name is None:
             faults += [
-                _IGNORES_CASE.format(self._label(name)) for name, role in roles.items() if role == "text"
+                _stop_if(
+                    _IGNORES_CASE.format(self._label(name)), "A collation ignores case: export with a dialect"
+                )
+                for name, role in roles.items()
+                if role == "text"
             ]
             # Where a column is absent, SQLite reads its name as text, and a comparison would be false.
             compared = {(match[0].name, match[1]) for each in calls if (match := matched_level(each))}
             names = sorted({name for name, _ in compared if (name, name) not in compared})
             faults += [f"CAST({column(name)} AS TEXT) = {self.dialect.string(name)}" for name in names]
         return faults
+
+    def zone_faults(self, zones: Zones) -> list[str]:
+        """A TIMESTAMPTZ keeps no zone, so the session must print some times as the fit's own clock did."""
+        faults = []
+        for name, times in zones.items() if self.dialect.in_session_zone else ():
+            is_zoned = self.dialect.in_session_zone.format(self.dialect.column(name), self._zone(name))
+            differs = " OR ".join(self._is_printed_otherwise(*each) for each in times)
+            offsets = dict.fromkeys(timezone(timedelta(minutes=round(ahead * 1440))) for _, ahead in times)
+            advice = f"SET TimeZone to the zone of the fit, which is {' and '.join(map(str, offsets))}"
+            faults.append(_stop_if(f"{is_zoned} AND ({differs})", advice))
+        return faults
+
+    def _is_printed_otherwise(self, time: float, ahead: float) -> str:
+        """SQLite has no such type, and prints only the year."""
+        utc = (_EPOCH + timedelta(time)).replace(second=0, microsecond=0)
+        printed = (self.dialect.iso or "CAST({0} AS TEXT)").format(f"CAST('{utc}+00' AS TIMESTAMPTZ)")
+        own = utc + timedelta(seconds=round(ahead * 86_400))
+        return f"SUBSTR(REPLACE({printed}, 'T', ' '), 6, 11) NOT IN ('{own:%m-%d %H:%M}', '')"
 
     def _is_unreadable(self, name: str) -> str:
         is_fine = self._is_readable(name)
@@ -130,9 +150,11 @@ class Columns:
     def _iso(self, name: str) -> str:
         return self._read(name, self.dialect.iso, "CAST({0} AS TEXT)")
 
+    def _zone(self, name: str) -> str:
+        return (self.dialect.zone or self.dialect.common(calendar.ZONE_IN_SQL)).format(self._iso(name))
+
     def _of_time(self, name: str, pattern: str) -> str:
-        zone = self.dialect.zone or self.dialect.common(calendar.ZONE_IN_SQL)
-        return self.dialect.common(pattern).format(self._iso(name), zone.format(self._iso(name)))
+        return self.dialect.common(pattern).format(self._iso(name), self._zone(name))
 
     def _given(self, name: str) -> str:
         if (kind := self.design.kinds[name]) == "date":
@@ -178,9 +200,14 @@ class Columns:
 def _value_of(level: Level, kind: str) -> float | None:
     """The double that stands for a level, unless it has too many digits for one."""
     if isinstance(level, str) and kind == "date":
-        return (datetime.fromisoformat(level) - datetime(1970, 1, 1)) / timedelta(milliseconds=1)
+        return (datetime.fromisoformat(level) - _EPOCH) / timedelta(milliseconds=1)
     value = FLAGS.get(level.lower(), number_of(level)) if isinstance(level, str) else level
     return None if value is None or (isinstance(value, int) and abs(value) >= 2**53) else float(value)
+
+
+def _stop_if(condition: str, why: str) -> str:
+    """The words are no number, so the database stops the query and quotes them."""
+    return f"CAST(CASE WHEN {condition} THEN '{why}' END AS DOUBLE PRECISION) = 0"
 
 
 def _case(key: str, results: Mapping[str, str]) -> str:

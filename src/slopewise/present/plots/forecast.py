@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.model.prediction import predict_batch
+from slopewise.model.timeline import SECONDS_A_DAY
 from slopewise.present.plot_data import kept_rows
 from slopewise.present.plots.canvas import (
     FAINT,
@@ -18,7 +19,6 @@ from slopewise.present.plots.canvas import (
 from slopewise.present.plots.subject import MOST_POINTS, Subject
 from slopewise.present.text.naming import original
 from slopewise.questions.forecast import Forecast, require_timeline
-from slopewise.questions.spacing import SECONDS_A_DAY
 
 
 def chart(subject: Subject, forecast: Forecast) -> Picture:

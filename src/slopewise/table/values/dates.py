@@ -50,8 +50,10 @@ def days(values: pl.Series) -> pl.Series:
 
 def ahead_in_zone(values: pl.Series) -> Array | None:
     """How many days ahead of UTC each time's clock is."""
-    if not isinstance(values.dtype, pl.Datetime) or values.dtype.time_zone in (None, "UTC"):
+    if not isinstance(values.dtype, pl.Datetime) or values.dtype.time_zone is None:
         return None
+    if values.dtype.time_zone == "UTC":
+        return np.zeros(len(values))
     offsets = values.dt.replace_time_zone(None).dt.epoch("us") - values.dt.epoch("us")
     return np.asarray(offsets.fill_null(0).to_numpy() / MICROSECONDS_A_DAY)
 
@@ -60,7 +62,8 @@ def ahead_as_written(values: pl.Series) -> Array | None:
     """The same, from the offsets that end times such as 09:30-05:00."""
     zones = values.str.extract(r"(?i):\d\d[\d.]*[ acgmptu]*([-+]\d[\d:]*)\s*$")
     if zones.null_count() == len(zones):
-        return None
+        is_utc = values.drop_nulls().head(1).str.contains(r"(?i)(?:z|utc|gmt)\s*$").any()
+        return np.zeros(len(values)) if is_utc else None
     midnights = _each_once(zones, lambda each: _times("0:00" + each))
     return np.asarray(midnights.fill_null(0).to_numpy() / -MICROSECONDS_A_DAY)
 

@@ -1,4 +1,4 @@
-"""How far apart the dates of a series are, and which dates come next."""
+"""How far apart the dates of a series are, where they end, and which come next."""
 
 from dataclasses import dataclass
 
@@ -49,6 +49,14 @@ class Spacing:
         else:
             return np.asarray(moment + self.seconds * steps)
         return np.asarray(dates + (moment - date))
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    spacing: Spacing
+    last: float  # in days, on the dates' own clock
+    ahead: float  # of UTC, as that clock then was
+    correlation: float  # of each period's residual with the next, or 0 where that could be chance
 
 
 def spacing_of(days: Array, are_all: bool) -> Spacing | None:
