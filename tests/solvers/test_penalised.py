@@ -81,7 +81,8 @@ def test_the_rows_and_their_summary_give_the_same_fit(monkeypatch, options, fami
     y = y > np.median(y) if family == "logistic" else y
     fits = []
     for least in (0, 10**6):
-        monkeypatch.setattr(pipeline, "FEWEST_WIDE_COLUMNS", (least, least))
+        monkeypatch.setattr(pipeline, "FEWEST_WIDE_COLUMNS", least)
+        monkeypatch.setattr(pipeline, "FEWEST_WITHOUT_UPDATES", least)
         fits.append(sw.fit_xy(X, y, intercept, weights=w, family=family, **options))
         if options["penalty"] == "ridge" and family == "gaussian":  # its folds differ in their spreads
             options = options | {"alpha": fits[0].alpha}
@@ -163,3 +164,15 @@ def test_a_clock_among_wide_sparse_columns_keeps_its_slope(penalty):
     assert scattered.coef["x1"] == pytest.approx(dense.coef["x1"], rel=1e-11) and dense.coef["x1"] > 0.01
     assert np.allclose(scattered.predict(given), dense.predict(X), 0, 1e-10)
     assert np.array_equal(given.toarray(), X)
+
+
+def test_a_penalised_deviance_is_that_of_the_final_coefficients():
+    from scipy.special import xlogy
+
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(80, 3))
+        y = random.poisson(np.exp(X @ [0.5, 0.2, 0]))
+        fit = sw.fit_xy(X, y, family="poisson", penalty="lasso", alpha=random.uniform(0.02, 0.3))
+        mean = fit.predict(X)
+        assert fit.deviance == pytest.approx(2 * (xlogy(y, y / mean) - y + mean).sum(), rel=1e-13, abs=0)

@@ -1,6 +1,5 @@
 """The one way from a summary to a model: for a fit, an update, a fold or a group alike."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,10 +8,9 @@ import numpy as np
 from slopewise.design.design import Design
 from slopewise.families.links import IDENTITY
 from slopewise.families.protocol import Statistics
-from slopewise.fitting import sandwich
 from slopewise.fitting.blame import with_names
+from slopewise.fitting.covariances import covariance_of
 from slopewise.fitting.remarks import notes_on_options, notes_on_terms
-from slopewise.fitting.remnants import without_remnants
 from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import precision_for
@@ -20,7 +18,6 @@ from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import NO_PROJECTION, Coefficients, Projection
 from slopewise.linalg.slices import PLAIN
-from slopewise.linalg.whitening import Whitening
 from slopewise.model import quality
 from slopewise.model.covariance import Covariance
 from slopewise.model.model import Effect, Model, TrainingData
@@ -28,7 +25,6 @@ from slopewise.model.predictor import LinearPredictor
 from slopewise.questions.overall import overall_test
 from slopewise.solvers.protocol import Diverged, PartsAtFault, Problem, Solution
 from slopewise.solvers.rounding import STORED
-from slopewise.support.advice import Advice, Message
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
 
@@ -67,16 +63,14 @@ def assembled(
 ) -> Model:
     """There is no `problem` for rows that were not summarised."""
     given = problem.projection if problem else NO_PROJECTION
-    factor, projection, moments, within = (
-        solution.factor,
-        solution.projection or given,
-        solution.moments,
-        None,
-    )
+    factor, projection = solution.factor, solution.projection or given
+    moments, within = solution.moments, None
     if problem and factor and projection.rank:
         moments, within = problem.summary.moments, factor.moments
     df_resid = 0 if factor is None else max(0, moments.count - factor.rank - projection.rank)
-    rss = (factor.rss if df_resid else 0.0) if factor and solution.least_squares else solution.rss
+    rss = solution.rss
+    if factor and solution.least_squares:
+        rss = factor.rss if df_resid else 0.0
     covariance, on_covariance = covariance_of(problem, solution, rss, df_resid, training)
     quality_of_fit, on_quality = _quality(design, moments, solution, covariance, rss, df_resid, projection)
     if covariance and factor and factor.spans_constant and "deviance" in solution.measures:
@@ -157,44 +151,6 @@ def _effects(
         mean = float(weights @ values / weights.sum())
         effects.append(Effect(name, tuple(vocabularies[name].levels), columns, components, mean))
     return tuple(effects)
-
-
-def covariance_of(
-    problem: Problem | None,
-    solution: Solution,
-    rss: float | None,
-    df_resid: int,
-    training: TrainingData | None,
-) -> tuple[Covariance | None, list[Note]]:
-    factor, inference = solution.factor, solution.inference
-    if problem is None or factor is None or inference is None or df_resid == 0:
-        return None, []
-    options = problem.options
-    if inference.classical is None:
-        classical = Covariance(math.sqrt((rss or 0.0) / df_resid), df_resid)
-    else:
-        df = None if inference.normal else df_resid
-        classical = Covariance(1.0, df, np.ascontiguousarray(inference.classical), inference.flat)
-    if (options.cov == "classical" and not options.cluster) or classical.scale == 0:
-        return classical, []
-    source, count = problem.source, factor.moments.count
-    size = classical.scale**2 * (
-        1.0 if classical.middle is None else float(classical.middle.diagonal().mean())
-    )
-    projection = solution.projection or problem.projection
-    parts = sandwich.Ingredients(Whitening.of(factor), inference, projection, count, df_resid, size)
-    parts = without_remnants(parts, problem.summary, factor) if solution.least_squares else parts
-    if options.cluster:
-        assert training is not None
-        vocabularies = training.observations.reader.vocabularies
-        return sandwich.clustered(source, parts, {name: len(vocabularies[name]) for name in options.cluster})
-    if options.cov != "hac":
-        return sandwich.heteroskedastic(source, parts, options.cov), []
-    if options.lags is not None:
-        return sandwich.autocorrelated(source, parts, options.lags), []
-    lags = min(sandwich.default_lags(count), count - 1)
-    chosen = Note("lags_chosen", Message(Advice("lags", lags), " was chosen by Newey and West's rule."))
-    return sandwich.autocorrelated(source, parts, lags), [chosen]
 
 
 def _quality(

@@ -118,16 +118,10 @@ def _notes_on(
         return ", ".join(level_label(own[at[group]]) for own, at in zip(levels, codes, strict=True))
 
     new = [(note, sorted(groups)) for note, groups in remarks.items() if note not in said]
-    notes = [
-        Note(
-            note.code,
-            Message(
-                f"In group{'s' * (len(groups) > 1)} {named(map(name, groups), MOST_NAMED)}: ", note.message
-            ),
-            True,
-        )
-        for note, groups in new[:MOST_NOTES]
-    ]
+    notes = []
+    for note, groups in new[:MOST_NOTES]:
+        where = f"In group{'s' * (len(groups) > 1)} {named(map(name, groups), MOST_NAMED)}: "
+        notes.append(Note(note.code, Message(where, note.message), True))
     if more := new[MOST_NOTES:]:
         notes.append(Note("more_notes", f"Other groups have {counted(len(more), 'more note')}.", True))
     return notes

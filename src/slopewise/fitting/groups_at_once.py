@@ -24,7 +24,8 @@ from slopewise.fitting.groups_in_turn import bases_of
 from slopewise.fitting.request import Request
 from slopewise.formula.tree import Category
 from slopewise.linalg.group_refinement import refined
-from slopewise.linalg.grouped import GroupSolutions, solve_groups, with_robust_errors
+from slopewise.linalg.group_sandwich import with_robust_errors
+from slopewise.linalg.grouped import GroupSolutions, solve_groups
 from slopewise.linalg.moments import SMALL_CELLS
 from slopewise.linalg.sources import ChangedRows
 from slopewise.model.distributions import two_sided

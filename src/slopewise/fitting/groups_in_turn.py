@@ -98,10 +98,8 @@ def results_of(request: Request, table: BatchTable, whole: Design) -> tuple[list
     lacking = [
         each for each, (base,) in bases.items() if base not in levels_in(each, batch, model.design).present()
     ]
-    found, notes = (
-        estimates(model),
-        [note for note in model.notes if note.serious and note.code not in SAID_OF_ALL_ROWS],
-    )
+    notes = [note for note in model.notes if note.serious and note.code not in SAID_OF_ALL_ROWS]
+    found = estimates(model)
     values = np.array([found.coef, found.se, found.t, found.p])
     if lacking:
         values[:, ~is_estimable(model, as_extended(np.eye(values.shape[1])))] = np.nan

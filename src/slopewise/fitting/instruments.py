@@ -9,7 +9,8 @@ import numpy as np
 
 from slopewise.design.design import Design
 from slopewise.families.protocol import Statistics
-from slopewise.fitting.assembly import assembled, covariance_of
+from slopewise.fitting.assembly import assembled
+from slopewise.fitting.covariances import covariance_of
 from slopewise.fitting.request import Request
 from slopewise.linalg.factorisation import Factorisation
 from slopewise.linalg.projection import Coefficients
@@ -24,7 +25,7 @@ from slopewise.questions.combinations import Test, wald
 from slopewise.questions.overall import overall_test
 from slopewise.solvers import least_squares
 from slopewise.solvers.protocol import Inference, Problem, Solution
-from slopewise.solvers.two_stage import AlreadyProjected, Projecting, errors_of, narrowed, part_of
+from slopewise.solvers.two_stage import AlreadyProjected, FirstStages, errors_of, narrowed, part_of
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
@@ -91,8 +92,8 @@ def instrumented_model(
     factors = [each.factorise() for each in firsts]
     is_instrument, is_kept = factors[0].kept >= others, np.isin(instrumented, plain.kept)
     _require_enough(wide, instrumented[is_kept], known[factors[0].kept[is_instrument]], width)
-    projecting = Projecting.of(instrumented, factors, np.append(known, response), width)
-    beside, instead = projecting.summaries(whole)
+    first_stages = FirstStages.of(instrumented, factors, np.append(known, response), width)
+    beside, instead = first_stages.summaries(whole)
     factor = instead.factorise()
     if factor.rank < plain.rank:
         raise SlopewiseError(
@@ -107,11 +108,11 @@ def instrumented_model(
     statistics |= {"endogeneity_f": control.f, "endogeneity_p": control.p}
     if is_instrument.sum() > is_kept.sum() and rss > 0:
         reached = np.column_stack([each.effects[is_instrument] for each in compress(factors, is_kept)])
-        statistics |= _over_identification(stages, whole, projecting, reached, is_instrument, errors, rss)
+        statistics |= _over_identification(stages, whole, first_stages, reached, is_instrument, errors, rss)
     if is_kept.sum() > 1:
         statistics["cragg_donald"] = _least_strength(
             whole,
-            projecting,
+            first_stages,
             list(compress(factors, is_kept)),
             instrumented[is_kept],
             is_instrument,
@@ -129,7 +130,7 @@ def instrumented_model(
         factor,
         statistics,
         rss,
-        _scoring(projecting.instead, errors),
+        _scoring(first_stages.instead, errors),
     )
     observations = training.observations
     model = assembled(
@@ -172,14 +173,14 @@ def _require_enough(wide: Design, instrumented: Array, usable: Array, width: int
 
 def _least_strength(
     whole: Summary,
-    projecting: Projecting,
+    first_stages: FirstStages,
     factors: list[Factorisation],
     columns: Array,
     is_instrument: Array,
     absorbed: int,
 ) -> float | None:
     """Cragg and Donald's (1993) F: that of the worst explained combination of instrumented columns."""
-    known = projecting.known[:-1]
+    known = first_stages.known[:-1]
 
     def work(rows: Rows) -> Array:
         left = np.array([residuals(narrowed(np.append(known, at), rows), b, bits) for at, b, bits in stages])
@@ -199,16 +200,16 @@ def _least_strength(
 def _over_identification(
     stages: _Stages,
     whole: Summary,
-    projecting: Projecting,
+    first_stages: FirstStages,
     reached: Array,
     is_instrument: Array,
     errors: Callable[[Rows], Array],
     rss: float,
 ) -> Statistics:
     """Sargan's test or, with robust errors, Hansen's: the response along the spare instruments."""
-    summary = part_of(whole, projecting.known)
-    factor, known = summary.factorise(), projecting.known
-    if not np.array_equal(factor.kept >= projecting.width - len(projecting.stages), is_instrument):
+    summary = part_of(whole, first_stages.known)
+    factor, known = summary.factorise(), first_stages.known
+    if not np.array_equal(factor.kept >= first_stages.width - len(first_stages.stages), is_instrument):
         return {}
     spare = np.linalg.qr(reached, "complete")[0][:, reached.shape[1] :]
     directions = np.eye(factor.rank)[:, is_instrument] @ spare

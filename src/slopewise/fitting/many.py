@@ -172,14 +172,13 @@ class _Shared:
         seen = {category: whole.design.levels[category] for category in reader.design.categories}
         design = levels.with_levels(reader.design, seen, every_cell=True)
         columns = np.array([0, *[places[key] for key in _keys(design)]])
+        groups = [replace(each, found=each.found.copy()) for each in whole.groups]  # merging adds to them
         return replace(
             whole,
             design=design,
             folds=tuple([fold.take(columns) for fold in whole.folds]),
             sample=sample_of(only(whole.beside, reader.roles), self.total),
-            groups=tuple(
-                [replace(each, found=each.found.copy()) for each in whole.groups]
-            ),  # merging adds to it
+            groups=tuple(groups),
             beside=None,
         )
 

@@ -39,7 +39,7 @@ from slopewise.support.notes import Note, on_dropped_rows
 from slopewise.support.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import BATCH_CELLS, Table, rereading
 
-FEWEST_WIDE_COLUMNS = (500, 60)
+FEWEST_WIDE_COLUMNS, FEWEST_WITHOUT_UPDATES = 500, 60
 MOST_COLUMNS_FOR_ONE_THREAD = 600  # to factorise
 
 
@@ -76,7 +76,8 @@ def reader_for(
 def _is_wide(request: Request, table: Table) -> bool:
     """The route, from the shape. A fit that could be updated keeps its summary while that is cheap."""
     terms, solver = len(request.formula.terms), request.solver
-    least = FEWEST_WIDE_COLUMNS[bool(solver.needs_rows or solver.folds(request.options))]
+    can_update = not (solver.needs_rows or solver.folds(request.options))
+    least = FEWEST_WIDE_COLUMNS if can_update else FEWEST_WITHOUT_UPDATES
     # Rows that are kept have no room for what a family adds to them.
     has_more = solver.needs_rows and bool(request.formula.offset or request.formula.trials)
     is_wide = solver.solve_wide is not None and not has_more and terms > least and terms > table.count_rows()
@@ -106,16 +107,11 @@ def read_through(
     if options.absorb and not reader.by and (idle := uninformative(found, options.absorb)):
         reader = replace(reader, omissions=(*reader.omissions, idle))
         found = first_pass(reader, table, folds, levels, beside=beside)
-    if (
-        request.solver.is_invariant
-        and not reader.by
-        and (centres := centres_for(found.design, found.moments))
-    ):
-        centring = with_centres(found.design, centres).centring
-        if centring is not None:
-            found = first_pass(
-                replace(reader, design=replace(reader.design, centring=centring)), table, folds, levels
-            )
+    may_centre = request.solver.is_invariant and not reader.by
+    centres = centres_for(found.design, found.moments) if may_centre else None
+    if centres and (centring := with_centres(found.design, centres).centring) is not None:
+        reader = replace(reader, design=replace(reader.design, centring=centring))
+        found = first_pass(reader, table, folds, levels)
     if beyond := [row for row in options.exclude if row >= found.rows_read]:
         raise SlopewiseError(
             Advice("exclude"),
@@ -174,10 +170,8 @@ def _solved_by_passes(request: Request, found: FirstPass) -> Model:
 def with_spread(model: Model) -> Model:
     """Robust errors allow for an unequal spread, and so must the interval for a new row."""
     covariance, training, predictor = model.covariance, model.training, model.predictor
-    if (
-        not (training and covariance and covariance.middle is not None and model.is_least_squares)
-        or model.effects
-    ):
+    is_robust = covariance is not None and covariance.middle is not None and model.is_least_squares
+    if training is None or not is_robust or model.effects:
         return model
     rows = training.rows_of(training.sample.batch())
     errors = residuals(rows, predictor.coefficients, predictor.residual_precision)

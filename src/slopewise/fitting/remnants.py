@@ -49,7 +49,7 @@ def without_remnants(parts: Ingredients, given: Summary, factor: Factorisation) 
         columns = as_extended(np.concatenate([of(each) for each in rows.chunks()]))
         return Rows(rows.places, (Dense(columns[:, :-1]),), columns[:, -1], rows.weights, rows.groups)
 
-    sizes, zeros = list(map(len, first.level_weights)), np.zeros(len(used))
+    sizes, zeros = first.sizes, np.zeros(len(used))
     second = demeaning_of(ChangedRows(given.source, whitened), sizes, zeros)
 
     def scores(rows: Rows) -> Rows:

@@ -62,7 +62,7 @@ def request_for(text: str, table: Table, options: Options, by: Sequence[str] = (
 
 def _with_instruments(formula: Formula, options: Options, solver: Solver) -> Formula:
     """Without those that are terms, and so their own instruments already."""
-    for name in [*solver.chosen_by, *["missing"] * (options.missing == "fill")]:
+    if name := next(iter(solver.chosen_by), "missing" if options.missing == "fill" else None):
         raise SlopewiseError(
             Advice(name, getattr(options, name)), " cannot be combined with instruments. Leave one out."
         )
@@ -88,10 +88,8 @@ def _with_instruments(formula: Formula, options: Options, solver: Solver) -> For
 def request_for_arrays(
     response: str, predictors: tuple[str, ...], intercept: bool, table: Table, options: Options
 ) -> Request:
-    (text, formula), options = (
-        _additive(response, predictors, intercept),
-        _with_resolved_names(options, table),
-    )
+    text, formula = _additive(response, predictors, intercept)
+    options = _with_resolved_names(options, table)
     return Request(
         text, _with_options(formula, options, table), options, solver_for(options), from_arrays=True
     )
@@ -132,16 +130,14 @@ def _column_or_arithmetic(text: str, table: Table) -> str:
 @lru_cache(maxsize=2)
 def _additive(response: str, predictors: tuple[str, ...], intercept: bool) -> tuple[str, Formula]:
     text, terms = _sum_of(predictors)
-    return f"{backticked(response)} ~ {text}{'' if intercept else ' - 1'}", Formula(
-        Column(response, response), terms, intercept
-    )
+    text = f"{backticked(response)} ~ {text}{'' if intercept else ' - 1'}"
+    return text, Formula(Column(response, response), terms, intercept)
 
 
 @lru_cache(maxsize=1)
 def _sum_of(predictors: tuple[str, ...]) -> tuple[str, tuple[Term, ...]]:
-    return " + ".join(map(backticked, predictors)) or "1", tuple(
-        [(Column(name, name),) for name in predictors]
-    )
+    terms = tuple([(Column(name, name),) for name in predictors])
+    return " + ".join(map(backticked, predictors)) or "1", terms
 
 
 def _with_resolved_names(options: Options, table: Table, crossed: Collection[str] = ()) -> Options:

@@ -37,16 +37,9 @@ def _first_pass_as(model: Model, reader: Reader, table: Table) -> FirstPass:
 def training_in(model: Model, table: Table) -> TrainingData:
     """Some rows, read as the model read its own."""
     options = model.options
-    found = _first_pass_as(
-        model,
-        Reader(
-            model.design,
-            omissions_for(options),
-            (*options.absorb, *options.cluster),
-            is_wide=not isinstance(model.moments, Moments),
-        ),
-        table,
-    )
+    groups, is_wide = (*options.absorb, *options.cluster), not isinstance(model.moments, Moments)
+    reader = Reader(model.design, omissions_for(options), groups, is_wide=is_wide)
+    found = _first_pass_as(model, reader, table)
     if found.design.levels != model.design.levels:
         raise SlopewiseError(
             f"There are levels in {table.title} that the fit never saw. Give the rows that it was fitted on."

@@ -47,7 +47,8 @@ class Ingredients:
         middle = meat if bread is None else bread @ meat @ bread
         middle = (middle + middle.T) / 2
         rounding = ROUNDING * max(self.classical, float(middle.diagonal().max(initial=0.0)))
-        df = clusters - 1 if clusters else None if self.inference.normal else self.df_resid
+        df = None if self.inference.normal else self.df_resid
+        df = clusters - 1 if clusters else df
         unknown = [each for each in (blind, self.inference.flat) if each is not None]
         blind = np.hstack(unknown) if unknown else None
         return Covariance(1.0, df, middle, blind, 0.0 if _exceeds(middle, rounding) else rounding)
@@ -67,11 +68,9 @@ class Ingredients:
 
         def pieces(rows: Rows) -> Iterable[Rows]:
             rows = scores_of(rows)
-            return (
-                map(projection.finished, rows.chunks(max(1024, CELLS_FORMED // rows.width)))
-                if is_formed
-                else [rows]
-            )
+            if not is_formed:
+                return [rows]
+            return map(projection.finished, rows.chunks(max(1024, CELLS_FORMED // rows.width)))
 
         return pieces
 

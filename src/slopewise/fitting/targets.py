@@ -51,10 +51,8 @@ def fit_targets(requests: Sequence[Request], table: Table) -> Targets:
         joint = replace(last, formula=joined([each.formula for each in requests]))
         reader = reader_for(joint, table)
         reader = replace(reader, design=replace(reader.design, responses=len(requests)))
-        if (
-            reader.design.bare_columns
-            and (found := read_through(joint, reader, table)).observations.reader.has_no_blanks
-        ):
+        found = read_through(joint, reader, table) if reader.design.bare_columns else None
+        if found and found.observations.reader.has_no_blanks:
             models = [partial(_model, found, each, at) for at, each in enumerate(requests)]
             if (lines := _lines(last, found)) is not None:
                 return Targets(models, lines)
@@ -69,9 +67,8 @@ def _made(models: Sequence[Model]) -> Targets:
 def _lines(request: Request, found: FirstPass) -> Array | None:
     """By one factorisation, if the summary is enough for all of them with digits to spare."""
     moments, columns = found.moments, found.design.columns
-    if not request.options.given.keys() <= {"weights", "level"} or (
-        moments.count * (len(request.formula.terms) + 1) <= SMALL_CELLS
-    ):
+    is_small = moments.count * (len(request.formula.terms) + 1) <= SMALL_CELLS
+    if is_small or request.options.given.keys() - {"weights", "level"}:
         return None
     factor = factorise(replace(moments, rounding=2 * moments.rounding), columns)
     is_full = factor.rank == len(request.formula.terms) + columns.intercept

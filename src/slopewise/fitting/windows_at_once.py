@@ -54,16 +54,14 @@ class Windows:
         return np.flatnonzero(self.is_end(np.arange(len(self.places))))
 
     def starts_of(self, ends: Array) -> Array:
-        return (
-            np.broadcast_to(self._first_of(ends), ends.shape)
-            if self.length is None
-            else ends - self.length + 1
-        )
+        if self.length is None:
+            return np.broadcast_to(self._first_of(ends), ends.shape)
+        return np.asarray(ends - self.length + 1)
 
     def _first_of(self, ends: Array) -> Array:
-        return (
-            self.firsts if len(self.sizes) == 1 else self.firsts[self.firsts.searchsorted(ends, "right") - 1]
-        )
+        if len(self.sizes) == 1:
+            return self.firsts
+        return np.asarray(self.firsts[self.firsts.searchsorted(ends, "right") - 1])
 
 
 def fit_together(

@@ -1,1 +1,1 @@
-"""The mathematics: summaries of rows, their factorisation, and the solvers. No tables, no names."""
+"""The mathematics: rows, their summaries and factorisation, and absorbed effects. No tables, no names."""

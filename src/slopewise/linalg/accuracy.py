@@ -38,13 +38,9 @@ def _fits(factor: Factorisation) -> Array:
 
 def _is_surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) -> bool:
     """By a bound that takes no product of matrices: no column pulls harder than its own spread."""
-    gram, kept, fits, shares = (
-        factor.moments.gram.high,
-        factor.kept,
-        _fits(factor),
-        np.zeros(len(factor.left)),
-    )
-    shares[kept], lengths = 1 / factor.left[kept], np.sqrt(gram.diagonal())
+    gram, kept, fits = factor.moments.gram.high, factor.kept, _fits(factor)
+    lengths, shares = np.sqrt(gram.diagonal()), np.zeros(len(factor.left))
+    shares[kept] = 1 / factor.left[kept]
     own, given, related = (
         np.einsum("ij,ij,...j->...i", matrix, matrix, weights)[..., kept]
         for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fits * fits))

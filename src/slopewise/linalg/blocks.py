@@ -50,6 +50,11 @@ class Coded:
             return as_extended(chosen)
         return self.values.each(lambda word: word[:, None] * chosen)
 
+    def dummies(self) -> Array:
+        """`filled_in`, transposed and in float64, as BLAS takes it."""
+        chosen = self.codes == np.arange(self.width, dtype=self.codes.dtype)[:, None]
+        return np.asarray(chosen * (1.0 if self.values is None else self.values.high))
+
     def scaled(self, values: Array) -> Array:
         """Each row's entry times its own one of `values`, along their last axis."""
         return values if self.values is None else values * self.values.high
@@ -124,11 +129,9 @@ class Sparse:
         """Each column's number of entries, the least of them and the greatest."""
         matrix, found = self.matrix, np.full((self.width, 3), [0.0, np.inf, -np.inf])
         if library.is_loaded():
-            entries = (
-                np.ascontiguousarray(matrix.indices, np.int32),
-                np.ascontiguousarray(matrix.data, np.float64),
-            )
-            library.call("tally_columns", *entries, matrix.nnz, found)
+            columns = np.ascontiguousarray(matrix.indices, np.int32)
+            values = np.ascontiguousarray(matrix.data, np.float64)
+            library.call("tally_columns", columns, values, matrix.nnz, found)
         else:
             found[:, 0] = np.bincount(matrix.indices, minlength=self.width)
             np.minimum.at(found[:, 1], matrix.indices, matrix.data)

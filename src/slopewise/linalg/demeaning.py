@@ -59,12 +59,12 @@ class Demeaning(Projection):
     def deferred(self) -> Deferred | None:  # type: ignore[override]
         if self.scattered is None:
             return None
-        tables = np.zeros((sum(map(len, self.level_weights)), len(self.centre)))
+        tables = np.zeros((sum(self.sizes), len(self.centre)))
         tables[:, 1 + self.scattered] = np.vstack([each[self.scattered].T for each in self.effects])
         assert self.explained is not None
         squares = np.zeros(len(self.centre))
         squares[1 + self.scattered] = self.explained.diagonal()
-        return Deferred(tuple(map(len, self.level_weights)), tables, squares)
+        return Deferred(self.sizes, tables, squares)
 
     def _less_effects(self, parts: Sequence[ExtendedArray], lines: Array, rows: Rows) -> ExtendedArray:
         codes = rows.groups[: len(self.effects)]
@@ -134,25 +134,21 @@ class Demeaning(Projection):
         )
 
         def work(rows: Rows) -> Moments:
-            zeros, pieces = (
-                np.zeros(len(self.centre)),
-                rows.chunks(max(FEWEST_IN_A_PIECE, CHUNK_CELLS // rows.width)),
-            )
-            return reduce(merge, (summarise(self.rows(each), zeros) for each in pieces))
+            pieces = rows.chunks(max(FEWEST_IN_A_PIECE, CHUNK_CELLS // rows.width))
+            return reduce(merge, (summarise(self.rows(each), np.zeros(len(self.centre))) for each in pieces))
 
         def filled_in() -> Summary:
             return Summary.of(source.fold(work, merge, True), columns, exactly.source(source))
 
         exactly = replace(self, in_two_words=True)
-        plain = (
-            filled_in()
-            if self.scattered is None
-            else Summary.of(self._from_blocks(source), columns, exactly.source(source))
-        )
+        if self.scattered is None:
+            plain = filled_in()
+        else:
+            plain = Summary.of(self._from_blocks(source), columns, exactly.source(source))
         left = plain.moments.sizes()
         shrinkage = (spreads / np.where(left > tolerance, left, np.inf))[1:].max()
         if shrinkage > MOST_SHRINKAGE**2 and not self.rests:
-            again = demeaning_of(exactly.source(source), list(map(len, self.level_weights)), 0 * self.centre)
+            again = demeaning_of(exactly.source(source), self.sizes, 0 * self.centre)
             return replace(exactly, rests=again.effects).summary(given)
         if shrinkage > MOST_SHRINKAGE and not self.in_two_words and moments.count * len(left) >= FEW_CELLS:
             return exactly.summary(given)
@@ -162,7 +158,7 @@ class Demeaning(Projection):
 
     def _from_blocks(self, source: RowSource) -> Moments:
         """The products of the blocks, less those of the deferred effects."""
-        sizes, deferred = list(map(len, self.level_weights)), self.deferred
+        sizes, deferred = self.sizes, self.deferred
         assert deferred is not None and self.scattered is not None
 
         def work(rows: Rows) -> tuple[Moments, Array]:
@@ -188,7 +184,7 @@ class Demeaning(Projection):
         return replace(moments, gram=as_extended(gram), low=low, high=high, rounding=rounding)
 
     def under(self, source: RowSource) -> "Demeaning":
-        sizes, centre = list(map(len, self.level_weights)), np.append(self.centre[:-1], 0.0)
+        sizes, centre = self.sizes, np.append(self.centre[:-1], 0.0)
         return demeaning_of(source, sizes, centre, self.scattered is not None)
 
     def narrowed(self, columns: Array) -> "Demeaning":
@@ -206,7 +202,7 @@ class Demeaning(Projection):
 
     def clustered_rank(self, source: RowSource, clusters: int) -> int:
         """1 for the constant, and levels − 1 for each factor whose levels do not each lie in one cluster."""
-        sizes = list(map(len, self.level_weights))
+        sizes = self.sizes
         pairs = list(product(range(len(sizes)), range(len(sizes), len(sizes) + clusters)))
 
         def work(rows: Rows) -> list[Array | None]:
@@ -215,9 +211,9 @@ class Demeaning(Projection):
             ]
 
         def agree(a: Array | None, b: Array | None) -> Array | None:
-            return (
-                None if a is None or b is None or ((a != b) & (a >= 0) & (b >= 0)).any() else np.maximum(a, b)
-            )
+            if a is None or b is None or ((a != b) & (a >= 0) & (b >= 0)).any():
+                return None
+            return np.asarray(np.maximum(a, b))
 
         found = source.fold(work, lambda a, b: list(map(agree, a, b)))
         nested = {at for (at, _), table in zip(pairs, found, strict=True) if table is not None}
@@ -257,11 +253,13 @@ def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None
 def demeaning_of(source: RowSource, sizes: Sequence[int], centre: Array, defers: bool = False) -> Demeaning:
     """The first `len(sizes)` groups of the rows are the factors, with that many levels each."""
     found = source.fold(partial(LevelSums.of, sizes, centre, defers), add)
-    equations = found.equations() if len(sizes) > 1 else None
-    effects, explained = equations.solve(found.sums, found.spread) if equations else found.means()
-    components = equations.components if equations else (np.zeros(sizes[0], np.int32),)
-    rank, is_exact = (equations.rank, equations.rank_is_exact) if equations else (sizes[0], True)
-    demeaning = Demeaning(centre, effects, found.level_weights, components, rank, is_exact)
+    if equations := found.equations() if len(sizes) > 1 else None:
+        effects, explained = equations.solve(found.sums, found.spread)
+        structure = equations.components, equations.rank, equations.rank_is_exact
+    else:
+        effects, explained = found.means()
+        structure = (np.zeros(sizes[0], np.int32),), sizes[0], True
+    demeaning = Demeaning(centre, effects, found.level_weights, *structure)
     is_thin = equations is not None and equations.loses_digits
     if len(own := found.scattered):
         explained, squares = explained[np.ix_(own, own)], found.gram.diagonal()[own]

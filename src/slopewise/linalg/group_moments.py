@@ -71,12 +71,13 @@ def pooled(
         totals = counts.astype(float) if weights is None else np.bincount(codes, weights, groups)
         sums = [np.bincount(codes, each, groups) for each in _weighted(points, weights)]
     means = np.array(sums) / totals
-    is_counted = width <= MOST_COLUMNS_COUNTED and (
-        counts.max() <= MOST_ROWS_COUNTED or len(codes) <= 4 * groups
-    )
-    gaps, scatter = (_by_loop if is_compiled else _by_counting if is_counted else _by_tiles)(
-        points, weights, codes, means
-    )
+    if is_compiled:
+        summed = _by_loop
+    elif width <= MOST_COLUMNS_COUNTED and (counts.max() <= MOST_ROWS_COUNTED or len(codes) <= 4 * groups):
+        summed = _by_counting
+    else:
+        summed = _by_tiles
+    gaps, scatter = summed(points, weights, codes, means)
     # The means are corrected for their own rounding, so that a constant has no scatter.
     first, second = np.triu_indices(width)
     corrections = gaps / totals

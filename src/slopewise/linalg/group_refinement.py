@@ -61,12 +61,8 @@ def _pooled(parts: Summed) -> Summed:
     codes, width = np.concatenate([own for own, _ in parts]), len(parts[0][1].means)
     is_seen = np.bincount(codes) > 0
     groups, lines = np.flatnonzero(is_seen), (np.cumsum(is_seen) - 1).take(codes)
-    return [
-        (
-            groups,
-            pooled([each for _, each in parts], [np.arange(width)] * len(parts), lines, width, len(groups)),
-        )
-    ]
+    summaries, columns = [each for _, each in parts], [np.arange(width)] * len(parts)
+    return [(groups, pooled(summaries, columns, lines, width, len(groups)))]
 
 
 def _residuals(columns: ExtendedArray, codes: Array, b: Array) -> Array:
@@ -76,12 +72,10 @@ def _residuals(columns: ExtendedArray, codes: Array, b: Array) -> Array:
         library.call("residuals_by_group", columns.high, width, count, codes.astype(np.int64), b, out)
         return out
     for start in range(0, count, CACHED_CELLS):
-        some, own = (
-            columns[:, start : start + CACHED_CELLS].padded(2),
-            b[codes[start : start + CACHED_CELLS]].T,
-        )
+        span = slice(start, start + CACHED_CELLS)
+        some, own = columns[:, span].padded(2), b[codes[span]].T
         left = some[-1] - as_extended(own[0])
         for at in range(1, width):
             left = left - some[at - 1] * as_extended(own[at])
-        out[start : start + CACHED_CELLS] = left.high
+        out[span] = left.high
     return out

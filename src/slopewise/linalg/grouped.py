@@ -1,8 +1,7 @@
 """Least squares for many groups at once, in float64, with a verdict on each group's digits."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,7 @@ import numpy as np
 from slopewise.linalg.accuracy import LARGE_ERROR
 from slopewise.linalg.factorisation import Columns
 from slopewise.linalg.group_moments import GroupMoments, pairs_of
-from slopewise.linalg.rows import CHUNK_CELLS, Rows
-from slopewise.linalg.sources import RowSource
-from slopewise.linalg.tiles import Tiles
+from slopewise.linalg.rows import CHUNK_CELLS
 from slopewise.support import limits, threads
 from slopewise.support.arrays import EPSILON, Array
 
@@ -103,11 +100,8 @@ def _solved(
     safe &= ~((raw < weights * limits.SMALLEST_MAGNITUDE**2) & (varies | (means != 0))).any(axis=0)
 
     df = counts - kept.sum(axis=0)
-    rss, slopes, inverse = (
-        gram[-1, -1] * (df > 0),
-        gram[:-1, -1] * kept,
-        -gram[:-1, :-1] * kept * kept[:, None],
-    )
+    rss, slopes = gram[-1, -1] * (df > 0), gram[:-1, -1] * kept
+    inverse = -gram[:-1, :-1] * kept * kept[:, None]
     is_centred = columns.intercept or columns.has_full_category
     total = about_mean if is_centred else squares[-1]
     if not is_centred:  # R² would be centred if the predictors added up to a constant
@@ -147,9 +141,8 @@ def _solved(
     if start:
         summed = size_of_response + (coefficients**2 * raw[:-1]).sum(axis=0)
         safe &= (kept | (coefficients == 0)).all(axis=0) & (raw[-1] * is_flat <= NOTHING * summed)
-        safe &= is_exact | (rss > TWO_WORDS * summed) & (
-            EPSILON * np.sqrt(summed / total) * rss <= LARGE_ERROR * total
-        )
+        r2_is_safe = EPSILON * np.sqrt(summed / total) * rss <= LARGE_ERROR * total
+        safe &= is_exact | ((rss > TWO_WORDS * summed) & r2_is_safe)
 
     estimable, aliased = kept, ~kept & (raw[:-1] > 0)
     aliased[0] = False
@@ -194,49 +187,3 @@ def _sweep(
         gram[at] = gram[:, at] = np.where(keeps, scaled, column)
         gram[at, at] = -inverse
     return kept, is_sure
-
-
-@np.errstate(all="ignore")
-def with_robust_errors(found: GroupSolutions, source: RowSource, kind: str) -> GroupSolutions:
-    """As `hc0` to `hc3` give for one group. The rows' last code says which group each is in."""
-    inverse, influence = (
-        np.ascontiguousarray(each.transpose(2, 0, 1)) for each in (found.inverse, found.influence)
-    )
-    residual = np.vstack([-found.slopes, np.ones(len(found.df))]).T
-    work = partial(_squared_scores, found.centres[1:], residual, inverse, influence, kind)
-    sums, size = source.fold(work, add).T, len(found.kept)
-    variances, unseen, magnified = sums[:size], sums[size:-1], 1 + sums[-1]
-    if kind == "hc1":
-        variances = variances * (1 + found.kept.sum(axis=0) / found.df)
-    has_error = found.variances > 0
-    blind = unseen / (found.variances * found.df / found.rss)
-    error = found.error * magnified * np.maximum(1, found.variances / variances)
-    is_clear = ~has_error | (blind >= SOMETHING) | (blind <= NOTHING) & (error <= LARGE_ERROR)
-    variances = np.where(has_error, np.where(blind >= SOMETHING, np.nan, variances), found.variances)
-    return replace(found, variances=variances, safe=found.safe & is_clear.all(axis=0))
-
-
-@np.errstate(all="ignore")
-def _squared_scores(
-    centres: Array, residual: Array, inverse: Array, influence: Array, kind: str, rows: Rows
-) -> Array:
-    """For each group: each variance, what rows of leverage 1 hide of it, and how much leverages cancel."""
-    size = rows.width - 1
-    totals = np.zeros((len(residual), 2 * size + 1))
-    for chunk in rows.chunks(CELLS_FILLED_IN // rows.width):
-        columns = chunk.filled_in().high
-        for tiles in Tiles.of(chunk.groups[-1], chunk.weights).pieces(rows.width):
-            panel, sums = tiles.centred(columns, centres), np.zeros((len(tiles.groups), 2 * size + 1))
-            scores = np.square((residual[tiles.groups, None] @ panel)[:, 0] * tiles.weights)
-            pulls = np.square(influence[tiles.groups] @ panel[:, :-1])
-            if kind in ("hc2", "hc3"):
-                hat = np.einsum("tjh,tjh->th", inverse[tiles.groups] @ panel[:, :-1], panel[:, :-1])
-                free = 1 - tiles.weights * hat
-                alone = np.abs(free) < SOMETHING  # such a row has no residual to judge its variance by
-                free[alone] = np.inf
-                scores /= free if kind == "hc2" else free**2
-                sums[:, size:-1] = (pulls @ (alone * tiles.weights)[..., None])[..., 0]
-                sums[:, -1] = np.where(free < 0.1, 1 / np.abs(free), 0.0).sum(axis=1)
-            sums[:, :size] = (pulls @ scores[..., None])[..., 0]
-            tiles.add_to(totals, sums)
-    return totals

@@ -31,22 +31,16 @@ class Stretch:
     @staticmethod
     def of(rows: Rows, whitening: Whitening, lags: int) -> "Stretch":
         def formed(some: Rows) -> Array:
-            is_whitened = whitening.centred is None
-            lines: Array = (
-                whitening.rows(some) if is_whitened else some.matrix() - whitening.centre
-            ).T * some.y
-            return lines
+            matrix = whitening.rows(some) if whitening.centred is None else some.matrix() - whitening.centre
+            return np.asarray(matrix.T * some.y)
 
         def filled_in(some: Rows) -> Stretch:
             lines = formed(some)
             return Stretch(_of_lines(lines, lags), lines[:, :lags].copy(), _last(lines, lags), lags)
 
-        entries = len(rows.coded) + sum([block.matrix.nnz for block in rows.sparse]) / rows.count
-        if (
-            whitening.centred is None
-            or lags >= rows.count
-            or BLAS_LEAD * entries**2 * lags > rows.width * (rows.width + 100)
-        ):
+        pairs = (rows.scattered_entries / rows.count) ** 2 * lags
+        is_quicker = BLAS_LEAD * pairs > rows.width * (rows.width + 100)
+        if whitening.centred is None or lags >= rows.count or is_quicker:
             return reduce(add, map(filled_in, rows.chunks()))
         head, tail = (formed(rows.take(end)) for end in (slice(lags), slice(rows.count - lags, None)))
         return Stretch(_of_blocks(rows, whitening.centre, lags), head, tail, lags)

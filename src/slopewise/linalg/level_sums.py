@@ -48,12 +48,8 @@ class LevelSums:
             values = values if rows.weights is None else values * rows.weights.take(places)
             for at, (keys, size) in enumerate(zip(codes, sizes, strict=True)):
                 cells = keys.astype(np.intp).take(places) * len(centre) + (columns - 1)
-                sums[at] = (
-                    np.bincount(cells, values, size * len(centre))
-                    .astype(float, copy=False)
-                    .reshape(size, -1)
-                    .T
-                )
+                table = np.bincount(cells, values, size * len(centre)).astype(float, copy=False)
+                sums[at] = table.reshape(size, -1).T
                 sums[at][lines] = dense[at][1:]
         gram = np.zeros((1, 1))
         if with_gram or is_crossed or len(scattered):

@@ -174,17 +174,8 @@ def merge(a: Moments, b: Moments) -> Moments:
     # One spare word keeps the rounding of a billion rows at that of one batch.
     gram = distil(a.gram.words + b.gram.words, 2 if precision == PLAIN else 3)
     low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
-    return Moments(
-        a.count + b.count,
-        a.log_weights + b.log_weights,
-        gram,
-        a.shift,
-        low,
-        high,
-        rounding,
-        precision,
-        a.residualiser,
-    )
+    count, log_weights = a.count + b.count, a.log_weights + b.log_weights
+    return Moments(count, log_weights, gram, a.shift, low, high, rounding, precision, a.residualiser)
 
 
 def provisional_centre(rows: Rows) -> Array:

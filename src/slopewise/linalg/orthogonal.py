@@ -35,7 +35,8 @@ def in_float64(moments: Moments, tolerance: Array, passive: Array) -> Orthogonal
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
         doubt = moments.rounding * summed_squares(np.sqrt(squares), combinations)
-        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ _magnitudes(moments.as_given(combinations))
+        given = moments.as_given(combinations)
+        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(given, out=given)
         if not (aliased & regressors).any():
             return Orthogonalised(as_extended(combinations), left, left > WEAK * squares, aliased)
         # Later columns were regressed on the first of these, so even their aliasing means nothing yet.
@@ -49,10 +50,6 @@ def summed_squares(lengths: Array, combinations: Array) -> Array:
         terms = lengths[at : at + ROWS_IN_CACHE, None] * combinations[at : at + ROWS_IN_CACHE]
         total += np.einsum("ij,ij->j", terms, terms)
     return total
-
-
-def _magnitudes(scratch: Array) -> Array:
-    return np.abs(scratch, out=scratch)
 
 
 def in_extended_precision(moments: Moments, tolerance: Array, passive: Array) -> Orthogonalised:
@@ -75,11 +72,8 @@ def in_extended_precision(moments: Moments, tolerance: Array, passive: Array) ->
         tainted = ((combinations.high - identity)[found & ~passive] != 0).any(axis=0)
         aliased = (aliased | found) & ~tainted
         if tainted.any():
-            combinations = ExtendedArray(
-                tuple(
-                    np.where(tainted, identity * (i == 0), word) for i, word in enumerate(combinations.words)
-                )
-            )
+            high, *lows = (np.where(tainted, 0.0, word) for word in combinations.words)
+            combinations = ExtendedArray((high + identity * tainted, *lows))
             gram = congruence(moments.gram, combinations, precision).high
             continue
         noise = moments.rounding * (lengths @ np.abs(combinations.high)) ** 2

@@ -46,6 +46,11 @@ class Projection:
     components: tuple[Array, ...] = ()
     deferred: Deferred | None = None
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """How many levels each of those has."""
+        return tuple(map(len, self.level_weights))
+
     def rows(self, rows: Rows) -> Rows:
         return rows
 

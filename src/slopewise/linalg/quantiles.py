@@ -24,9 +24,8 @@ def quantiles(source: RowSource, shares: Array, thinning: int = THINNING) -> Arr
             return []
         y, thin = rows.y, thinning if rows.count > 4 * MARKS else 1
         step = rows.count // thin // MARKS + 1
-        return [
-            (np.sort(y[::thin])[step - 1 :: step].copy(), step * thin, np.array([y.min(), y.max(), len(y)]))
-        ]
+        marks = np.sort(y[::thin])[step - 1 :: step].copy()
+        return [(marks, step * thin, np.array([y.min(), y.max(), len(y)]))]
 
     source = source.cached()
     if not (batches := source.fold(marks_of, add)):
@@ -38,8 +37,9 @@ def quantiles(source: RowSource, shares: Array, thinning: int = THINNING) -> Arr
     # At least `reached` rows lie at or below a mark, and fewer than that plus all the steps, but for chance.
     order, chance = np.argsort(marks), 2 * np.sqrt(counts.sum() * (thinning - 1))
     marks, reached = marks[order], np.repeat(steps, list(map(len, pieces)))[order].cumsum()
-    reached, is_inner = reached[marks.searchsorted(marks, "right") - 1], (shares > 0) & (shares < 1)
-    places, results = (counts.sum() - 1) * shares[is_inner], np.where(shares == 0, lows.min(), highs.max())
+    reached = reached[marks.searchsorted(marks, "right") - 1]  # tied marks all reach as far as the last
+    results, is_inner = np.where(shares == 0, lows.min(), highs.max()), (shares > 0) & (shares < 1)
+    places = (counts.sum() - 1) * shares[is_inner]
     if len(ranks := np.floor(places).astype(np.int64)):
         after = np.append(lows.min(), marks)[reached.searchsorted(ranks - sum(steps) - chance, "right")]
         up_to = np.append(marks, highs.max())[reached.searchsorted(ranks + 2 + chance)]

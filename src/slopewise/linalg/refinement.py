@@ -31,10 +31,9 @@ def refined(factor: Factorisation, precisely: Callable[[int], Moments]) -> Facto
     half = balanced_product(moments.gram, as_extended(sides), factor.sizes, DOUBLE)
     along = balanced_product(half.T, as_extended(combinations), factor.sizes, DOUBLE).high
     (missed, effects), left = along[:, kept] / roots, factor.left.copy()
-    left[-1], effects[: columns.intercept] = (
-        along[0, -1] - missed @ missed,
-        factor.effects[: columns.intercept],
-    )
+    left[-1] = along[0, -1] - missed @ missed
+    if columns.intercept:
+        effects[0] = factor.effects[0]
     high, low = combinations.copy(), np.zeros((size, size))
     high[:, -1], low[:, -1] = two_sum(fit, -whitener @ missed)
     residuals = ExtendedArray((high, low))

@@ -13,6 +13,7 @@ import numpy as np
 
 from slopewise.linalg.demeaning import Demeaning
 from slopewise.linalg.level_sums import LevelSums
+from slopewise.linalg.projection import Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.whitening import MOST_AMPLIFICATION, Whitening
@@ -28,7 +29,7 @@ FAR, SHARE_OF_SQUARE, LOOSEST = 1e-3, 1e-3, 1e-5
 
 
 class Weighed(NamedTuple):
-    projection: Demeaning
+    projection: Projection  # under those weights
     loss: float
     squares: float  # of the response
     information: Array  # ZᵀWZ, after the projection
@@ -39,7 +40,7 @@ class Reweighting:
     """It keeps the last effects, and the pattern of their equations while the rows come in one order."""
 
     def __init__(self, first: Demeaning) -> None:
-        self.last, self.sizes = first, list(map(len, first.level_weights))
+        self.last, self.sizes = first, first.sizes
         self.equations: NormalEquations | None = None
         self.codes: list[Array] = []
 
@@ -49,9 +50,8 @@ class Reweighting:
 
         def work(rows: Rows) -> tuple[LevelSums, float]:
             rows, loss = working(rows)
-            return LevelSums.of(
-                self.sizes, 0 * start.centre, start.scattered is not None, start.in_blocks(rows), True
-            ), loss
+            defers, rows = start.scattered is not None, start.in_blocks(rows)
+            return LevelSums.of(self.sizes, 0 * start.centre, defers, rows, with_gram=True), loss
 
         if whitening.centred is not None and not start.is_thin:
             found, loss = source.fold(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), True)
@@ -60,7 +60,8 @@ class Reweighting:
         if most is not None and not loss <= most:
             return Weighed(start, loss, 0.0, np.empty((0, 0)), np.empty(0))
         weighed = found and self._from_sums(start, found, loss, whitening)
-        weighed = weighed or _from_rows(start, source, working, whitening)
+        weighed = weighed or from_rows(start, source, working, whitening)
+        assert isinstance(weighed.projection, Demeaning)
         self.last = weighed.projection
         return weighed
 
@@ -115,8 +116,8 @@ class Reweighting:
         return None if self.equations.loses_digits else solved
 
 
-def _from_rows(start: Demeaning, source: RowSource, working: Working, whitening: Whitening) -> Weighed:
-    """With the effects found afresh, and then taken out of every row."""
+def from_rows(start: Projection, source: RowSource, working: Working, whitening: Whitening) -> Weighed:
+    """With any effects found afresh, and then taken out of every row."""
     projection = start.under(ChangedRows(source, lambda rows: working(rows)[0]))
 
     def work(rows: Rows) -> Array:

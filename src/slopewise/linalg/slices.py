@@ -76,11 +76,8 @@ def _is_small(a: ExtendedArray, b: ExtendedArray) -> bool:
 
 
 def _by_loop(a: ExtendedArray, b: ExtendedArray, precision: int) -> ExtendedArray:
-    left, right, inner = (
-        np.array(a.words, np.float64, order="C"),
-        np.array(b.words, np.float64, order="C"),
-        len(b.high),
-    )
+    left, right = (np.array(each.words, np.float64, order="C") for each in (a, b))
+    inner = len(b.high)
     assert left.shape[-1] == inner
     out = np.empty((3, *left.shape[1:-1], *right.shape[2:]))
     sizes = a.high.size // inner, inner, b.high.size // inner

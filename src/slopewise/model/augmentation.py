@@ -76,12 +76,10 @@ def augment(
         table.settle([table.resolve(name) for name, role in roles.items() if role != "text"])
 
     def weights_of(batch: Batch) -> Array | None:
+        if not (has_weights and design.formula.weights):
+            return None
         with np.errstate(all="ignore"):
-            return (
-                evaluate(design.formula.weights, batch, design, False).high
-                if has_weights and design.formula.weights
-                else None
-            )
+            return evaluate(design.formula.weights, batch, design, False).high
 
     def work(pair: tuple[pl.DataFrame, Batch]) -> pl.DataFrame:
         frame, batch = pair

@@ -15,13 +15,10 @@ def _from_1(old: Plain) -> Plain:
 
     def check(plain: Plain) -> Plain:
         words = plain["message"]
-        basis = (
-            "allowed for"
-            if " allow for " in words
-            else "not checked"
-            if plain["statistic"] is None
-            else "tested"
-        )
+        if " allow for " in words:
+            basis = "allowed for"
+        else:
+            basis = "not checked" if plain["statistic"] is None else "tested"
         return plain | {"message": [words], "basis": basis}
 
     design = old["design"]

@@ -54,11 +54,9 @@ class Predicted:
     of_effects: Array | float = 0.0  # what absorbed effects and any offset add to `linear`
 
     def counts(self) -> Array:
-        return (
-            np.zeros(len(Status), int)
-            if self.status is None
-            else np.bincount(self.status, minlength=len(Status))
-        )
+        if self.status is None:
+            return np.zeros(len(Status), int)
+        return np.bincount(self.status, minlength=len(Status))
 
 
 def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Predicted:
@@ -90,9 +88,8 @@ def predict_batch(model: Model, batch: Batch, with_response: bool = False) -> Pr
     faults.append((Status.not_estimable, ~np.isfinite(computed)))
     names = roles_to_judge(model) if with_response else roles_to_predict(model)
     status = np.zeros(batch.count, np.int8)
-    for fault, faulty in sorted(
-        [*faults, *[(Status.missing, batch.blanks(name)) for name in names]], key=lambda each: each[0]
-    ):
+    faults += [(Status.missing, batch.blanks(name)) for name in names]
+    for fault, faulty in sorted(faults, key=lambda each: each[0]):
         status[faulty] = fault
     values[status > 0] = np.nan
     return Predicted(rows, values, status, of_effects)
@@ -195,11 +192,9 @@ def unpredicted(counts: Array | list[int], example: str = "") -> list[Note]:
         for status, reason in _REASONS.items()
         if counts[status]
     ]
-    return (
-        [Note("not_predicted", f"There is no prediction for {listed(reasons)}.{example}", serious=True)]
-        if reasons
-        else []
-    )
+    if not reasons:
+        return []
+    return [Note("not_predicted", f"There is no prediction for {listed(reasons)}.{example}", serious=True)]
 
 
 def roles_to_judge(model: Model) -> dict[str, Role]:
@@ -222,6 +217,5 @@ def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Arr
         return [(values, counts, first_unseen(portable, batch) if counts[Status.unseen_level] else "")]
 
     values, counts, examples = zip(*matched(model, table, roles).fold(roles, work, add), strict=True)
-    return np.concatenate(values) if values[1:] else values[0], unpredicted(
-        reduce(add, counts), max(examples)
-    )
+    notes = unpredicted(reduce(add, counts), max(examples))
+    return np.concatenate(values) if values[1:] else values[0], notes

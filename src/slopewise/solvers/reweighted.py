@@ -5,10 +5,8 @@ least-squares fit of u/w on X with weights w, after any projection (McCullagh an
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import add
 
 import numpy as np
 
@@ -19,7 +17,7 @@ from slopewise.linalg.extended import ExtendedArray
 from slopewise.linalg.factorisation import Factorisation, precision_for
 from slopewise.linalg.moments import centre_of, cross_products, merge
 from slopewise.linalg.projection import Coefficients, Projection
-from slopewise.linalg.reweighting import Reweighting
+from slopewise.linalg.reweighting import Reweighting, Working, from_rows
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowsInMemory, RowSource
 from slopewise.linalg.summary import Summary
@@ -35,7 +33,6 @@ MOST_STEPS, MOST_HALVINGS = 400, 200
 STEPS_BEFORE_SUSPICION = 8
 ROWS_WORTH_A_REHEARSAL = 100_000
 WORST_CONDITION_ON_THE_WAY = 1e8
-Working = Callable[[Rows], tuple[Rows, float]]
 
 
 def working_rows(family: Likelihood, rows: Rows, linear: Array, expected: bool = False) -> tuple[Rows, float]:
@@ -93,16 +90,7 @@ class _Iteration:
         working, whitening = instead or self.working(b), self.whitening
         if self.reweighting:
             return _Point(b, *self.reweighting.under(self.source, working, whitening, most_loss))
-        projection = self.problem.projection
-
-        def work(rows: Rows) -> Array:
-            rows, loss = working(rows)
-            pearson = (rows.w * rows.y) @ rows.y
-            return np.append(whitening.products(rows), [loss, pearson])
-
-        total = self.source.fold(work, add, True)
-        products = total[:-2].reshape(whitening.rank, whitening.rank + 1)
-        return _Point(b, projection, float(total[-2]), float(total[-1]), products[:, :-1], products[:, -1])
+        return _Point(b, *from_rows(self.problem.projection, self.source, working, whitening))
 
     def whitened_at(self, point: _Point) -> "_Iteration":
         """Weights can leave the first coordinates ill-conditioned, as when one row is far out and certain."""
@@ -202,7 +190,8 @@ def _newton(
 def _downhill(iteration: _Iteration, point: _Point, step: Coefficients, move: float) -> _Point:
     """Halve the step until the loss falls. Near the minimum, its rounding would hide that it has."""
     for _ in range(MOST_HALVINGS):
-        b, allowed = point.b + step, point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
+        b = point.b + step
+        allowed = point.loss + 1e-12 * abs(point.loss) if move > 1e-7 else math.inf
         with np.errstate(over="ignore", invalid="ignore"):
             if (trial := iteration.at(b, most_loss=allowed if move >= 0.1 else None)).loss <= allowed:
                 return trial
@@ -222,9 +211,8 @@ def _inverted(information: Array) -> tuple[Array, float]:
         inverse = np.linalg.inv(information)
     except np.linalg.LinAlgError:
         return information, math.inf
-    return inverse, float(
-        np.abs(inverse.diagonal()).max(initial=0.0) * information.diagonal().max(initial=0.0)
-    )
+    largest = [float(np.abs(each.diagonal()).max(initial=0.0)) for each in (inverse, information)]
+    return inverse, math.prod(largest)
 
 
 def _not_converged(family: Likelihood) -> SlopewiseError:

@@ -31,20 +31,11 @@ def refuse_if_separating(
     precision = factor.row_precision
 
     def extremes(rows: Rows) -> Array:
-        signs, linear, change = (
-            family.free_directions(rows.y),
-            b.linear(rows, precision),
-            step.linear(rows, precision),
-        )
+        signs = family.free_directions(rows.y)
+        linear, change = b.linear(rows, precision), step.linear(rows, precision)
         gains = np.where(signs == 0, -np.abs(change), signs * change)
-        return np.array(
-            [
-                -(signs * linear).min(),
-                -gains.min(),
-                gains.max(),
-                (np.abs(change) / (1 + np.abs(linear))).max(),
-            ]
-        )
+        moves = np.abs(change) / (1 + np.abs(linear))
+        return np.array([-(signs * linear).min(), -gains.min(), gains.max(), moves.max()])
 
     on_wrong_side, worst_loss, best_gain, largest_move = source.fold(
         extremes, lambda x, y: np.maximum(x, y), True
@@ -62,10 +53,9 @@ def refuse_if_separating(
         and _rank_without(is_gaining, source, factor, projection) < factor.rank + projection.rank
     ):
         reach = np.abs(direction.values.high) * (factor.moments.high - factor.moments.low)[:-1]
+        least = 1e-3 * max(reach.max(), best_gain if b.effects else 0.0)
         raise PartsAtFault(
-            np.argsort(-reach)[
-                : np.count_nonzero(reach > 1e-3 * max(reach.max(), best_gain * bool(b.effects)))
-            ],
+            np.argsort(-reach)[: np.count_nonzero(reach > least)],
             is_gaining,
             "Perfect separation: ",
             f" {family.certainty}, so the best coefficients are infinite. "
@@ -80,18 +70,17 @@ def _rank_without(
     left_out: Callable[[Rows], Array], source: RowSource, factor: Factorisation, projection: Projection
 ) -> int:
     rest: RowSource = ChangedRows(source, lambda rows: rows.take(np.flatnonzero(~left_out(rows))))
-    if sizes := list(map(len, projection.level_weights)):
-        counts = rest.fold(
-            lambda rows: np.concatenate(
-                [np.bincount(codes, None, size) for codes, size in zip(rows.groups, sizes, strict=False)]
-            ),
-            add,
-        )
-        if not counts.all():
+    if sizes := projection.sizes:
+
+        def counts(rows: Rows) -> Array:
+            factors = zip(rows.groups, sizes, strict=False)
+            return np.concatenate([np.bincount(codes, None, size) for codes, size in factors])
+
+        if not rest.fold(counts, add).all():
             return 0
         projection = projection.under(rest)
         rest = projection.source(rest)
     moments = rest.fold(lambda rows: summarise(rows, centre_of(factor.moments, rows)), merge, True)
-    return (
-        Summary.of(moments, factor.columns, rest).factorise().rank + projection.rank if moments.count else 0
-    )
+    if not moments.count:
+        return 0
+    return Summary.of(moments, factor.columns, rest).factorise().rank + projection.rank

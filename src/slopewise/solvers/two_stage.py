@@ -72,7 +72,7 @@ def part_of(summary: Summary, columns: Array) -> Summary:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Projecting:
+class FirstStages:
     """Sets each instrumented column to its first stage's fitted values."""
 
     instrumented: Array
@@ -81,12 +81,12 @@ class Projecting:
     width: int  # of the model's own columns, with the ones
 
     @staticmethod
-    def of(instrumented: Array, factors: list[Factorisation], known: Array, width: int) -> "Projecting":
+    def of(instrumented: Array, factors: list[Factorisation], known: Array, width: int) -> "FirstStages":
         stages = [
             (each.coefficients, EXTENDED_ROWS if each.moments.is_small else each.residual_precision)
             for each in factors
         ]
-        return Projecting(instrumented, tuple(stages), known, width)
+        return FirstStages(instrumented, tuple(stages), known, width)
 
     def fitted(self, rows: Rows) -> list[Block]:
         known = narrowed(self.known, rows)

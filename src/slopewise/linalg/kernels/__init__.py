@@ -1,1 +1,1 @@
-"""The loops that fold rows into cross-products."""
+"""The inner loops: each by NumPy, and by the compiled code in `loops/` once that is built and loaded."""

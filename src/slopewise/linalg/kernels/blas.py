@@ -1,9 +1,9 @@
 """Cross-products by NumPy: BLAS for dense columns, counting for coded ones, SciPy for sparse ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from operator import add
+from operator import add, mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,8 +59,7 @@ def with_values(matrix: Any, values: Array) -> Any:
 
 def chunk_rows(rows: Rows) -> int:
     """Enough rows that the work on them outweighs adding up the chunks' results."""
-    read = 2 + rows.dense_width + len(rows.coded)
-    read += sum([block.matrix.nnz for block in rows.sparse]) // max(rows.count, 1)
+    read = 2 + rows.dense_width + rows.scattered_entries // max(rows.count, 1)
     return max(CACHED_CELLS // read, 2048, 4 * rows.width**2 // read)
 
 
@@ -90,14 +89,7 @@ def cross_products(rows: Rows, shift: Array) -> Sums:
         if rows.weights is not None:
             roots = np.sqrt(rows.weights[span])
             dense *= roots
-            coded = [
-                Coded(
-                    part.codes,
-                    part.width,
-                    as_extended(roots if part.values is None else roots * part.values.high),
-                )
-                for part in coded
-            ]
+            coded = [replace(part, values=as_extended(part.scaled(roots))) for part in coded]
             if sparse is not None:
                 sparse = with_values(sparse, sparse.data * roots.repeat(np.diff(sparse.indptr)))
         if sparse is not None:  # SciPy keeps one running sum for each product
@@ -127,11 +119,8 @@ def products(a: Array, b: Array) -> Array:
 def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
     """aᵀb, with the coded or sparse columns after all the dense ones. NumPy's `pairwise` sums round less."""
     dense: Array
-    if (
-        len(a.coded) > FEW_BLOCKS
-        and not pairwise
-        and sum([part.width for part in a.coded]) <= 10 * len(a.coded)
-    ):
+    are_narrow = len(a.coded) > FEW_BLOCKS and sum([part.width for part in a.coded]) <= 10 * len(a.coded)
+    if are_narrow and not pairwise:
         left = _filled_in(a)  # one product is quicker than counting for every pair of narrow blocks
         return products(left, left if a is b else _filled_in(b))
     if pairwise:
@@ -153,25 +142,19 @@ def cross(a: Panel, b: Panel, pairwise: bool = False) -> Array:
 
 
 def _filled_in(panel: Panel) -> Array:
-    return np.vstack([panel.dense, *[_dummies(part) for part in panel.coded]])
-
-
-def _dummies(part: Coded) -> Array:
-    chosen = part.codes == np.arange(part.width, dtype=part.codes.dtype)[:, None]
-    return np.asarray(chosen * (1.0 if part.values is None else part.values.high))
+    return np.vstack([panel.dense, *[part.dummies() for part in panel.coded]])
 
 
 def _sums_by_code(part: Coded, dense: Array) -> Array:
     if part.width <= FEW_LEVELS and len(part.codes) > FEW_CODES:  # BLAS then outruns counting
-        sums: Array = _dummies(part) @ dense.T
+        sums: Array = part.dummies() @ dense.T
         return sums
-    values = dense if part.values is None else dense * part.values.high
-    return _sums(part.codes, part.width + 1, list(values))[:-1]
+    return _sums(part.codes, part.width + 1, list(part.scaled(dense)))[:-1]
 
 
 def _sums_by_pair(a: Coded, b: Coded) -> Array:
     factors = [part.values.high for part in (a, b) if part.values is not None]
-    values = None if not factors else factors[0] if len(factors) == 1 else factors[0] * factors[1]
+    values = reduce(mul, factors) if factors else None
     if a.codes is b.codes:
         return np.diag(_sums(a.codes, a.width + 1, [values])[:-1, 0])
     cells = _sums(a.codes.astype(np.intp) * (b.width + 1) + b.codes, (a.width + 1) * (b.width + 1), [values])

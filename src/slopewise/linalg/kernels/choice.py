@@ -43,5 +43,5 @@ def cross_products(
 
 def _suits_loops(rows: Rows, width: int) -> bool:
     too_wide = width > MOST_GENERIC_COLUMNS and target.current() == target.GENERIC
-    entries = sum([block.matrix.nnz for block in rows.sparse])
-    return width > 1 and not too_wide and max(entries, rows.count) < 2**31  # sparse places have 32 bits
+    is_short = max(rows.scattered_entries, rows.count) < 2**31  # sparse places have 32 bits
+    return width > 1 and not too_wide and is_short

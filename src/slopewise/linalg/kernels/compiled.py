@@ -68,11 +68,8 @@ def _side_by_side(parts: Sequence[Array]) -> list[int]:
     for part in parts:
         address, size, stride, *_ = own = described(part, part.shape[1] if part.ndim == 2 else 1)
         last = fields[-5:] if part.ndim == 1 and stride != size else None
-        if (
-            last
-            and last[:3] == [address - size * last[4], size, stride]
-            and (last[4] == 1 or last[3] == size)
-        ):
+        follows = last and last[:3] == [address - size * last[4], size, stride]
+        if last and follows and (last[4] == 1 or last[3] == size):
             fields[-2:] = size, last[4] + 1
         else:
             fields += own
@@ -92,21 +89,8 @@ def _with_sparse(sums: Sums, rows: Rows, shift: Array) -> Sums:
     gram[:width, :width], gram[:width, width:] = np.triu(sums.gram), beside.sum(axis=2).T
 
     def multiply(first: int) -> None:
-        stretch = first, min(first + COLUMNS_AT_ONCE, size), size
-        scratch = np.zeros(2 * size)
-        call(
-            "sparse_products",
-            columns,
-            values,
-            weighted,
-            bounds,
-            listed,
-            *stretch,
-            scratch,
-            gram,
-            width,
-            order,
-        )
+        entries, last = (columns, values, weighted, bounds, listed), min(first + COLUMNS_AT_ONCE, size)
+        call("sparse_products", *entries, first, last, size, np.zeros(2 * size), gram, width, order)
 
     threads.each(multiply, range(0, size, COLUMNS_AT_ONCE), matrix.nnz > ENTRIES_WORTH_THREADS)
     call("mirror", gram, order)

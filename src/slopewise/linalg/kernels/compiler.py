@@ -15,9 +15,8 @@ from slopewise.linalg.kernels.loops.declaring import LOOPS, OPTIONS
 
 SCALARS = {"None": numba.void, "int": numba.int64, "float": numba.float64}
 NEEDS_PYTHON = re.compile("numba|NRT_|_?Py")
-REFERENCE_COUNTING = re.compile(
-    r"(?m)^.*call void @NRT_(in|de)cref\(.*"
-)  # idle, since no array owns its memory
+# It does nothing, since no array owns its memory.
+REFERENCE_COUNTING = re.compile(r"(?m)^.*call void @NRT_(in|de)cref\(.*")
 
 
 def compile_loops() -> Compiled:

@@ -17,14 +17,9 @@ def cubics(x: Array, starts: Array, table: Array) -> Array:
     width = table.shape[2]
     if library.is_loaded():
         out, strip = np.empty(len(x) * width + LONGEST_VECTOR), np.empty(STRIP_ROWS, np.int64)
-        given = (
-            np.ascontiguousarray(x),
-            len(x),
-            starts,
-            len(starts) - 1,
-            np.append(table, np.zeros(LONGEST_VECTOR)),
-        )
-        library.call("piecewise_cubics", *given, width, strip, len(strip), out)
+        padded = np.append(table, np.zeros(LONGEST_VECTOR))
+        given = np.ascontiguousarray(x), len(x), starts, len(starts) - 1, padded, width
+        library.call("piecewise_cubics", *given, strip, len(strip), out)
         return out[: len(x) * width].reshape(-1, width)
     at, lines = _pieces(x, starts[1:]), np.empty((width, len(x)))
     t = x - starts.take(at)
@@ -41,11 +36,8 @@ def sorted_into(x: Array, starts: Array, is_kept: Array) -> tuple[Array, Array]:
     if not library.is_loaded():
         at = _pieces(x, starts)
         return np.bincount(at, minlength=len(is_kept)), x[is_kept.astype(bool).take(at)]
-    counts, kept, strip = (
-        np.zeros(len(is_kept), np.int64),
-        np.empty(len(x) + 1),
-        np.empty(STRIP_ROWS, np.int64),
-    )
+    counts, kept = np.zeros(len(is_kept), np.int64), np.empty(len(x) + 1)
+    strip = np.empty(STRIP_ROWS, np.int64)
     given = np.ascontiguousarray(x), len(x), starts, len(starts), is_kept
     return counts, kept[: library.call("sort_into_pieces", *given, strip, len(strip), counts, kept)].copy()
 

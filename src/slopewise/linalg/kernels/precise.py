@@ -45,10 +45,8 @@ def _of_chunk(rows: Rows, precision: int) -> ExtendedArray:
 
 
 def _by_loop(dense: ExtendedArray, precision: int) -> ExtendedArray:
-    panel, words = (
-        dense.high[None] if len(dense.words) == 1 else np.array(dense.words[:2]),
-        -(-precision // PLAIN),
-    )
+    panel = dense.high[None] if len(dense.words) == 1 else np.array(dense.words[:2])
+    words = -(-precision // PLAIN)
     out = np.empty((3, len(dense.high), len(dense.high)))
     library.call("precise_products", panel, *panel.shape, words > 2, out)
     return ExtendedArray(tuple(out[:words]))

@@ -12,7 +12,7 @@ from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.projection import Coefficients
 from slopewise.solvers.penalised.active_set import ALONG_A_PATH, EXACT
-from slopewise.solvers.penalised.penalty import notes_on
+from slopewise.solvers.penalised.penalty import penalised
 from slopewise.solvers.penalised.quadratic import Bowl
 from slopewise.solvers.protocol import Path, Solution
 from slopewise.solvers.reweighted import MOST_STEPS
@@ -20,14 +20,15 @@ from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 
+# At some coefficients: the bowl of the step from them, and half the mean deviance.
+Approximation = Callable[[ExtendedArray], tuple[Bowl, float]]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Objective:
     """Half the mean deviance, plus the penalty."""
 
-    approximate: Callable[
-        [ExtendedArray], tuple[Bowl, float]
-    ]  # the bowl of the step from b, and the first part
+    approximate: Approximation
     l1_ratio: float
 
     def _penalty(self, b: ExtendedArray, bowl: Bowl) -> float:
@@ -46,16 +47,16 @@ class Objective:
                 best = bowl.moved_to(slopes).minimise(alpha, self.l1_ratio, slopes, accuracy)
                 step = bowl.with_intercept(as_extended(best / bowl.scales + 0.0).padded(2) - b[1:])
                 move = max(np.abs(best - slopes).max(initial=0.0), abs(bowl.centres.high[-1]))
-                if move <= tolerance or last_move / 2 < move < 1e-9:
-                    yield b + step, loss
-                    break
                 before = loss + alpha * self._penalty(b, bowl)
+                if move <= tolerance or last_move / 2 < move < 1e-9:
+                    # At the minimum, what the last step adds to the penalty it takes from the loss.
+                    yield b + step, before - alpha * self._penalty(b + step, bowl)
+                    break
                 for _ in range(50):
                     with np.errstate(over="ignore", invalid="ignore"):
                         bowl, loss = self.approximate(b + step)
-                    if move < 1e-7 or loss + alpha * self._penalty(b + step, bowl) <= before + 1e-12 * abs(
-                        before
-                    ):
+                    after = loss + alpha * self._penalty(b + step, bowl)
+                    if move < 1e-7 or after <= before + 1e-12 * abs(before):
                         break
                     step = step.each(lambda word: word / 2)
                 b, last_move = b + step, move
@@ -88,11 +89,5 @@ def solution(
     """The minimum for `alpha`, whether the rows were summarised or kept."""
     b, loss = objective.minimum(alpha, start)
     statistics = family.statistics(loss * moments.weight, baseline, None)
-    return Solution(
-        Coefficients(b),
-        moments,
-        measures=statistics | {"alpha": alpha, "l1_ratio": objective.l1_ratio},
-        path=path,
-        notes=notes_on(alpha, path),
-        precision=linear_precision(b, moments),
-    )
+    found = Solution(Coefficients(b), moments, measures=statistics, precision=linear_precision(b, moments))
+    return penalised(found, alpha, objective.l1_ratio, path)

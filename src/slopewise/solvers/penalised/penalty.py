@@ -5,12 +5,13 @@ alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²). Weights are scaled to sum
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from slopewise.linalg.summary import Summary
 from slopewise.options import Options
-from slopewise.solvers.protocol import Path, Problem
+from slopewise.solvers.protocol import Path, Problem, Solution
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -68,18 +69,21 @@ def path_of(alphas: Array, slopes: Array, totals: Array, weights: Array) -> Path
     return Path(alphas, slopes, totals.sum(axis=0) / weights.sum(), errors)
 
 
-def notes_on(alpha: float, path: Path | None) -> tuple[Note, ...]:
+def penalised(solution: Solution, alpha: float, l1_ratio: float, path: Path | None) -> Solution:
+    """With what it reports of its penalty."""
+    measures = {**solution.measures, "alpha": alpha, "l1_ratio": l1_ratio}
+    return replace(solution, measures=measures, path=path, notes=_notes_on(alpha, path))
+
+
+def _notes_on(alpha: float, path: Path | None) -> tuple[Note, ...]:
     biased = Note(
         "penalised",
         "A penalty shrinks the coefficients on purpose, so they have no standard errors or p-values.",
     )
     if path is None:
         return (biased,)
-    rule = (
-        ""
-        if alpha == path.alphas[path.loss.argmin()]
-        else ": the largest within a standard error of the best"
-    )
+    is_best = alpha == path.alphas[path.loss.argmin()]
+    rule = "" if is_best else ": the largest within a standard error of the best"
     message = f"alpha = {figure(alpha)} was chosen by {FOLDS}-fold cross-validation{rule}."
     return Note("alpha_chosen", message), biased
 

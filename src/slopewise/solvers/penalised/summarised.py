@@ -7,21 +7,7 @@ from slopewise.linalg.factorisation import precision_for
 from slopewise.linalg.projection import Coefficients
 from slopewise.linalg.slices import TRIPLE, balanced_product
 from slopewise.linalg.summary import Summary
-from slopewise.solvers.penalised import wide
-from slopewise.solvers.penalised.penalty import (
-    ALPHAS,
-    OPTIONS,
-    PENALTIES,
-    alphas_to_try,
-    check,
-    chosen,
-    folds_needed,
-    given_alpha,
-    l1_ratio_of,
-    notes_on,
-    path_of,
-    usable_folds,
-)
+from slopewise.solvers.penalised import penalty, wide
 from slopewise.solvers.penalised.quadratic import Quadratic, residual_combinations, squared_errors
 from slopewise.solvers.protocol import Path, Problem, Solution, Solver
 from slopewise.support import threads
@@ -31,13 +17,13 @@ MOST_REFINEMENTS = 60
 
 
 def solve(problem: Problem) -> Solution:
-    summary, l1_ratio = problem.summary.with_spreads(), l1_ratio_of(problem.options)
+    summary, l1_ratio = problem.summary.with_spreads(), penalty.l1_ratio_of(problem.options)
     whole = Quadratic.of(summary.moments, summary.columns.intercept)
-    alpha, path, start = given_alpha(problem.options), None, np.zeros(len(whole.target))
+    alpha, path, start = penalty.given_alpha(problem.options), None, np.zeros(len(whole.target))
     if alpha is None:
         path = _cross_validated_path(problem, whole, l1_ratio)
-        alpha = float(path.alphas[chosen(path, problem.options)])
-        start = path.coefficients[chosen(path, problem.options)]
+        best = penalty.chosen(path, problem.options)
+        alpha, start = float(path.alphas[best]), path.coefficients[best]
     slopes = whole.minimise(alpha, l1_ratio, start)
     coefficients = whole.in_units(slopes)
     rss = float(squared_errors(summary.moments, coefficients[:, None])[0])
@@ -45,15 +31,9 @@ def solve(problem: Problem) -> Solution:
         summary = summary.refined()
         coefficients = _refined(summary, slopes, alpha, l1_ratio)
         rss = float(squared_errors(summary.moments, coefficients[:, None])[0])
-    return Solution(
-        Coefficients(coefficients),
-        summary.moments,
-        measures={"alpha": alpha, "l1_ratio": l1_ratio},
-        rss=rss,
-        path=path,
-        notes=notes_on(alpha, path),
-        precision=precision_for(coefficients.high, summary.moments, rss**0.5),
-    )
+    precision = precision_for(coefficients.high, summary.moments, rss**0.5)
+    found = Solution(Coefficients(coefficients), summary.moments, rss=rss, precision=precision)
+    return penalty.penalised(found, alpha, l1_ratio, path)
 
 
 def _error(
@@ -71,10 +51,11 @@ def _error(
         return np.inf
     spread = np.linalg.norm(inverse * lengths, axis=1) * squares**0.5
     # As for least squares, a slope of large data is measured against its standard error too.
+    moments = summary.moments
     least = (
         0.0
-        if summary.moments.is_small
-        else np.sqrt(np.abs(inverse.diagonal()) * rss / summary.moments.weight / summary.moments.count)
+        if moments.is_small
+        else np.sqrt(np.abs(inverse.diagonal()) * rss / moments.weight / moments.count)
     )
     of_slopes = float((spread / np.maximum(np.abs(slopes[active]), least)).max())
     return summary.scatter_error() / 4 * max(of_slopes, squares * summary.moments.weight / (rss or 1e-300))
@@ -107,26 +88,26 @@ def _refined(summary: Summary, slopes: Array, alpha: float, l1_ratio: float) -> 
 
 
 def _cross_validated_path(problem: Problem, whole: Quadratic, l1_ratio: float) -> Path:
-    alphas = alphas_to_try(whole.target, l1_ratio, problem.summary.moments.count, ALPHAS)
+    alphas = penalty.alphas_to_try(whole.target, l1_ratio, problem.summary.moments.count, penalty.ALPHAS)
     folds = [
         (held.moments, Quadratic.of(rest.moments, rest.columns.intercept))
-        for _, held, rest in usable_folds(problem)
+        for _, held, rest in penalty.usable_folds(problem)
     ]
     bowls, is_heavy = [whole, *[bowl for _, bowl in folds]], len(whole.target) > 100
     slopes, *paths = threads.each(lambda bowl: np.array([*bowl.path(alphas, l1_ratio)]), bowls, is_heavy)
     totals = [
         squared_errors(held, bowl.in_units(path)) for (held, bowl), path in zip(folds, paths, strict=True)
     ]
-    return path_of(alphas, slopes, np.array(totals), np.array([held.weight for held, _ in folds]))
+    return penalty.path_of(alphas, slopes, np.array(totals), np.array([held.weight for held, _ in folds]))
 
 
 SOLVER = Solver(
     "penalised",
     "penalised least squares",
     solve,
-    {"penalty": PENALTIES},
-    OPTIONS,
-    folds=folds_needed,
-    check=check,
+    {"penalty": penalty.PENALTIES},
+    penalty.OPTIONS,
+    folds=penalty.folds_needed,
+    check=penalty.check,
     solve_wide=wide.least_squares,
 )

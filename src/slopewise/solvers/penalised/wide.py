@@ -40,15 +40,9 @@ def least_squares(problem: WideProblem) -> Solution:
         alpha = float(path.alphas[penalty.chosen(path, problem.options)])
     errors = whole.response - whole.roots * whole.fitted(slopes)
     b, rss = whole.in_units(slopes), float(errors @ errors) * problem.marginals.weight
-    return Solution(
-        Coefficients(b),
-        problem.marginals,
-        measures={"alpha": alpha, "l1_ratio": l1_ratio},
-        rss=rss,
-        path=path,
-        notes=penalty.notes_on(alpha, path),
-        precision=precision_for(b.high, problem.marginals, problem.marginals.squares[-1] ** 0.5),
-    )
+    precision = precision_for(b.high, problem.marginals, problem.marginals.squares[-1] ** 0.5)
+    found = Solution(Coefficients(b), problem.marginals, rss=rss, precision=precision)
+    return penalty.penalised(found, alpha, l1_ratio, path)
 
 
 def _held_out(problem: WideProblem) -> list[Fold]:
@@ -66,10 +60,8 @@ def _strongest(slopes: Array) -> Array:
 
 def _ridge_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) -> tuple[Path, Array]:
     """Random folds keep the spreads of all the rows, so that one product of the rows serves them all."""
-    alphas, folds = (
-        penalty.alphas_to_try(whole.target, 0.0, len(whole.used), penalty.ALPHAS),
-        _held_out(problem),
-    )
+    alphas = penalty.alphas_to_try(whole.target, l1_ratio, len(whole.used), penalty.ALPHAS)
+    folds = _held_out(problem)
 
     def losses(fold: Fold) -> Array:
         (held, rest), rows = fold, problem.rows

@@ -2,7 +2,7 @@
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, Integers32, helper, loop
 from slopewise.linalg.kernels.loops.tiles import described
-from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, unsigned_at
+from slopewise.linalg.kernels.loops.vectors import doubles_at, onwards, unsigned_at
 
 ROWS = 128  # worked on together
 
@@ -57,7 +57,7 @@ def sum_by_code(
             table = described(factors, 2 * way + 1)[0]
             for i in range(size):
                 line = doubles_at(table + 8 * width * unsigned_at(codes + (start + i) * stride, code_size))
-                row = doubles_at(address_of(strip) + 8 * width * i)
+                row = onwards(strip, width * i)
                 for j in range(width):
                     line[j] += row[j]
 
@@ -86,7 +86,7 @@ def subtract_by_code(
             address, _, stride, across, columns = described(arrays, index)
             for j in range(columns):
                 first, middle = address + j * across + start * stride, centre[lines[column]]
-                left = doubles_at(address_of(out) + 8 * (column * rows + start))
+                left = onwards(out, column * rows + start)
                 for i in range(size):
                     left[i] = doubles_at(first + i * stride)[0] - middle
                 for way in range(ways):
@@ -110,7 +110,7 @@ def moving_sums(
 ) -> None:
     """A line of `out` for each window of `span` rows that holds any."""
     for start in range(0, rows, ROWS):
-        size, strip = min(ROWS, rows - start), doubles_at(address_of(out) + 8 * width * start)
+        size, strip = min(ROWS, rows - start), onwards(out, width * start)
         _read_scaled(strip, width, arrays, count, centre, values, start, size)
         for at in range(max(start, 1) * width, (start + size) * width):
             out[at] += out[at - width]
@@ -120,10 +120,7 @@ def moving_sums(
     end = cells
     while end > gap:  # backwards, so that what is subtracted is still a running sum
         first = max(end - gap, gap)
-        later, earlier = (
-            doubles_at(address_of(out) + 8 * first),
-            doubles_at(address_of(out) + 8 * (first - gap)),
-        )
+        later, earlier = onwards(out, first), onwards(out, first - gap)
         for at in range(end - first):
             later[at] -= earlier[at]
         end = first
@@ -144,6 +141,6 @@ def lagged_pairs(
     for row in range(1, rows):
         first, edge = starts[max(0, row - span + 1)], float(row - span)
         for entry in range(starts[row], starts[row + 1]):
-            line, value = doubles_at(address_of(out) + 8 * order * columns[entry]), values[entry]
+            line, value = onwards(out, order * columns[entry]), values[entry]
             for other in range(first, starts[row]):
                 line[columns[other]] += value * values[other] * (places[other] - edge)

@@ -1,7 +1,7 @@
 """Each row with its own group's numbers. The columns lie one to a line, and the groups' likewise."""
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, loop
-from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at
+from slopewise.linalg.kernels.loops.vectors import address_of, onwards
 from slopewise.linalg.kernels.loops.words import two_product, two_sum
 
 LONGEST_RUN = 256  # rows of a group that are summed before they join its totals
@@ -24,7 +24,7 @@ def products_by_group(
     cells = width * (width + 3) // 2
     for i in range(rows):
         group, weight = codes[i], weights[i] if address_of(weights) else 1.0
-        line, at = doubles_at(address_of(running) + 8 * cells * group), width
+        line, at = onwards(running, cells * group), width
         for j in range(width):
             row[j] = columns[j * rows + i] - centres[group * width + j]
         for j in range(width):
@@ -47,7 +47,7 @@ def residuals_by_group(
 ) -> None:
     """The last column less the fitted values, worked out in two words. `b` starts with the constant."""
     for i in range(rows):
-        own = doubles_at(address_of(b) + 8 * width * codes[i])
+        own = onwards(b, width * codes[i])
         total, lost = two_sum(columns[(width - 1) * rows + i], -own[0])
         for j in range(1, width):
             product, of_product = two_product(columns[(j - 1) * rows + i], -own[j])

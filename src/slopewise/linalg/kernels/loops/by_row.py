@@ -4,7 +4,14 @@ import numpy as np
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
 from slopewise.linalg.kernels.loops.tiles import FIELDS, described
-from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at, integers_at, prefetch, unsigned_at
+from slopewise.linalg.kernels.loops.vectors import (
+    address_of,
+    doubles_at,
+    integers_at,
+    onwards,
+    prefetch,
+    unsigned_at,
+)
 from slopewise.linalg.kernels.loops.words import two_product, two_sum
 
 ROWS = 512  # worked on together
@@ -67,14 +74,12 @@ def multiply(
 
     If `b` has a `low` word, the result has one too, in a second row of `out`.
     """
-    levels, codes = (
-        integers_at(address_of(scratch) + 8 * ROWS),
-        integers_at(address_of(arrays) + 8 * FIELDS * count),
-    )
+    levels = integers_at(address_of(scratch) + 8 * ROWS)
+    codes = integers_at(address_of(arrays) + 8 * FIELDS * count)
     is_precise = address_of(low) != 0
     for start in range(0, rows, ROWS):
-        size, sums, entry = min(ROWS, rows - start), doubles_at(address_of(out) + 8 * start), 0
-        lost = doubles_at(address_of(sums) + 8 * rows)
+        size, sums, entry = min(ROWS, rows - start), onwards(out, start), 0
+        lost = onwards(sums, rows)
         for i in range(size):
             sums[i] = b[0]
         for i in range(size * is_precise):
@@ -122,16 +127,13 @@ def quadratic_form(
     """Each entry in turn meets the ones, the entries before it and itself."""
     codes, half = integers_at(address_of(arrays) + 8 * FIELDS * count), _entry(scratch, 0)[0]
     for start in range(0, rows, ROWS):
-        size, sums, dense = min(ROWS, rows - start), doubles_at(address_of(out) + 8 * start), 0
+        size, sums, dense = min(ROWS, rows - start), onwards(out, start), 0
         for i in range(size):
             sums[i] = matrix[0]
         for index in range(count):
             address, _, stride, across, width = described(arrays, index)
             for j in range(width):
-                x, line = (
-                    _entry(scratch, 1 + dense)[0],
-                    doubles_at(address_of(matrix) + 8 * order * columns[dense]),
-                )
+                x, line = _entry(scratch, 1 + dense)[0], onwards(matrix, order * columns[dense])
                 _read_dense(x, address + j * across + start * stride, stride, size, centre[columns[dense]], j)
                 with_ones, with_itself = line[0], line[columns[dense]] / 2
                 for i in range(size):
@@ -150,10 +152,8 @@ def quadratic_form(
                 level = first + levels[i]
                 half[i] = matrix[level] + matrix[level * (order + 1)] / 2 * x[i]
             for other in range(own):
-                (z, others), line = (
-                    _entry(scratch, 1 + other),
-                    doubles_at(address_of(matrix) + 8 * (columns[other] * order + first)),
-                )
+                z, others = _entry(scratch, 1 + other)
+                line = onwards(matrix, columns[other] * order + first)
                 if other < dense:
                     for i in range(size):
                         half[i] += line[levels[i]] * z[i]

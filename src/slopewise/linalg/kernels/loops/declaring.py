@@ -1,6 +1,7 @@
 """How a loop is declared. It takes numbers and pointers, and neither raises nor allocates."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -14,6 +15,7 @@ Integers32: TypeAlias = Annotated[Any, "int32"]
 
 OPTIONS = {"error_model": "numpy"}
 LOOPS: dict[str, Callable[..., Any]] = {}
+_jit = partial(numba.njit, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
 
 
 def loop(function: Function) -> Function:
@@ -25,12 +27,9 @@ def loop(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Loops may call this."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    return cast(Function, _jit()(function))
 
 
 def inlined(function: Function) -> Function:
     """A helper that leaves no call behind, which would keep its loop from running in vectors."""
-    return cast(
-        Function,
-        numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function),
-    )
+    return cast(Function, _jit(forceinline=True)(function))

@@ -7,15 +7,10 @@ factor U of the active ones' cross-products is mended rather than made again.
 import math
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
-from slopewise.linalg.kernels.loops.vectors import address_of, doubles_at
+from slopewise.linalg.kernels.loops.vectors import onwards
 
 BARRED = 2.0  # in place of a sign, for a column that the active ones already explain
 LEAST_PIVOT = 1e-10
-
-
-@helper
-def _from(values: Doubles, at: int) -> Doubles:
-    return doubles_at(address_of(values) + 8 * at)
 
 
 @helper
@@ -28,12 +23,10 @@ def _add(to: Doubles, values: Doubles, times: float, count: int) -> None:
 def _dot(a: Doubles, b: Doubles, count: int) -> float:
     p = q = r = s = 0.0
     for i in range(0, count - 3, 4):
-        p, q, r, s = (
-            p + a[i] * b[i],
-            q + a[i + 1] * b[i + 1],
-            r + a[i + 2] * b[i + 2],
-            s + a[i + 3] * b[i + 3],
-        )
+        p += a[i] * b[i]
+        q += a[i + 1] * b[i + 1]
+        r += a[i + 2] * b[i + 2]
+        s += a[i + 3] * b[i + 3]
     for i in range(count - count % 4, count):
         p += a[i] * b[i]
     return p + q + r + s
@@ -44,7 +37,7 @@ def _forward(upper: Doubles, size: int, count: int, x: Doubles) -> None:
     """Replace x by U⁻ᵀx."""
     for i in range(count):
         x[i] /= upper[i * size + i]
-        _add(_from(x, i + 1), _from(upper, i * size + i + 1), -x[i], count - i - 1)
+        _add(onwards(x, i + 1), onwards(upper, i * size + i + 1), -x[i], count - i - 1)
 
 
 @helper
@@ -70,7 +63,11 @@ def _leave(upper: Doubles, size: int, active: Integers, count: int, at: int) -> 
         for k in range(i * size + max(at, i - 1), i * size + count - 1):
             upper[k] = upper[k + 1]
     for i in range(at, count - 1):
-        active[i], above, below = active[i + 1], _from(upper, i * size + i), _from(upper, (i + 1) * size + i)
+        active[i], above, below = (
+            active[i + 1],
+            onwards(upper, i * size + i),
+            onwards(upper, (i + 1) * size + i),
+        )
         length = math.sqrt(above[0] * above[0] + below[0] * below[0])
         cosine, sine = above[0] / length, below[0] / length
         for k in range(count - 1 - i):
@@ -93,12 +90,8 @@ def lasso_path(
 
     `scratch` has size · (size + 3) zeros.
     """
-    signs, move, rate, upper = (
-        scratch,
-        _from(scratch, size),
-        _from(scratch, 2 * size),
-        _from(scratch, 3 * size),
-    )
+    signs, move, rate = scratch, onwards(scratch, size), onwards(scratch, 2 * size)
+    upper = onwards(scratch, 3 * size)
     count, done, level = 0, 0, thresholds[0]
     for j in range(size):
         level = max(level, abs(slope[j]))
@@ -113,9 +106,9 @@ def lasso_path(
         for j in range(size):
             rate[j] = 0.0
         for i in range(count - 1, -1, -1):
-            row = _from(upper, i * size + i)
-            move[i] = (move[i] - _dot(_from(row, 1), _from(move, i + 1), count - i - 1)) / row[0]
-            _add(rate, _from(gram, active[i] * size), move[i], size)
+            row = onwards(upper, i * size + i)
+            move[i] = (move[i] - _dot(onwards(row, 1), onwards(move, i + 1), count - i - 1)) / row[0]
+            _add(rate, onwards(gram, active[i] * size), move[i], size)
         step, entering, leaving, side = math.inf, -1, -1, 0.0
         for j in range(size):
             for sign in range(-1, 2, 2):

@@ -3,7 +3,14 @@
 import math
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
-from slopewise.linalg.kernels.loops.vectors import BYTES, address_of, doubles_at, load, repeated, store
+from slopewise.linalg.kernels.loops.vectors import (
+    BYTES,
+    address_of,
+    load,
+    onwards,
+    repeated,
+    store,
+)
 
 
 @helper
@@ -31,8 +38,8 @@ def piecewise_cubics(
     """`table` is (pieces, 4, width), and `out` (count, width). Each needs a vector to spare at its end."""
     done, line = 0, 8 * width
     while done < count:
-        size, values = min(room, count - done), doubles_at(address_of(x) + 8 * done)
-        _locate(values, size, doubles_at(address_of(starts) + 8), cuts, pieces)
+        size, values = min(room, count - done), onwards(x, done)
+        _locate(values, size, onwards(starts, 1), cuts, pieces)
         for i in range(size):
             t, row = repeated(values[i] - starts[pieces[i]]), address_of(out) + (done + i) * line
             for at in range(0, line, BYTES):
@@ -60,7 +67,7 @@ def sort_into_pieces(
     """Says how many it kept. `pieces` has `room` to work in."""
     done = total = 0
     while done < count:
-        size, values = min(room, count - done), doubles_at(address_of(x) + 8 * done)
+        size, values = min(room, count - done), onwards(x, done)
         _locate(values, size, starts, cuts, pieces)
         for i in range(size):
             piece, kept[total] = pieces[i], values[i]

@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.linalg.kernels.loops import coded, dense, tiles
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
 from slopewise.linalg.kernels.loops.tiles import COLUMN_BYTES, FIELDS, RANGE_BYTES, STRIP_ROWS, TILE_ROWS
-from slopewise.linalg.kernels.loops.vectors import LANES, address_of, doubles_at, integers_at
+from slopewise.linalg.kernels.loops.vectors import LANES, address_of, doubles_at, integers_at, onwards
 
 # Short running sums gather little rounding error. Few rows can afford shorter ones still.
 ROWS_PER_RUN, TILES_PER_SUM = TILE_ROWS, 32
@@ -79,17 +79,16 @@ def summarise(
     for its matrix and then its least and greatest values.
     """
     tile, numbers, offsets, entries, upcoming, own = _shared_memory(address_of(scratch), width, blocks)
-    rows, roots, codes = (
-        integers_at(numbers),
-        doubles_at(tile),
-        integers_at(address_of(arrays) + 8 * FIELDS * count),
-    )
+    rows, roots = integers_at(numbers), doubles_at(tile)
+    codes = integers_at(address_of(arrays) + 8 * FIELDS * count)
     is_picked, is_weighted, longest = address_of(picked) != 0, address_of(weights) != 0, 0
     for part in range(parts):
         longest = max(longest, bounds[part + 1] - bounds[part])
         extremes = doubles_at(_own_memory(own, part, width, order)[0])
         for i in range(2 * LANES * width):
-            extremes[i] = 1.0 if i < 2 * LANES else -np.inf if i & LANES else np.inf
+            extremes[i] = -np.inf if i & LANES else np.inf
+        for i in range(2 * LANES):  # the ones
+            extremes[i] = 1.0
     run, tiles_per_sum = (FINE_ROWS_PER_RUN, FINE_TILES_PER_SUM) if is_fine else (ROWS_PER_RUN, TILES_PER_SUM)
     for done in range(0, longest, TILE_ROWS):
         for part in range(parts):
@@ -107,7 +106,7 @@ def summarise(
             for i in range(size, length):
                 rows[i], roots[i] = rows[0], 0.0
             ranges, sums, tables = _own_memory(own, part, width, order)
-            gram = doubles_at(address_of(results) + 8 * part * order * (order + 2))
+            gram = onwards(results, part * order * (order + 2))
             is_consecutive = size == length and not is_picked
             tiles.fill(tile, arrays, count, rows, length, is_consecutive, shift, ranges, integers_at(offsets))
             tiles.list_upcoming(integers_at(upcoming), arrays, count, rows[0] + (parts + part) * TILE_ROWS)

@@ -28,6 +28,7 @@ class _VectorType(numba.types.Type):  # type: ignore[misc]
 VECTOR = _VectorType(f"slopewise.vector{LANES}")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, DOUBLES))
 INTEGER, NUMBER = numba.int64, numba.float64
+POINTER = numba.types.CPointer(NUMBER)
 
 
 def operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -97,6 +98,13 @@ def _pointer_to(kind: Any, lowered: Any) -> Any:
 
 
 doubles_at, integers_at = _pointer_to(NUMBER, DOUBLE), _pointer_to(INTEGER, ir.IntType(64))
+
+
+@operation(POINTER(POINTER, INTEGER))
+def onwards(builder: Any, values: Any, at: Any) -> Any:
+    """What `values[at:]` would be, for a pointer."""
+    address = builder.add(builder.ptrtoint(values, at.type), builder.mul(at, at.type(8)))
+    return _pointer(builder, address, DOUBLE, 0)
 
 
 def _by_size(builder: Any, size: Any, choices: dict[int, Callable[[], Any]]) -> Any:
@@ -202,19 +210,9 @@ def repeated(builder: Any, number: Any) -> Any:
     return _from_lanes(builder, [number] * LANES)
 
 
-@operation(VECTOR(VECTOR, VECTOR))
-def minus(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fsub(a, b)
-
-
-@operation(VECTOR(VECTOR, VECTOR))
-def plus(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fadd(a, b)
-
-
-@operation(VECTOR(VECTOR, VECTOR))
-def times(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fmul(a, b)
+minus = operation(VECTOR(VECTOR, VECTOR))(lambda builder, a, b: builder.fsub(a, b))
+plus = operation(VECTOR(VECTOR, VECTOR))(lambda builder, a, b: builder.fadd(a, b))
+times = operation(VECTOR(VECTOR, VECTOR))(lambda builder, a, b: builder.fmul(a, b))
 
 
 @operation(VECTOR(VECTOR, VECTOR))
