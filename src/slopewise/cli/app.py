@@ -1,6 +1,5 @@
 """The commands, as one program."""
 
-import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -10,25 +9,15 @@ from cyclopts import App, CycloptsError, Parameter
 
 import slopewise
 from slopewise.cli import ask, commands, fit, forecast
+from slopewise.cli.results import print_notes
 from slopewise.cli.words import UnknownFlag
 from slopewise.options import FIT_OPTIONS, READ_OPTIONS
 from slopewise.support.advice import Advice, worded_as
 from slopewise.support.errors import FontWarning, SlopewiseError, SlopewiseWarning
-from slopewise.support.notes import note_lines
 from slopewise.support.phrases import did_you_mean, flag, printable, quoted
 
-FLAGS = [
-    *map(
-        flag,
-        [
-            *FIT_OPTIONS,
-            *READ_OPTIONS,
-            *[field.name for each in (fit.Wishes, ask.Asking) for field in fields(each)],
-            "to",
-            "total",
-        ],
-    )
-]
+_OWN_OPTIONS = [field.name for each in (fit.Wishes, fit.Splitting, ask.Asking) for field in fields(each)]
+FLAGS = [flag(name) for name in (*FIT_OPTIONS, *READ_OPTIONS, *_OWN_OPTIONS, "to", "total")]
 
 app = App(
     name="slopewise",
@@ -85,6 +74,5 @@ def dispatch(arguments: Sequence[str]) -> str:
             reason = f"{error} See --help."
         else:
             reason = ""
-    for line in note_lines({each.category: str(each.message) for each in caught}.values()):
-        print(line, file=sys.stderr)
+    print_notes({each.category: str(each.message) for each in caught}.values())
     return "\n".join(map(printable, reason.split("\n")))

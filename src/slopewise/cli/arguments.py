@@ -15,6 +15,9 @@ from slopewise.support.advice import Advice
 from slopewise.support.declarations import COLUMN, Option
 
 Positional = Annotated[str, Parameter(allow_leading_hyphen=True)]
+File = Annotated[str | None, Parameter(metavar="FILE")]
+Saved = Annotated[str, Parameter(help="A file made by fit --save.")]
+Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]
 # These say where things are in one kind of file. The rest say how values are written, in any file.
 _OF_A_LAYOUT = ("separator", "encoding", "header_row", "sheet")
 
@@ -29,14 +32,16 @@ def _as_parameter(option: Option) -> Any:
     repeats = option.several or metavar == "TERM=VALUE"
     word: Any = Literal[option.choices] | str if option.choices else str  # the choices serve completion
     meaning = option.help(Advice.as_flag, lambda choice: choice if choice[0].isalnum() else repr(choice))
+    many = _takes_many_words(option)
+    if not metavar:
+        return Annotated[bool | None, Parameter(help=meaning, show_choices=False)]
     return Annotated[
-        (list[word] if repeats else word) | None if metavar else bool | None,
+        (list[word] if repeats else word) | None,
         Parameter(
-            help=meaning + " May be repeated." * (repeats and not _takes_many_words(option)),
-            metavar=("ROW,ROW..." if metavar == "ROW" else metavar + "..." * _takes_many_words(option))
-            or None,
+            help=meaning + " May be repeated." * (repeats and not many),
+            metavar="ROW,ROW..." if metavar == "ROW" else metavar + "..." * many,
             show_choices=False,
-            consume_multiple=1 if _takes_many_words(option) else False,  # at least one
+            consume_multiple=1 if many else False,  # at least one
             allow_leading_hyphen=metavar == "VALUE",
         ),
     ]
@@ -102,6 +107,12 @@ class Reading(_flags_for(READ_OPTIONS)):  # type: ignore[misc]
         if not files:
             raise sw.SlopewiseError("Name a file of data, as in: slopewise fit data.csv 'y ~ x'")
         return sw.read(list(files), **self.options())
+
+    def open_data(self, path: str | None) -> "sw.Source | None":
+        """The file of --data, if there is one."""
+        if path is None and self.options():
+            raise sw.SlopewiseError("The flags for reading a file apply only with --data.")
+        return None if path is None else self.open([path])
 
     def open_beside(self, path: str, source: "sw.Source") -> "sw.Source":
         """A second file, read by the same conventions, and by the same layout if it is of the same kind."""

@@ -1,21 +1,18 @@
 """`slopewise ask`."""
 
 import csv
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from cyclopts import Group, Parameter
 
 import slopewise as sw
-from slopewise.cli.arguments import Positional, Reading, whole
-from slopewise.cli.commands import Json, Saved
-from slopewise.cli.fit import File
-from slopewise.cli.words import UnknownFlag, typed_row
+from slopewise.cli.arguments import File, Json, Positional, Reading, Saved, whole
+from slopewise.cli.results import inputs_of
+from slopewise.cli.words import UnknownFlag, are_values, typed_row, values_by_name
 from slopewise.options import Question
 from slopewise.support.output import check_targets
-from slopewise.support.phrases import listed, quoted
+from slopewise.support.phrases import listed
 
 _QUESTIONS = f"One of {listed(get_args(Question), 20, 'or')}."
 
@@ -57,7 +54,7 @@ class Asking:
     def options(self) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
         counts = {name: whole(given[name]) for name in ("replicates", "type") if name in given}
-        return given | counts | ({"at": _values_by_name(self.at)} if self.at else {})
+        return given | counts | ({"at": _grid(self.at)} if self.at else {})
 
 
 def ask(
@@ -91,25 +88,21 @@ def ask(
         if word.startswith("--"):
             raise UnknownFlag(word.partition("=")[0])
     fit, options, words = sw.load(model), asking.options(), list(argument)
-    if data is not None:
-        options["data"] = reading.open([data])
-    if question == "invert":
-        if bool(words) == (data is not None):
-            raise sw.SlopewiseError("Give invert its readings once: a file, or NAME=VALUE for the response.")
-        if words:
-            are_values = all("=" in word and not os.path.exists(word) for word in words)
-            options["data"] = (
-                sw.read(typed_row(words), **reading.options()) if are_values else reading.open(words)
-            )
+    if question == "invert" and bool(words) == (data is not None):
+        raise sw.SlopewiseError("Give invert its readings once: a file, or NAME=VALUE for the response.")
+    rows: sw.Source | None
+    if question == "invert" and words:
+        rows = sw.read(typed_row(words), **reading.options()) if are_values(words) else reading.open(words)
         words = []
-    elif reading.options() and data is None:
-        raise sw.SlopewiseError("The flags for reading a file apply only with --data.")
+    else:
+        rows = reading.open_data(data)
+    if rows is not None:
+        options["data"] = rows
     if question == "anova" and words:
         raise sw.SlopewiseError("anova tests every term, and takes no names. Choose its kind with --type.")
     if question == "contrasts" and len(words) != 1:
         raise sw.SlopewiseError("contrasts takes the name of one variable. Name a second with --by.")
-    inputs = [Path(model).expanduser(), *(options["data"].paths if "data" in options else ())]
-    check_targets({"a table": output, "a plot": plot}, inputs)
+    check_targets({"a table": output, "a plot": plot}, inputs_of(model, rows))
     answer = fit.ask(question, *words, **options)  # type: ignore[arg-type]
     if plot is not None:
         answer.plot(plot)
@@ -118,11 +111,9 @@ def ask(
     print(answer.table().write_json() if as_json else answer)
 
 
-def _values_by_name(words: list[str]) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for word in words:
-        name, sign, typed = word.partition("=")
-        if not sign:
-            raise sw.SlopewiseError(f"--at takes NAME=VALUE, as in age=30,50, not {quoted(word)}.")
-        values.setdefault(name.strip(), []).extend(next(csv.reader([typed])) or [""])
-    return values
+def _grid(words: list[str]) -> dict[str, list[str]]:
+    lists = values_by_name(words, "--at takes NAME=VALUE, as in age=30,50, not {}.")
+    return {
+        name: [value for typed in each for value in next(csv.reader([typed])) or [""]]
+        for name, each in lists.items()
+    }

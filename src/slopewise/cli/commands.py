@@ -1,26 +1,21 @@
 """The commands other than `fit`."""
 
 import json
-import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 import slopewise as sw
-from slopewise.cli.arguments import Modelling, Positional, Reading, whole
-from slopewise.cli.fit import NO_SPLITTING, File, Splitting, show_fit
-from slopewise.cli.words import files_and_formulas, own_words, refuse_flags, strays_in, typed_row
+from slopewise.cli.arguments import File, Json, Modelling, Positional, Reading, Saved, whole
+from slopewise.cli.fit import NO_SPLITTING, Splitting
+from slopewise.cli.results import inputs_of, print_fit, print_notes
+from slopewise.cli.words import are_values, files_and_formulas, own_words, refuse_flags, strays_in, typed_row
 from slopewise.options import SqlDialect
-from slopewise.support.notes import note_lines
 from slopewise.support.output import check_targets, check_writable
 from slopewise.support.phrases import did_you_mean, named, printable, quoted, wrapped
-
-Json = Annotated[bool, Parameter(name="--json", help="Print the results as JSON.")]
-Saved = Annotated[str, Parameter(help="A file made by fit --save.")]
 
 
 def show(model: Saved, /, *, as_json: Json = False) -> None:
@@ -28,7 +23,7 @@ def show(model: Saved, /, *, as_json: Json = False) -> None:
 
     Example: slopewise show model.json
     """
-    show_fit(sw.load(model), as_json)
+    print_fit(sw.load(model), as_json)
 
 
 def predict(
@@ -47,21 +42,16 @@ def predict(
     """
     refuse_flags(file_or_values)
     fit = sw.load(model)
-    are_values = all("=" in word and not os.path.exists(word) for word in file_or_values)
-    rows = _typed_rows(fit, file_or_values, reading) if are_values else reading.open(file_or_values)
+    is_typed = are_values(file_or_values)
+    rows = _typed_rows(fit, file_or_values, reading) if is_typed else reading.open(file_or_values)
     if output is not None:
-        check_writable(output, [Path(model).expanduser()])
+        check_writable(output, inputs_of(model))
     notes = fit.write_predictions(rows, sys.stdout.buffer if output is None else output)
     # A person is told what a program would find in the columns.
-    statuses = fit.augment(rows)["status"].to_list() if are_values else []
+    statuses = fit.augment(rows)["status"].to_list() if is_typed else []
     if len(statuses) == 1 and (sys.stderr.isatty() or statuses == ["extrapolated"]):
         print("\n" + wrapped(fit.in_words(rows)), file=sys.stderr)
-    _print_notes(note.message for note in notes)
-
-
-def _print_notes(messages: Iterable[str]) -> None:
-    for line in note_lines(messages):
-        print(line, file=sys.stderr)
+    print_notes(note.message for note in notes)
 
 
 def _typed_rows(fit: "sw.Fit", pairs: Sequence[str], reading: Reading) -> "sw.Source":
@@ -175,7 +165,7 @@ def compare(
     if output:
         comparison.write(output)
     print(getattr(comparison, f"to_{to}")())
-    _print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
+    print_notes(dict.fromkeys(note.message for fit in fits for note in fit.notes))
 
 
 def _listed(words: list[str] | None) -> list[str] | None:

@@ -1,8 +1,6 @@
 """`slopewise fit`."""
 
-import json
 import os
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -10,17 +8,15 @@ from typing import Annotated, Any, get_args
 from cyclopts import Group, Parameter
 
 import slopewise as sw
-from slopewise.cli.arguments import Modelling, Positional, Reading, number, whole
+from slopewise.cli.arguments import File, Modelling, Positional, Reading, number, whole
+from slopewise.cli.results import print_fit
 from slopewise.cli.suggestion import default_formula
 from slopewise.cli.words import columns_in, files_and_formulas, strays_in
 from slopewise.options import PlotKind
 from slopewise.support.output import check_report, check_writable, format_of
 from slopewise.support.phrases import listed, quoted
 
-File = Annotated[str | None, Parameter(metavar="FILE")]
 _KINDS = f"What --plot draws: {listed(get_args(PlotKind), 20, 'or')}."
-
-
 _RESULTS = Group("Results", sort_key=1)
 
 
@@ -141,7 +137,7 @@ def fit(
         sw.write(result.table(), wishes.output)
     if wishes.save:
         result.save(wishes.save)
-    show_fit(result, wishes.json)
+    print_fit(result, wishes.json)
 
 
 def _with_steps_saved(error: "sw.DivergenceError", wishes: Wishes) -> "sw.SlopewiseError":
@@ -153,10 +149,6 @@ def _with_steps_saved(error: "sw.DivergenceError", wishes: Wishes) -> "sw.Slopew
         error.plot("path" if wishes.plot_kind == "path" else "loss", wishes.plot)
     reason = error.message.parts[:-3]  # without the advice to plot
     return sw.SlopewiseError(*reason, f" Its first steps are in {quoted(wishes.plot, 200)}.")
-
-
-def show_fit(result: "sw.Fit", as_json: bool) -> None:
-    print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result.to_text(sys.stdout.isatty()))
 
 
 def _as_share(test: str | None) -> float | str | None:

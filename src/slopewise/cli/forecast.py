@@ -2,16 +2,13 @@
 
 import sys
 import warnings
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import slopewise as sw
-from slopewise.cli.arguments import Reading, whole
-from slopewise.cli.commands import Saved
-from slopewise.cli.fit import File
-from slopewise.support.notes import note_lines
+from slopewise.cli.arguments import File, Reading, Saved, whole
+from slopewise.cli.results import inputs_of, print_notes
 from slopewise.support.output import check_targets
 
 
@@ -43,11 +40,8 @@ def forecast(
     plot
         Save a chart as .png, .svg or .pdf.
     """
-    if reading.options() and data is None:
-        raise sw.SlopewiseError("The flags for reading a file apply only with --data.")
-    fit, others = sw.load(model), None if data is None else reading.open([data])
-    inputs = [Path(model).expanduser(), *(others.paths if others else ())]
-    check_targets({"a table": output, "a plot": plot}, inputs)
+    fit, others = sw.load(model), reading.open_data(data)
+    check_targets({"a table": output, "a plot": plot}, inputs_of(model, others))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", sw.SlopewiseWarning)
         rows = fit.forecast(whole(periods), total, others)
@@ -55,5 +49,4 @@ def forecast(
         needs_others = set(fit.predictors) - {rows.columns[0]}
         fit.plot("forecast", others if needs_others else None, plot, periods=whole(periods))
     sw.write(rows, sys.stdout.buffer if output is None else output)
-    for line in note_lines(str(each.message) for each in caught if each.category is sw.SlopewiseWarning):
-        print(line, file=sys.stderr)
+    print_notes(str(each.message) for each in caught if each.category is sw.SlopewiseWarning)

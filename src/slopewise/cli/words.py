@@ -35,7 +35,8 @@ def files_and_formulas(words: Sequence[str]) -> tuple[list[str], list[str]]:
         return os.path.exists(word) or looks_like_path or (at == 0 and "~" not in word)
 
     files = [word for at, word in enumerate(words) if is_file(at, word)]
-    return files, [word for word in words if word not in files]
+    known = set(files)
+    return files, [word for word in words if word not in known]
 
 
 def refuse_flags(words: Sequence[str]) -> None:
@@ -45,16 +46,27 @@ def refuse_flags(words: Sequence[str]) -> None:
 
 
 class UnknownFlag(Exception):
-    """Raised where the command's own flags are not known, for `main` to word."""
+    """Raised where the command's own flags are not known, for `dispatch` to word."""
 
 
-def typed_row(pairs: Sequence[str]) -> dict[str, list[str]]:
-    """NAME=VALUE words as columns. A name given several times makes several rows."""
-    columns: dict[str, list[str]] = {}
-    for pair in pairs:
-        name, sign, value = pair.partition("=")
+def are_values(words: Sequence[str]) -> bool:
+    """Whether these are NAME=VALUE, and not files."""
+    return all("=" in word and not os.path.exists(word) for word in words)
+
+
+def values_by_name(words: Sequence[str], refusal: str) -> dict[str, list[str]]:
+    """Of NAME=VALUE words. `refusal` has {} for a word that is not one."""
+    values: dict[str, list[str]] = {}
+    for word in words:
+        name, sign, value = word.partition("=")
         if not sign:
-            raise sw.SlopewiseError(f"{quoted(pair)} is neither a file nor NAME=VALUE.")
-        columns.setdefault(name.strip(), []).append(value)
+            raise sw.SlopewiseError(refusal.format(quoted(word)))
+        values.setdefault(name.strip(), []).append(value)
+    return values
+
+
+def typed_row(words: Sequence[str]) -> dict[str, list[str]]:
+    """NAME=VALUE words as columns. A name given several times makes several rows."""
+    columns = values_by_name(words, "{} is neither a file nor NAME=VALUE.")
     rows = max(map(len, columns.values()), default=1)
     return {name: values * rows if len(values) == 1 else values for name, values in columns.items()}
