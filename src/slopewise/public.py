@@ -1,4 +1,4 @@
-"""Every public name. The package loads this on first use."""
+"""Every public name. The command line loads this only once it can answer Ctrl-C."""
 
 from slopewise.api.fits import fit, fit_targets, fit_xy, load
 from slopewise.api.several import compare, fit_by, fit_groups, fit_many, fit_rolling, fit_windows

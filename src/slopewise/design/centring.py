@@ -39,10 +39,8 @@ def centres_for(design: Design, moments: Moments) -> Centres:
     far = {}
     for variable in {each for powers in products for each in powers}:
         if (column := span.of_product((variable,), {})) is not None:
-            mean, spread = (
-                float(column @ means),
-                math.sqrt(max(column @ scatter @ column, 0) / moments.weight),
-            )
+            mean = float(column @ means)
+            spread = math.sqrt(max(column @ scatter @ column, 0) / moments.weight)
             if abs(mean) > FAR * spread:
                 far[variable] = _round_figure(mean, spread), spread
 
@@ -63,10 +61,8 @@ def _round_figure(mean: float, spread: float) -> float:
 
 def with_centres(design: Design, centres: Centres) -> Design:
     """The design, with each product formed about as many of `centres` as its lower terms allow."""
-    span, spelled = (
-        Span(design),
-        {frozenset(powers_in(block.numbers).items()): block.numbers for block in design.blocks},
-    )
+    span = Span(design)
+    spelled = {frozenset(powers_in(block.numbers).items()): block.numbers for block in design.blocks}
     spelled[frozenset()] = ()
     formed, magnified = {}, np.zeros(design.width)
     words = np.zeros((3, design.width - 1, design.width - 1))
@@ -121,7 +117,7 @@ def powers_in(numbers: tuple[Expression, ...]) -> Counter[Expression]:
             case Call("*", factors):
                 powers += powers_in(factors)
             case Call("^", (base, exponent)) if (power := whole_exponent(exponent) or 0) > 0:
-                powers += powers_in((base,) * power)
+                powers.update({each: times * power for each, times in powers_in((base,)).items()})
             case _:
                 powers[number] += 1
     return powers

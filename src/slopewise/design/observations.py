@@ -1,4 +1,4 @@
-"""A table seen through a design: the source of rows that `core` reads again and again."""
+"""A table seen through a design: the source of rows that solvers read again and again."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field

@@ -31,7 +31,7 @@ class _TermTokens(Tokens):
             return "_" * len(match[0])
 
         pattern = rf"`(?:[^`]|``)+`|{spellings}({_LIKE_A_TERM})|{_NUMBER}|{PLAIN_NAME}"
-        super().__init__(re.sub(pattern, masked, text))
+        super().__init__(re.sub(pattern, masked, text), "expression")
         self.tokens = [
             Token("backticked", found[each.place], each.place) if each.place in found else each
             for each in self.tokens
@@ -44,8 +44,8 @@ class _TermTokens(Tokens):
                 raise self.refusal("coefficients can only be said to be equal, as in a = b", token.place)
 
     def refusal(self, problem: str, place: int | None = None) -> SlopewiseError:
-        self.formula = self.text
-        return SlopewiseError(str(super().refusal(problem, place)).replace("formula", "expression", 1))
+        self.formula = self.text  # as it was typed, and not masked
+        return super().refusal(problem, place)
 
 
 def _squeezed(text: str) -> str:

@@ -31,8 +31,10 @@ class Vocabulary:
         """This takes over its own set, since copying it would make a pass quadratic in the levels."""
         a, b = self.found, other.found
         if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and _compare_exactly(a, b):
-            both = np.sort(np.concatenate([a, b]), kind="stable") if len(a) and len(b) else a if len(a) else b
-            return Vocabulary(both[np.append(True, both[1:] != both[:-1])[: len(both)]])
+            if not (len(a) and len(b)):  # an empty one must not lend its type
+                return self if len(a) else other
+            both = np.sort(np.concatenate([a, b]), kind="stable")
+            return Vocabulary(both[np.append(True, both[1:] != both[:-1])])
         merged = a if isinstance(a, set) else set(a.tolist())
         merged.update(b if isinstance(b, set) else b.tolist())
         return Vocabulary(merged)

@@ -29,13 +29,9 @@ class Spline(Transform):
 
     def problem_with(self, call: Call) -> str:
         if call.setting("knots") is not None:
-            is_fine = call.setting("df") is None and len(np.atleast_1d(call.setting("knots"))) < limits.POWER
-            return (
-                ""
-                if is_fine
-                else f"spline() takes a number of columns or under {limits.POWER} knots, not both"
-            )
-        if call.setting("df", USUAL_COLUMNS) not in range(1, limits.POWER + 1):
+            if call.setting("df") is not None or np.size(call.setting("knots")) >= limits.POWER:
+                return f"spline() takes a number of columns or under {limits.POWER} knots, not both"
+        elif call.setting("df", USUAL_COLUMNS) not in range(1, limits.POWER + 1):
             return f"spline() takes a whole number of columns from 1 to {limits.POWER}, or knots=[...]"
         return ""
 

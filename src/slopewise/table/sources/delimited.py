@@ -57,8 +57,10 @@ class DelimitedTable(TypedTable):
         self._dialect = dialect_of(lines, layout, header.width)
         self._notes["layout"] = [*notes, *header.notes]
         self._rows_by_chunk: dict[int, int] = {}
-        self._checked, self._clean, self._surveying = set[str](), set[tuple[int, int]](), Lock()
-        self._struck: list[list[int]] | None = None
+        self._checked: set[str] = set()  # the columns that were searched for ditto marks and totals
+        self._clean: set[tuple[int, int]] = set()  # the index and length of each chunk that has no strays
+        self._struck: list[list[int]] | None = None  # the stray lines of each chunk, once they are surveyed
+        self._surveying = Lock()
         self._only_frame: tuple[object, pl.DataFrame] | None = None  # of a file of one chunk, as last read
 
     def _lines(self, size: int, skip: int = 0) -> Iterator[bytes]:
@@ -208,10 +210,12 @@ class DelimitedTable(TypedTable):
         self, wanted: Wanted, names: Sequence[str], typed: Numbers, numerals: set[str]
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
         """`numerals` come as text, and a column is struck from them once it has more than bare numbers."""
-        convert, last = self.converter(wanted), dict[str, float]()
+        convert = self.converter(wanted)
         unchecked = [name for name in wanted if name not in self._checked]
-        checks_sums, total_at = self._overrides.skip_footer is None, None
+        checks_sums = self._overrides.skip_footer is None
         sums = {name: 0.0 for name in unchecked if checks_sums and wanted[name] == "number"}
+        last: dict[str, float] = {}
+        total_at = None
         for frame, places in with_places(self._frames(names, typed)):
             series = frame.to_dict()
             for name in tuple(numerals):

@@ -40,10 +40,12 @@ def rows_of(lines: Sequence[str], separator: str, width: int = 0, goes_on: bool 
         for number, line in enumerate(lines, 1):
             yield Row(number, number, [cell.strip('"').strip() for cell in FIELD[separator].findall(line)])
         return
-    ends, text, at, position, usual = re.escape(separator) + "\n", "\n".join([*lines, ""]), 0, 0, width
+    ends, text = re.escape(separator) + "\n", "\n".join([*lines, ""])
     cell = rf"(?> *({QUOTED}) *(?=[{ends}])|([^{ends}]*))"
     in_a_line = rf'(?: *(?!"[{ends}])({QUOTED}) *|([^{ends}]*))[{ends}]'
     record = rf'(?:{cell}[^\n])*?(?: *"(?:[^"]++|"")*+\Z(?P<open>)|{cell}\n)'
+    at = position = 0  # in lines, and in characters
+    usual = width
     while at < len(lines):
         line, is_open = lines[at] + "\n", False
         if '"' not in line:
@@ -65,7 +67,8 @@ def rows_of(lines: Sequence[str], separator: str, width: int = 0, goes_on: bool 
                     line, pairs = spanned, whole
             cells = [inner[1:-1].replace('""', '"').strip(" ") or bare.strip() for inner, bare in pairs]
         yield Row(at + 1, at := at + line.count("\n"), cells, is_open)
-        position, usual = position + len(line), width or (len(cells) if cells[1:] else usual)
+        position += len(line)
+        usual = width or (len(cells) if cells[1:] else usual)
 
 
 def _is_row(pairs: Sequence[tuple[str, str]], width: int) -> bool:

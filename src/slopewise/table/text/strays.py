@@ -86,12 +86,19 @@ class Strays:
 
     def survey(self, doubts_last: bool = False) -> tuple[list[list[int]], list[Note]]:
         """The lines to leave out of each chunk, and the notes that say so."""
-        comments, repeats, labelled, notes = list[Row](), list[Row](), list[Labelled](), list[Note]()
-        starts, top = [self.layout.lines_before_data], {row.text.lower() for row in self.layout.top}
-        rows, plain, end, has_title = self._odd_rows(starts), 0, 0, False
+        comments: list[Row] = []
+        repeats: list[Row] = []
+        labelled: list[Labelled] = []
+        notes: list[Note] = []
+        starts = [self.layout.lines_before_data]  # the lines before each chunk, as `_odd_rows` meets them
+        top = {row.text.lower() for row in self.layout.top}
+        plain = end = 0  # the rows of data so far, and the last line of the row before
+        has_title = False
+        rows = self._odd_rows(starts)
         for passed, row, is_last in rows:
-            plain, is_repeat = plain + passed, row.text.lower() in top
-            has_title, is_set_off = has_title and not passed, end + 1 < row.line and not passed
+            plain += passed
+            has_title = has_title and not passed
+            is_repeat, is_set_off = row.text.lower() in top, end + 1 < row.line and not passed
             label = label_in(row) if self.skip_footer != 0 else None
             if self.layout.comments.include(row) or (RULE.fullmatch(row.text) and "----" in row.text):
                 comments.append(row)
@@ -99,31 +106,38 @@ class Strays:
                 repeats.append(row)
             elif is_repeat or (not is_last and not label and self._is_header(row, has_title or is_set_off)):
                 below = 1 + has_title + sum(passed + 1 for passed, *_ in rows)
-                raise SlopewiseError(
-                    f"{self.locate(row.line)} looks like the header of a second table: {quoted(row.text)}. ",
-                    "Read the first table with ",
-                    Advice("skip_footer", below + max(chunk.cut for chunk in self.chunks())),
-                    Message(", or the second with ", Advice("header_row", row.line), "."),
-                )
+                raise self._second_table(row, below)
             elif label or (doubts_last and is_last):
                 labelled.append(Labelled(row, *(label or ("", "sum")), plain))
             else:
                 plain += 1
                 if MARK.match(row.cells[0]) and not self.layout.comments.marks_are_data and not notes:
-                    text = f"{self.locate(row.line)}, {quoted(row.text, 40)}, fits the table and is data."
-                    is_level = sum(each.cells[0] == row.cells[0] for each in self.layout.body) > 2
-                    is_unclear = bool(re.match(r"#\D", row.cells[0])) and not is_level
-                    notes = [Note("marked_row", f"{text} To make it a comment, begin it '# '.", is_unclear)]
+                    notes = [self._note_on_marked(row)]
             has_title = row.filled == 1 < self.dialect.width and not (is_repeat or MARK.match(row.cells[0]))
             end = row.end
         notes += skipped("skipped_comment", "as comments", comments)
         notes += skipped("skipped_header", "as a repeated header", repeats)
-        gone, runs = comments + repeats, {plain, *(each.run for each in labelled if each.statistic in WORDS)}
+        gone = comments + repeats
+        runs = {plain, *(each.run for each in labelled if each.statistic in WORDS)}
         if labelled := [each for each in labelled if each.run in runs]:
             labelled, pieces = self._pieces(labelled, gone, starts)
             found, remarks = summaries.among(labelled, pieces, plain, self.locate, self.skip_footer is None)
             gone, notes = gone + found, notes + remarks
         return _by_chunk(gone, starts), notes
+
+    def _second_table(self, header: Row, rows_below: int) -> SlopewiseError:
+        return SlopewiseError(
+            f"{self.locate(header.line)} looks like the header of a second table: {quoted(header.text)}. ",
+            "Read the first table with ",
+            Advice("skip_footer", rows_below + max(chunk.cut for chunk in self.chunks())),
+            Message(", or the second with ", Advice("header_row", header.line), "."),
+        )
+
+    def _note_on_marked(self, row: Row) -> Note:
+        text = f"{self.locate(row.line)}, {quoted(row.text, 40)}, fits the table and is data."
+        is_level = sum(each.cells[0] == row.cells[0] for each in self.layout.body) > 2
+        is_unclear = bool(re.match(r"#\D", row.cells[0])) and not is_level
+        return Note("marked_row", f"{text} To make it a comment, begin it '# '.", is_unclear)
 
     def _is_header(self, row: Row, is_set_off: bool) -> bool:
         shape = self.layout.shape
@@ -153,7 +167,9 @@ class Strays:
     ) -> tuple[list[Labelled], Array]:
         """The figures of each labelled row, and of each stretch of rows between them."""
         shape, dialect = self.layout.shape, replace(self.dialect, quotes_text=False)
-        fields, pieces, placed = {str(at): at for at in shape.numeric or (0,)}, list[Array](), []
+        fields = {str(at): at for at in shape.numeric or (0,)}
+        pieces: list[Array] = []
+        placed: list[Labelled] = []
         seen = " ".join(cell for row in self.layout.body for cell in shape.cells(row))
         mark = self.conventions.mark or ("," if _DECIMAL_COMMA.search(seen) else ".")
         struck = _by_chunk([*gone, *(each.row for each in rows)], starts)

@@ -82,12 +82,13 @@ def among(
     """The rows that are summaries. `foot` is the run of those that end the table."""
     matches, lead = _matched(rows, pieces, foot)
     # A label that mostly fails is a level, and among many rows of a level one may match by luck.
-    times, found, notes = Counter(each.kind for each in rows), list[Labelled](), []
-    uses = Counter(each.label for each in rows)
+    times, uses = Counter(each.kind for each in rows), Counter(each.label for each in rows)
     kinds = {each.kind for each in rows if matches[each.piece][0] < BY_CHANCE and lead[each.kind] > 0}
     data = np.delete(pieces, [each.piece for each in rows], 0)
     largest = np.fmax.reduce(abs(data[:, [MIN, MAX]]), (0, 1), initial=0)
     are_pairs = max(count for _, count in matches.values()) < 3  # such as men, women and both
+    found: list[Labelled] = []
+    notes: list[Note] = []
     for run, group in groupby(rows, lambda each: each.run):
         block, is_summary = [(each, *matches[each.piece]) for each in group], False
         is_sure = any(
@@ -129,8 +130,10 @@ def question(doubt: str, is_last: bool) -> SlopewiseError:
 
 
 def skipped(code: str, why: str, rows: Sequence[Row]) -> list[Note]:
-    starts = [f"from line {row.line}: {quoted(row.text, 40)}" for row in rows[:1]]
-    return [Note(code, f"Skipped {counted(len(rows), 'row')} {why}, {start}.") for start in starts]
+    if not rows:
+        return []
+    start = f"from line {rows[0].line}: {quoted(rows[0].text, 40)}"
+    return [Note(code, f"Skipped {counted(len(rows), 'row')} {why}, {start}.")]
 
 
 def _matched(
@@ -139,7 +142,9 @@ def _matched(
     """Each row's match with a group above it, one below or the whole table; and each kind's score."""
     is_data = np.ones(len(pieces), bool)
     is_data[[row.piece for row in rows]] = False
-    edges, matches, lead = deque[int](maxlen=MOST_GROUPS), {}, Counter[tuple[str, bool]]()
+    edges = deque[int](maxlen=MOST_GROUPS)  # the pieces of the latest summaries, where a group may begin
+    matches: dict[int, tuple[float, int]] = {}
+    lead = Counter[tuple[str, bool]]()  # matches less failures
     for at, row in enumerate(rows):
         spans = chain(
             (slice(edge, row.piece) for edge in (*edges, 0)),

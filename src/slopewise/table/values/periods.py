@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from slopewise.support.arrays import Array
+from slopewise.support.calendar import MONTHS
 
-_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_MONTHS = [name[:3].upper() for name in MONTHS]
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 # pandas' names, old and new, where NumPy's differ.
 _UNITS = {"H": "h", "T": "m", "min": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}

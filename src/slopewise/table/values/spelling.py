@@ -1,7 +1,7 @@
 """Decide from the evidence how a column of text is spelled, and read it that way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -152,31 +152,39 @@ def evidence_in(values: pl.Series, conventions: Conventions) -> Evidence:
         return evidence
     bare = numbers.bare(values)
     point, comma = (numbers.parsed(bare, mark, conventions.thousands).is_not_null() for mark in ".,")
-    tally(".", point), tally(",", comma), tally("either", point | comma)
+    tally(".", point)
+    tally(",", comma)
+    tally("either", point | comma)
     tally("marked", (point | comma) & bare.str.contains("[.,]"))
     tally("dressed", (point | comma) & plain.is_null())
     tally("zero", plain == 0)
     units = values.filter(point | comma).str.extract(numbers.UNIT, 0).drop_nulls()
     evidence.counts.update({f"unit {unit}": count for unit, count in units.value_counts().iter_rows()})
     if dates.any_look_like_dates(values):
-        by_day, by_month = dates.parsed(values, "day"), dates.parsed(values, "month")
-        if values.head(1).str.contains(r"^[A-Za-z]+[- ]\d\d$").any():
-            tally("no such day", values.str.contains(r"(?:00|3[2-9]|[4-9]\d)$"))
-            months, ends = values.str.head(3), values.str.tail(2)
-            tally("next day", (months == months.shift()) & (ends != ends.shift()))
-            tally("next month", months != months.shift())
-        tally("day", by_day.is_not_null()), tally("month", by_month.is_not_null())
-        tally("date", by_day.is_not_null() | by_month.is_not_null())
-        tally("swappable", (by_day != by_month).fill_null(False))
-        if values.head(1).str.contains(r"^\d{4}[-/]\d\d$").any():
-            start, end = (
-                each.cast(pl.Int32, strict=False) for each in (values.str.head(4), values.str.tail(2))
-            )
-            tally("season", ((start + 1) % 100 == end).fill_null(False))
-        tally("iso", values.str.contains(r"^\d{4}-\d\d-\d\d$"))
-        tally("short", values.str.contains(r"^\d\d-\d\d-\d\d\b"))
-        tally("dotted", values.str.contains(r"^\d+\.\d+\.\d+"))
+        for way, fits in _ways_of_dates(values):
+            tally(way, fits)
     return evidence
+
+
+def _ways_of_dates(values: pl.Series) -> Iterator[tuple[str, pl.Series]]:
+    """Each way of reading dates, or sign of one, with the values that fit it."""
+    by_day, by_month = dates.parsed(values, "day"), dates.parsed(values, "month")
+    yield "day", by_day.is_not_null()
+    yield "month", by_month.is_not_null()
+    yield "date", by_day.is_not_null() | by_month.is_not_null()
+    yield "swappable", (by_day != by_month).fill_null(False)
+    yield "iso", values.str.contains(r"^\d{4}-\d\d-\d\d$")
+    yield "short", values.str.contains(r"^\d\d-\d\d-\d\d\b")
+    yield "dotted", values.str.contains(r"^\d+\.\d+\.\d+")
+    if values.head(1).str.contains(r"^[A-Za-z]+[- ]\d\d$").any():  # Jan-24 may end in a year or a day
+        months, ends = values.str.head(3), values.str.tail(2)
+        yield "no such day", values.str.contains(r"(?:00|3[2-9]|[4-9]\d)$")
+        yield "next day", (months == months.shift()) & (ends != ends.shift())
+        yield "next month", months != months.shift()
+    if values.head(1).str.contains(r"^\d{4}[-/]\d\d$").any():  # 2011-12 may be a month or a season
+        start = values.str.head(4).cast(pl.Int32, strict=False)
+        end = values.str.tail(2).cast(pl.Int32, strict=False)
+        yield "season", ((start + 1) % 100 == end).fill_null(False)
 
 
 def decide(evidence: Evidence, conventions: Conventions, usual_mark: Callable[[], str | None]) -> Spelling:
@@ -203,9 +211,9 @@ def decide(evidence: Evidence, conventions: Conventions, usual_mark: Callable[[]
 def mark_shown(evidence: Evidence) -> str | None:
     """The decimal mark, if this column's numbers can be read with one only."""
     point, comma = evidence.counts["."], evidence.counts[","]
-    return (
-        None if point == comma or 2 * max(point, comma) <= evidence.counts["values"] else ".,"[comma > point]
-    )
+    if point == comma or 2 * max(point, comma) <= evidence.counts["values"]:
+        return None
+    return "," if comma > point else "."
 
 
 def _number_spelling(

@@ -28,7 +28,8 @@ class PartitionedTable(TypedTable):
 
     def __init__(self, names: Sequence[str], partitions: Partitions) -> None:
         super().__init__()
-        self.names, self._partitions, self._as_table = names, partitions, partitions.as_table
+        self.names, self._as_table = names, partitions.as_table
+        self._partitions = partitions  # any temporary files last only as long as this does
         if partitions.sizes is None:
             count = delayed(partial(_census, self._as_table))
             census = _reduced(_Census.__add__, [count(part) for part in partitions.parts])
