@@ -19,6 +19,7 @@ from slopewise.support.declarations import (
     TEXT,
     Option,
     Values,
+    is_single,
     numbers,
     options_in,
     whole_numbers,
@@ -183,8 +184,8 @@ class FitOptions(ModelOptions, SeedOption):
     """The options of `fit`, as a type for a dict of them. `help(fit)` explains each."""
 
 
-def _checked_by_the_reader(metavar: Literal["TEXT", "VALUE"]) -> Values[Any]:
-    return Values("", metavar, lambda value: True, lambda value: value)
+def _any_single_value(metavar: Literal["TEXT", "VALUE"]) -> Values[Any]:
+    return Values("text or a number", metavar, is_single, lambda value: value)
 
 
 class ReadOptions(TypedDict, total=False):
@@ -204,12 +205,12 @@ class ReadOptions(TypedDict, total=False):
     ]
     sheet: Annotated[
         str | int | None,
-        Option("A workbook's sheet, by name or by number from 1.", _checked_by_the_reader("TEXT")),
+        Option("A workbook's sheet, by name or by number from 1.", _any_single_value("TEXT")),
     ]
     date_format: Annotated[str | None, Option("How dates are written, such as %d/%m/%Y.", TEXT)]
     blanks: Annotated[
         str | float | Iterable[object] | None,
-        Option("Values that mean a blank, such as -999.", _checked_by_the_reader("VALUE"), several=True),
+        Option("Values that mean a blank, such as -999.", _any_single_value("VALUE"), several=True),
     ]
     exact_levels: Annotated[
         bool | None,

@@ -1,32 +1,25 @@
 """One fit, to a formula or to arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
 from slopewise.api.targets import Fits
-from slopewise.fitting import targets
 from slopewise.fitting.pipeline import fit_model
 from slopewise.fitting.request import Request, request_for, request_for_arrays
 from slopewise.model import files
 from slopewise.model.model import Model
-from slopewise.options import (
-    FIT_OPTIONS,
-    FitOptions,
-    column_names,
-    read_options,
-)
+from slopewise.options import FIT_OPTIONS, FitOptions, column_names, read_options
 from slopewise.present.divergence import keeping_first_steps
 from slopewise.result import Fit
-from slopewise.support.declarations import COLUMN, taking
+from slopewise.support.advice import Advice
+from slopewise.support.declarations import COLUMN, SWITCH, taking
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import warn_of
 from slopewise.support.output import PathLike
-from slopewise.support.phrases import unused_name
+from slopewise.support.phrases import quoted, unused_name
 from slopewise.table.base import Table
-from slopewise.table.sources.opening import as_table, columns_of, has_named_columns, of_arrays
+from slopewise.table.sources.opening import as_table, has_named_columns, names_in, of_arrays, responses_in
 
 _NAMING_COLUMNS = [name for name, option in FIT_OPTIONS.items() if option.values is COLUMN]
 
@@ -68,12 +61,9 @@ def fit_targets(
     >>> [each.coef["x1"] for each in fit_targets([1, 2, 3], [[3, 1], [5, 0], [7, -1]])]
     [2.0, -1.0]
     """
-    named = columns_of(Y) if has_named_columns(Y) else None
-    if named is None and (Y := np.asarray(Y)).ndim != 2:
-        raise SlopewiseError(f"Y must have a column for each response, but has shape {Y.shape}.")
-    requests, table = _requests_for_arrays(
-        X, [*(Y.T if named is None else named.values())], intercept, names, options
-    )
+    from slopewise.fitting import targets
+
+    requests, table = _requests_for_arrays(X, responses_in(Y), intercept, names, options)
     models, lines = targets.fit_targets(requests, table) if requests else ((), None)
     fits = Fits([partial(_on_demand, model, table) for model in models], lines)
     warn_of(fits.notes)
@@ -98,28 +88,44 @@ def table_for(formula: Any, data: Any) -> Table:
 def _requests_for_arrays(
     X: Any, responses: Sequence[Any], intercept: bool, names: Sequence[str] | None, options: Mapping[str, Any]
 ) -> tuple[list[Request], Table]:
-    own = getattr(X, "column_names", None) or getattr(X, "columns", X if isinstance(X, dict) else ())
-    if names is not None and has_named_columns(X):
-        raise SlopewiseError("X has column names of its own, so names does not apply. Leave it out.")
-    taken, others, by_name = set(map(str, own if names is None else names)), dict[str, Any](), dict(options)
+    intercept, names = SWITCH("intercept", intercept), _checked_names(names, X)
+    own = set(names_in(X) if names is None else names)
+    taken, others = set(own), dict[str, Any]()
+
+    def beside_x(name: str, values: Any) -> str:
+        taken.add(name := unused_name(name, taken))
+        others[name] = values
+        return name
+
+    response_names = []
     for at, y in enumerate(responses, 1):
         name = getattr(y, "name", None)
-        name = name if isinstance(name, str) and name and taken else f"y{at}" if responses[1:] else "y"
-        others[unused_name(name, taken | others.keys())] = y
-    response_names = list(others)
-    for option, value in options.items():
-        if option in _NAMING_COLUMNS and value is not None and not _is_names(value, taken):
-            by_name[option] = unused_name(option, taken | others.keys())
-            others[by_name[option]] = value
-    chosen = read_options(by_name)
+        if not (own and name and isinstance(name, str)):
+            name = f"y{at}" if len(responses) > 1 else "y"
+        response_names.append(beside_x(name, y))
+    arrays = {
+        option: beside_x(option, value)
+        for option, value in options.items()
+        if option in _NAMING_COLUMNS and value is not None and not _is_names(value, own)
+    }
+    chosen = read_options({**options, **arrays})
     table, columns = of_arrays(X, others, names)
     special = {
         name for option in _NAMING_COLUMNS for name in column_names(option, chosen.given.get(option, ()))
     }
     predictors = tuple([name for name in columns if name not in special] if special else columns)
-    return [
-        request_for_arrays(name, predictors, bool(intercept), table, chosen) for name in response_names
-    ], table
+    requests = [request_for_arrays(name, predictors, intercept, table, chosen) for name in response_names]
+    return requests, table
+
+
+def _checked_names(names: object, X: Any) -> list[str] | None:
+    if names is None:
+        return None
+    if has_named_columns(X):
+        raise SlopewiseError("X has column names of its own, so names does not apply. Leave it out.")
+    if not isinstance(names, Iterable):
+        raise SlopewiseError(Advice("names"), f" takes a name for each column of X, not {quoted(names)}.")
+    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def fitted(model: Model, table: Table) -> Fit:

@@ -7,19 +7,13 @@ import polars as pl
 
 from slopewise.api.fits import fitted, table_for
 from slopewise.fitting.request import request_for
-from slopewise.options import (
-    FIT_OPTIONS,
-    FitOptions,
-    column_names,
-    read_options,
-    whole_number,
-)
+from slopewise.options import FIT_OPTIONS, FitOptions, column_names, read_options, whole_number
 from slopewise.present.group_fits import GroupFits
 from slopewise.present.text.comparison import Comparison, comparison_of
 from slopewise.present.text.comparison_rows import Style
 from slopewise.result import Fit
 from slopewise.support.advice import Advice
-from slopewise.support.declarations import COLUMN, taking
+from slopewise.support.declarations import COLUMN, SWITCH, taking
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.notes import warn_of
@@ -133,9 +127,8 @@ def compare(
         raise SlopewiseError(Advice("names"), f" takes a different name for each of the {len(fits)} models.")
     if digits is not None and (digits := whole_number("digits", digits)) > MOST_DECIMALS:
         raise SlopewiseError(Advice("digits"), f" must be at most {MOST_DECIMALS}, not {digits}.")
-    if stars not in (True, False, None):
-        raise SlopewiseError(Advice("stars"), f" must be True or False, not {quoted(stars)}.")
-    style = Style(None if keep is None else _texts("keep", keep), digits, bool(stars))
+    stars = stars is not None and SWITCH("stars", stars)
+    style = Style(None if keep is None else _texts("keep", keep), digits, stars)
     inputs = tuple(path for each in fits for path in each._inputs)
     comparison = comparison_of(
         [each._model for each in fits], [each.scores for each in fits], heads, style, inputs

@@ -5,11 +5,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from slopewise.formula.tree import backticked
-from slopewise.options import (
-    READ_OPTIONS,
-    ReadOptions,
-    checked,
-)
+from slopewise.options import READ_OPTIONS, ReadOptions, checked
 from slopewise.present.description import Description
 from slopewise.present.export import tables
 from slopewise.present.text.comparison import Comparison
@@ -75,4 +71,4 @@ def quote_name(column: str) -> str:
     >>> quote_name("area"), quote_name("floor area")
     ('area', '`floor area`')
     """
-    return backticked(column)
+    return backticked(str(column))

@@ -5,16 +5,10 @@ from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
-from slopewise.api.fits import table_for
+from slopewise.api.fits import fit, table_for
 from slopewise.fitting.request import request_for
 from slopewise.model.scoring import Score, score
-from slopewise.options import (
-    FIT_OPTIONS,
-    ModelOptions,
-    read_options,
-    share,
-    whole_number,
-)
+from slopewise.options import FIT_OPTIONS, ModelOptions, read_options, share, whole_number
 from slopewise.present.divergence import keeping_first_steps
 from slopewise.result import Fit
 from slopewise.support.advice import Advice
@@ -51,12 +45,14 @@ def fit_and_score(
     >>> judged.n, judged.scores["test"].n, judged.scores["cv"].n
     (6, 2, 8)
     """
+    if all(each is None for each in (test, folds, groups, order)):
+        return fit(formula, data, seed=seed, **options)
     from slopewise.fitting import validation
 
     last = isinstance(test, str) and test.startswith("last:")
-    held_out = _last_share(test) if last else share("test", test) if isinstance(test, Real) else None
+    held_out = _share_in(test)
     other = None if test is None or held_out else as_table(test)
-    seed, folds = whole_number("seed", seed), None if folds is None else whole_number("folds", folds, 2)
+    seed, folds = _seed(seed), None if folds is None else whole_number("folds", folds, 2)
     is_split = bool(held_out or folds)
     # A split has a use for the seed even where the solver has none, and would refuse it.
     chosen, table = read_options({**options, "seed": None if is_split else seed}), table_for(formula, data)
@@ -116,7 +112,7 @@ def cross_validate(
     from slopewise.fitting import validation
 
     chosen, table = read_options(options), table_for(formula, data)
-    scheme = _scheme(whole_number("seed", seed), groups, order, table)
+    scheme = _scheme(_seed(seed), groups, order, table)
     request = request_for(formula, table, chosen, _not_predictors(scheme))
     score = validation.cross_validate(request, table, folds, scheme)
     warn_of(score.notes)
@@ -139,7 +135,14 @@ def _not_predictors(scheme: "Scheme") -> list[str]:
     return [] if scheme.groups is None else [scheme.groups]
 
 
-def _last_share(text: str) -> float:
-    if not (found := re.fullmatch(r"last: *(\d*\.?\d+) *(%?)", text)):
+def _seed(seed: int | None) -> int:
+    return 0 if seed is None else whole_number("seed", seed)
+
+
+def _share_in(test: object) -> float | None:
+    """None if `test` is other data, or nothing."""
+    if not (isinstance(test, str) and test.startswith("last:")):
+        return share("test", test) if isinstance(test, Real) else None
+    if not (found := re.fullmatch(r"last: *(\d*\.?\d+) *(%?)", test)):
         raise SlopewiseError("Write the last share of the rows as in ", Advice("test", "last:20%"), ".")
     return share("test", float(found[1]) / (100 if found[2] else 1))

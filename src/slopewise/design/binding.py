@@ -1,5 +1,6 @@
 """Meet a formula with a table: which columns are categories, and which uses make no sense."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -102,11 +103,9 @@ def _typed(factor: Factor, kinds: dict[str, ColumnType]) -> Factor:
     if isinstance(factor, Column):
         return Category(factor, asked=False) if kinds[factor.name] == "text" else factor
     if isinstance(factor, Category):
-        return (
-            factor
-            if isinstance(factor.values, Column)
-            else replace(factor, values=_of_numbers(factor.values, kinds))
-        )
+        if isinstance(factor.values, Column):
+            return factor
+        return replace(factor, values=_of_numbers(factor.values, kinds))
     return _of_numbers(factor, kinds)
 
 
@@ -133,7 +132,8 @@ def _with_dates(expression: Expression, kinds: dict[str, ColumnType]) -> Express
         return expression
     if kinds[column.name] == "date":
         with suppress(ValueError):
-            moment = datetime.fromisoformat(text + "-01" * (2 - text.count("-")))
+            is_year_or_month = re.fullmatch(r"\d{4}(-\d\d)?", text)
+            moment = datetime.fromisoformat(f"{text}-01-01"[:10] if is_year_or_month else text)
             since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
             return replace(expression, arguments=(column, Text(text, since / timedelta(days=1))))
     fixes = {"text": "Text can only be compared by == and !=", "date": 'Write a date as "2024-01-31"'}

@@ -6,14 +6,31 @@ from functools import reduce
 
 import numpy as np
 
+from slopewise.support.arrays import EXACT_IN_FLOAT
+from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import quoted
 from slopewise.table.batch import Batch, Labels, labels_of
+
+
+def labels_in(batch: Batch, name: str) -> Labels:
+    """A column that is also used as a number is read as one, which must not run its labels together."""
+    labels = batch.labels(name)
+    levels = labels.levels
+    if labels is batch.columns.get(name) or not isinstance(levels, np.ndarray):
+        return labels
+    if levels.dtype.kind == "f" and (np.isfinite(levels) & (np.abs(levels) >= EXACT_IN_FLOAT)).any():
+        raise SlopewiseError(
+            f"Column {quoted(name)} is used both as labels and as numbers, and as numbers its long values "
+            "cannot be told apart. Copy it under another name for one of the two uses."
+        )
+    return labels
 
 
 def labels_across(batch: Batch, columns: Sequence[str]) -> Labels:
     if not columns[1:]:
-        return batch.labels(columns[0])
-    return reduce(_crossed, [_escaped(batch.labels(name)) for name in columns])
+        return labels_in(batch, columns[0])
+    return reduce(_crossed, [_escaped(labels_in(batch, name)) for name in columns])
 
 
 def _escaped(labels: Labels) -> Labels:

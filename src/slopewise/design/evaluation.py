@@ -1,9 +1,12 @@
 """Work out an expression on a batch of rows."""
 
 from collections.abc import Mapping
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
+from slopewise.design.crossing import labels_in
 from slopewise.design.design import Design
 from slopewise.formula.transforms.registry import TRANSFORMS, outermost
 from slopewise.formula.tree import Call, Category, Column, Expression, Number, Text, matched_level
@@ -48,18 +51,17 @@ def evaluate(
 
 def weights_in(batch: Batch, design: Design) -> Array | None:
     """Each row's weight, times its trials."""
+    formula = design.formula
     with np.errstate(all="ignore"):
         given = [
-            evaluate(each, batch, design, False).high
-            for each in (design.formula.weights, design.formula.trials)
-            if each
+            evaluate(each, batch, design, False).high for each in (formula.weights, formula.trials) if each
         ]
-        return None if not given else given[0] * given[1] if given[1:] else given[0]
+        return reduce(mul, given) if given else None
 
 
 def levels_in(category: Category, batch: Batch, design: Design) -> Labels:
     if isinstance(category.values, Column):
-        return batch.labels(category.values.name)
+        return labels_in(batch, category.values.name)
     values = evaluate(category.values, batch, design, False).high
     if (transform := outermost(category.values)) and transform.levels:
         return Labels(np.fmax(values - transform.first_level, -1).astype(np.int32), transform.levels)

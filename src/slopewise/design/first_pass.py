@@ -103,6 +103,7 @@ def first_pass(
     else:
         plan = partial(planned, reader, table, folds, known=known, centre=centre, beside=beside)
         part = table.fold_from_first(reader.roles, plan, partial(merged, beside and beside[1]))
+    levels.refuse_respelled_levels(reader.design, table)
     count = part.count
     notes = [
         *table.notes(list(reader.roles)),

@@ -48,9 +48,8 @@ def with_filling(reader: Reader, table: Table) -> Reader:
         *design.roles_of_groups(reader.groups),
     }
     roles = {name: role for name, role in design.predictor_roles.items() if name not in others}
-    numbers, categories = (
-        [name for name in roles if (roles[name] == "number") == each] for each in (True, False)
-    )
+    numbers = [name for name, role in roles.items() if role == "number"]
+    categories = [name for name, role in roles.items() if role != "number"]
     keeping = replace(
         reader, design=replace(design, filling=Filling(dict.fromkeys(numbers, np.nan), tuple(categories)))
     )
@@ -84,6 +83,8 @@ def with_learned_states(reader: Reader, table: Table) -> Reader:
     formula = reader.design.formula
     if formula.where is not None or reader.design.has_transforms:
         _require_dates(table, *formula.expressions, *filter(None, [formula.where]))
+    if formula.where is not None:
+        _require_single(reader.design, *parts(formula.where))
     if not reader.design.has_transforms:
         return reader
     for call in dict.fromkeys(part for factor in formula.expressions for part in parts(factor)):
@@ -182,24 +183,23 @@ def with_outcomes(reader: Reader, table: Table, event: object = None) -> Reader:
         if len(outcomes) != 2:
             found = f"has {named(map(level_label, outcomes), 5) or 'no values'}"
             raise design.family.refusal(design.response, found)
-        order = [*table.level_order(response.name)]
-        outcomes = sorted(outcomes, key=order.index) if order else outcomes  # type: ignore[arg-type]
+        places = {level: place for place, level in enumerate(table.level_order(response.name))}
+        outcomes.sort(key=lambda outcome: places.get(str(outcome), len(places)))
     if event is not None:
-        names = [level_label(each).casefold() if kind == "flag" else level_label(each) for each in outcomes]
-        asked = (
-            str(event).casefold()
-            if kind == "flag"
-            else str(event).removesuffix(".0")
-            if kind == "number"
-            else str(event)
-        )
-        asked = {"0": "false", "1": "true"}.get(asked, asked) if kind == "flag" else asked
-        if asked not in names or design.formula.trials:
-            choices = (
-                "it is a count of events" if design.formula.trials else f"it is {named(names, last='or')}"
-            )
-            raise SlopewiseError(
-                Advice("event"), f" cannot be {quoted(event)} for {quoted(design.response_name)}: {choices}."
-            )
-        outcomes = outcomes if names[1] == asked else outcomes[::-1]
+        outcomes = _with_event_last(outcomes, event, kind, design)
     return replace(reader, design=replace(design, outcomes=tuple(outcomes)))
+
+
+def _with_event_last(outcomes: list[Level], event: object, kind: ColumnType, design: Design) -> list[Level]:
+    names, asked = list(map(level_label, outcomes)), str(event)
+    if kind == "flag":
+        asked = {"0": "false", "1": "true"}.get(asked, asked.casefold())
+    elif kind == "number":
+        asked = asked.removesuffix(".0")
+    if asked not in names or design.formula.trials:
+        choices = "a count of events" if design.formula.trials else named(names, last="or")
+        raise SlopewiseError(
+            Advice("event"),
+            f" cannot be {quoted(event)} for {quoted(design.response_name)}: it is {choices}.",
+        )
+    return outcomes if names[1] == asked else outcomes[::-1]

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.design.design import Design
 from slopewise.design.filling import BLANK_LEVEL, last_if_blank
 from slopewise.design.span import Span
-from slopewise.formula.tree import Category, Column, label
+from slopewise.formula.tree import Category, Column, label, matched_level, parts
 from slopewise.linalg.extended import as_extended
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import TRIPLE, congruence
@@ -19,7 +19,7 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level, level_label
 from slopewise.support.notes import Note
 from slopewise.support.phrases import did_you_mean, listed, named, quoted
-from slopewise.table.base import folded
+from slopewise.table.base import Table, folded
 from slopewise.table.values.labels import KnownLevels
 from slopewise.table.values.numbers import is_blank_word
 
@@ -66,6 +66,22 @@ def in_order(category: Category, levels: Iterable[Level], own_order: Sequence[Le
     return [ordered.pop(names.index(base)), *ordered]
 
 
+def refuse_respelled_levels(design: Design, table: Table) -> None:
+    """A condition would never meet a spelling that the table reads as another."""
+    formula = design.formula
+    if formula.where is None and not design.has_transforms:
+        return
+    for factor in filter(None, [*formula.expressions, formula.where]):
+        for column, typed in filter(None, map(matched_level, parts(factor))):
+            if (level := table.level_for(column.name, typed)) != typed:
+                raise SlopewiseError(
+                    f"In {quoted(column.name)}, {quoted(typed)} is read as {quoted(level)}, so no row "
+                    f"equals it. Compare with {quoted(level)}, or keep spellings apart with ",
+                    Advice("exact_levels", True),
+                    ".",
+                )
+
+
 def looks_like_identifier(category: Category, levels: int, rows: int) -> bool:
     is_text = not category.asked and isinstance(category.values, Column)
     return is_text and rows >= FEWEST_ROWS_TO_JUDGE and levels >= NEARLY_EVERY_ROW * rows
@@ -74,8 +90,7 @@ def looks_like_identifier(category: Category, levels: int, rows: int) -> bool:
 def identifier_refusal(category: Category) -> SlopewiseError:
     return SlopewiseError(
         f"Column {quoted(label(category))} is text that differs on nearly every row, like a name or an ID, "
-        "so it would "
-        "fit perfectly and mean nothing. "
+        "so it would fit perfectly and mean nothing. "
         "Remove it from the formula, or write C() around it if you do want that."
     )
 

@@ -22,6 +22,7 @@ from slopewise.formula.tree import (
     raised,
 )
 from slopewise.support import limits
+from slopewise.support.arrays import EXACT_IN_FLOAT
 from slopewise.support.phrases import did_you_mean, listed, quoted
 
 Resolve = Callable[[str], str]  # from a name as typed to the column that it means
@@ -67,17 +68,28 @@ def expression(tokens: Tokens, resolve: Resolve, depth: int, within: int = BINDI
     while BINDING.get(operator := tokens.next.kind, 0) > within:
         tokens.take(operator)
         depth += 1
-        right = (
-            _text(tokens, left)
-            if operator in COMPARISONS
-            and tokens.next.kind == "text"
+        first = tokens.next
+        if operator in ("==", "!=") and first.kind == "number" and _is_long_whole_number(first.text):
+            raise tokens.refusal(
+                "a number this long cannot be told from its neighbours. Compute the condition as a column"
+            )
+        right: Expression
+        if (
+            operator in COMPARISONS
+            and first.kind == "text"
             and (isinstance(left, Column) or named_levels(left))
-            else expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
-        )
+        ):
+            right = _text(tokens, left)
+        else:
+            right = expression(tokens, resolve, depth, BINDING[operator] - (operator == "^"))
         if operator in COMPARISONS and tokens.next.kind in COMPARISONS:
             raise tokens.refusal("comparisons cannot be chained. Write a < x & x < b")
         left = raised(left, right) if operator == "^" else Call(operator, (left, right))
     return left
+
+
+def _is_long_whole_number(numeral: str) -> bool:
+    return numeral.isdigit() and float(numeral) >= EXACT_IN_FLOAT
 
 
 def _text(tokens: Tokens, compared: Expression) -> Text:

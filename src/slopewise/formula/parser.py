@@ -1,7 +1,7 @@
 """Parse R's notation into a response and a list of terms. Nothing is ever evaluated as code."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 from slopewise.formula import arithmetic
@@ -29,10 +29,6 @@ from slopewise.support.phrases import quoted
 Terms = dict[frozenset[Factor], None]  # an ordered set
 
 
-def _none() -> Terms:
-    return {}
-
-
 def parse(text: str, resolve: arithmetic.Resolve, others: Sequence[str] = ()) -> Formula:
     """`resolve` finds the column for a name, and `others` are the columns that `.` may stand for."""
     if not isinstance(text, str):
@@ -57,6 +53,10 @@ class _Parser:
     tokens: Tokens
     resolve: arithmetic.Resolve
     others: Sequence[str]
+    intercept: bool = True
+    is_removing: bool = False  # within a bracket that follows a minus sign
+    places: dict[Factor, int] = field(default_factory=dict)  # the order in which factors were typed
+    offsets: list[Expression] = field(default_factory=list)
 
     def formula(self) -> Formula:
         response = arithmetic.expression(self.tokens, self.resolve, 0)
@@ -65,10 +65,10 @@ class _Parser:
         self.tokens.expect("~", "~")
         used = {column.name for column in columns_in(response)}
         self.others = [name for name in self.others if name not in used]
-        self.intercept = True
-        self.places: dict[Factor, int] = {}
-        self.offsets: list[Expression] = []
-        terms, absorbed, instrumented, instruments = self.sum(0), _none(), _none(), _none()
+        terms = self.sum(0)
+        absorbed: Terms = {}
+        instrumented: Terms = {}
+        instruments: Terms = {}
         if self.tokens.take("|"):
             self.others, intercept, offsets = (), self.intercept, len(self.offsets)
             absorbed = self.sum(0)
@@ -116,17 +116,20 @@ class _Parser:
                         "digit"
                     )
                     raise self.tokens.refusal(f"a number is not a term. {hint}", number.place)
-                self.intercept = adding == (number.text == "1")
+                self.intercept = (adding != self.is_removing) == (number.text == "1")
             elif adding and not depth and self.tokens.calls() and self.tokens.next.text == "offset":
-                self.tokens.take("name"), self.tokens.take("(")
+                self.tokens.take("name")
+                self.tokens.take("(")
                 self.offsets.append(arithmetic.expression(self.tokens, self.resolve, 1))
                 self.tokens.expect(")", "a closing bracket")
             elif adding:
                 terms.update(self.product(depth))
                 self.check_count(len(terms) - len(self.others))
             else:
+                self.is_removing ^= True
                 for term in self.product(depth):
                     terms.pop(term, None)
+                self.is_removing ^= True
             if (sign := self.tokens.take("+", "-")) is None:
                 return terms
 

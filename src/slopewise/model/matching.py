@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from slopewise.design.crossing import parts_of
-from slopewise.formula.tree import Column
+from slopewise.formula.tree import Column, matched_level, parts
 from slopewise.model.model import Model
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
@@ -31,9 +31,10 @@ def matched(model: Model, table: Table, wanted: Wanted) -> Table:
                 f"Column {quoted(name)} held {was} when the model was fitted, but holds {now} in "
                 f"{table.title}. Give it {was}."
             )
+    compared = _compared_levels(model) if table.conventions.merges_words else {}
     levels = {
         name: (wanted[name], each)
-        for name, each in _levels_of(model).items()
+        for name, each in (compared | _levels_of(model)).items()
         if wanted.get(name, "number") != "number"
     }
     if not levels and all(name == own for name, own in names.items()):
@@ -41,14 +42,24 @@ def matched(model: Model, table: Table, wanted: Wanted) -> Table:
     return RenamedTable(table, names, levels)
 
 
+def _compared_levels(model: Model) -> dict[str, Collection[Level]]:
+    """Those that conditions name, which a file may spell in another way. A cluster needs all its levels."""
+    levels: dict[str, Collection[Level]] = {}
+    for factor in model.design.formula.factors if model.design.has_transforms else ():
+        for column, level in filter(None, map(matched_level, parts(factor))):
+            if column.name not in model.options.cluster:
+                levels[column.name] = {*levels.get(column.name, ()), level}
+    return levels
+
+
 def _levels_of(model: Model) -> dict[str, Collection[Level]]:
     design = model.design
     levels: dict[str, Collection[Level]] = {effect.name: effect.codes for effect in model.effects}
     for effect in model.effects:
         if columns := design.formula.crossed.get(effect.name):
-            for name, parts in zip(columns, zip(*map(parts_of, effect.levels), strict=True), strict=True):
+            for name, labels in zip(columns, zip(*map(parts_of, effect.levels), strict=True), strict=True):
                 if design.kinds[name] == "text":
-                    levels.setdefault(name, frozenset(parts))
+                    levels.setdefault(name, frozenset(labels))
     for category, each in design.levels.items():
         if isinstance(category.values, Column):
             levels[category.values.name] = frozenset(each)

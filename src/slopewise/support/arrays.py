@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 EPSILON = 2.0**-52
+EXACT_IN_FLOAT = 2**53  # past this, float64 runs whole numbers together
 CACHED_CELLS = 2**14
 
 

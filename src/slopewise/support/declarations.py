@@ -33,8 +33,12 @@ class Values(Generic[Value]):
 
     def each(self, name: str, values: Any) -> tuple[Value, ...]:
         """One value or several, without repeats."""
-        several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        several = [values] if is_single(values) else values
         return tuple(dict.fromkeys(self(name, value) for value in several))
+
+
+def is_single(value: object) -> bool:
+    return isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
 
 
 def numbers(wanted: str, within: Callable[[float], bool]) -> Values[float]:

@@ -104,6 +104,10 @@ class Table(ABC):
         """The order of a column's levels, if it has one of its own."""
         return ()
 
+    def level_for(self, name: str, label: str) -> str:
+        """The level that a label would be read as in this column, by the rows read so far."""
+        return label
+
     def notes(self, names: Sequence[str]) -> list[Note]:
         """What was skipped or reinterpreted in reading these columns."""
         return []

@@ -138,34 +138,31 @@ class Batch:
         blank: Array = column.codes < 0 if isinstance(column, Labels) else np.isnan(self.numbers(name))
         return blank
 
-    def renamed(self, own: Mapping[str, str]) -> "Batch":
-        """`own` gives this batch's name for each new one."""
+    def columns_as(self, own: Mapping[str, str]) -> dict[str, Array | Labels]:
+        """Some columns outside the matrix, with their time zones. `own` gives this batch's name for each."""
         loose = {name: self.columns[each] for name, each in own.items() if each in self.columns}
         if len(self.columns) > len(loose):
-            zones = {zone_of(name): self.columns.get(zone_of(each)) for name, each in own.items()}
+            zones = {zone_of(name): self.columns.get(zone_of(own[name])) for name in loose}
             loose |= {name: each for name, each in zones.items() if each is not None}
+        return loose
+
+    def renamed(self, own: Mapping[str, str]) -> "Batch":
+        """`own` gives this batch's name for each new one."""
         in_matrix = {name: self.numbers(each) for name, each in own.items() if each in self.matrix_columns}
-        return Batch(self.places, in_matrix | loose, self.locate)
+        return Batch(self.places, in_matrix | self.columns_as(own), self.locate)
 
     def take(self, index: Array) -> "Batch":
         """A copy of the rows at these positions in the batch."""
         places = index + self.places.start if isinstance(self.places, range) else self.places[index]
-        matrix = (
-            None
-            if self.matrix is None
-            else self.matrix.take(index, axis=0)
-            if not self.is_sparse and self.matrix.flags.c_contiguous
-            else self.matrix[index]
-        )
+        matrix = None if self.matrix is None else _taken(self.matrix, index)
         columns = {name: _taken(column, index) for name, column in self.columns.items()}
         return Batch(places, columns, self.locate, matrix, self.matrix_columns)
 
 
-def _taken(column: Array | Labels, index: Array) -> Array | Labels:
-    """`take` is the quicker, but would first copy a strided column whole."""
-    return (
-        column.take(index) if isinstance(column, np.ndarray) and column.flags.c_contiguous else column[index]
-    )
+def _taken(values: Any, index: Array) -> Any:
+    """`take` is the quicker, but would first copy a strided array whole."""
+    is_contiguous = isinstance(values, np.ndarray) and values.flags.c_contiguous
+    return values.take(index, axis=0) if is_contiguous else values[index]
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:

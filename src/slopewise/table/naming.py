@@ -26,6 +26,7 @@ from slopewise.table.values.labels import (
     numeral_of,
     quantity_of,
     respellings,
+    spellings_by_key,
 )
 from slopewise.table.values.series import as_text
 
@@ -45,7 +46,7 @@ class _Numerals:
         self.are_codes = are_codes
         self.codes: set[str] = set()
         self._has_given_numbers = False
-        self._fractions: dict[float, str] = {}
+        self._decimals: dict[float, str] = {}  # how each value is written, where that is with a point
         self._signs: set[bool] = set()  # whether positive whole numbers are written with a plus
 
     def for_pass(self) -> "_Numerals":
@@ -84,8 +85,9 @@ class _Numerals:
             return label if number_of(label) is None else None  # a date is its own level
         if isinstance(value, int):
             self._signs.update([label.startswith("+")] if value > 0 else [])
-            return value
-        return value if self._fractions.setdefault(value, label) == label else None
+            if "." not in label:
+                return value
+        return value if self._decimals.setdefault(value, label) == label else None
 
 
 class _Words:
@@ -95,7 +97,7 @@ class _Words:
         self.respelled: dict[str, str] | None = None
         self.has_clash = False
         self._merges_words, self._rows = merges_words, rows
-        self._spellings: dict[str, str] = {}
+        self._spellings: dict[str, str] = {}  # the level that has each key
         self._seen: set[Level] = set()
         self._keyless: set[Level] = set()  # codes, which cannot clash
 
@@ -129,7 +131,13 @@ class _Words:
         return total
 
     def settle(self, total: Counter[str]) -> None:
-        self.respelled = {} if len(total) > MOST_WORDS else respellings(total, self._merges_words)
+        words = Counter[str]() if len(total) > MOST_WORDS else total
+        self.respelled = respelled = respellings(words, self._merges_words)
+        groups = spellings_by_key(words, self._merges_words)
+        self._spellings = {key: respelled.get(first, first) for key, (first, *_) in groups.items()}
+
+    def level_for(self, label: str) -> str:
+        return self._spellings.get(key_of(label, self._merges_words) or "", label)
 
 
 class Naming:
@@ -179,6 +187,9 @@ class Naming:
             return in_numeric_order(codes)
         respelled = self._respelled(name)
         return list(dict.fromkeys(respelled.get(level, level) for level in own))
+
+    def level_for(self, name: str, label: str) -> str:
+        return self._words[name].level_for(label) if name in self._words else label
 
     def _respelled(self, name: str) -> dict[str, str]:
         return (self._words[name].respelled or {}) if name in self._words else {}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import EXACT_IN_FLOAT, Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.forks import require_polars
 from slopewise.support.level import level_label
@@ -23,7 +23,6 @@ from slopewise.table.values.periods import period_starts
 
 SHORT = 2**15  # a batch would copy about so many rows of a column in pieces anyway
 MISSING_IN_R = -(2**31)
-EXACT_IN_FLOAT = 2**53  # past this, float64 runs whole numbers together
 
 
 def library_of(value: object) -> str:
@@ -179,6 +178,8 @@ def _from_objects(values: list[Any]) -> pl.Series:
         return pl.Series(values)
     if all(issubclass(sort, Number | np.bool_) and not issubclass(sort, complex) for sort in sorts):
         return _from_numbers(values, all(issubclass(sort, int | np.integer) for sort in sorts))
+    if all(issubclass(sort, datetime.timedelta) for sort in sorts):
+        return pl.Series(np.array(values, "m8[us]"))
     if {sort.__name__ for sort in sorts} == {"Period"}:
         return pl.Series(np.array([value and value.start_time.to_datetime64() for value in values], "M8[us]"))
     texts = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in values]

@@ -2,11 +2,14 @@
 
 import glob
 import json
+from collections import Counter
 from typing import Any
 
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.phrases import named
+from slopewise.table.batch import place_in_memory
 from slopewise.table.sources.columns import of_records
 from slopewise.table.sources.lazy.scans import LazyTable
 from slopewise.table.sources.memory import MemoryTable
@@ -46,9 +49,9 @@ def _columns(value: Any, title: str) -> dict[str, list[Any]]:
     if isinstance(value, dict):
         lists = {name: each for name, each in value.items() if isinstance(each, list)}
         record_lists = [each for each in lists.values() if each and isinstance(each[0], dict)]
-        if "columns" in lists and "data" in lists:
-            value = [lists["columns"], *(row for row in lists["data"] if isinstance(row, list))]
-        elif len(record_lists) == 1:
+        if "columns" in lists and _is_rows(lists.get("data")):
+            return _of_rows(lists["columns"], lists["data"], title)
+        if len(record_lists) == 1:
             value = record_lists[0]
         elif lists:
             return lists
@@ -57,13 +60,33 @@ def _columns(value: Any, title: str) -> dict[str, list[Any]]:
             return {name: [cells.get(label) for label in labels] for name, cells in value.items()}
         else:
             value = [value]
-    if isinstance(value, list) and value and all(isinstance(row, list) for row in value):
-        value = [dict(zip(map(str, value[0]), row, strict=False)) for row in value[1:]]
+    if value and _is_rows(value):
+        if all(isinstance(cell, str) for cell in value[0]):
+            return _of_rows(value[0], value[1:], title)
+        return _of_rows([f"column_{at + 1}" for at in range(len(value[0]))], value, title)
     if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
         raise SlopewiseError(
             f'{title} is JSON but not a table. Save it as records, such as [{{"x": 1, "y": 2}}].'
         )
     return of_records(value)
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(row, list) for row in value)
+
+
+def _of_rows(header: list[Any], rows: list[list[Any]], title: str) -> dict[str, list[Any]]:
+    """A short row ends in blanks, as it does in a text file."""
+    names = list(map(str, header))
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise SlopewiseError(f"More than one column of {title} is named {named(twice)}. Rename them.")
+    for place, row in enumerate(rows):
+        if len(row) > len(names):
+            raise SlopewiseError(
+                f"{title} has {len(names)} columns, but {len(row)} values in {place_in_memory(place)}. "
+                "Correct that row."
+            )
+    return {name: [row[at] if at < len(row) else None for row in rows] for at, name in enumerate(names)}
 
 
 def _cell(value: Any) -> Any:

@@ -19,7 +19,7 @@ def only(batch: Batch, wanted: Wanted) -> Batch:
     """The batch as it would have been read for just these columns."""
     if not batch.matrix_columns.keys() <= wanted.keys():
         return batch.renamed({name: name for name in wanted})
-    return replace(batch, columns={name: batch.columns[name] for name in wanted if name in batch.columns})
+    return replace(batch, columns=batch.columns_as({name: name for name in wanted}))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,7 +1,7 @@
 """Whatever a user passes as data, as a table."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -50,13 +50,45 @@ def has_named_columns(data: Any) -> bool:
         return data.dtype.names is not None
     if library_of(data) in ("pandas", "dask"):
         return _is_frame(data, library_of(data)) and any(isinstance(name, str) for name in data.columns)
-    is_records = isinstance(data, list) and len(data) > 0 and isinstance(data[0], Mapping)
     return (
-        is_records
+        _is_records(data)
         or is_paths(data)
         or isinstance(data, Table | Mapping | pl.DataFrame | pl.LazyFrame)
         or hasattr(data, "column_names")
     )
+
+
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list) and len(data) > 0 and all(isinstance(each, Mapping) for each in data)
+
+
+def names_in(X: Any) -> list[str]:
+    """What a frame's columns will be called. A bare array has no names, nor has a source that is not read."""
+    names: Iterable[object] = ()
+    if isinstance(X, np.ndarray):
+        names = X.dtype.names or ()
+    elif isinstance(X, Mapping):
+        names = X
+    elif _is_records(X):
+        names = {name for record in X for name in record}
+    elif isinstance(X, pl.DataFrame):
+        names = X.columns
+    elif _is_frame(X, "pandas") or _is_frame(X, "dask"):
+        names = X.columns if has_named_columns(X) else _numbered_names(len(X.columns))
+    elif hasattr(X, "column_names"):
+        names = X.column_names
+    return list(map(str, names))
+
+
+def responses_in(Y: Any) -> list[Any]:
+    """Each column of an array or a frame. Those of pandas keep their index, by which pairing is checked."""
+    if _is_frame(Y, "pandas"):
+        return [column for _, column in Y.items()]
+    if has_named_columns(Y) and (columns := columns_of(Y)) is not None:
+        return list(columns.values())
+    if (matrix := as_array(Y, "Y")).ndim != 2:
+        raise SlopewiseError(f"Y must have a column for each response, but has shape {matrix.shape}.")
+    return list(matrix.T)
 
 
 def in_memory(data: Any) -> MemoryTable:
@@ -81,7 +113,7 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         pairs = list(data.items())
     elif isinstance(data, np.ndarray) and data.dtype.names:
         pairs = [(name, data[name]) for name in data.dtype.names]
-    elif isinstance(data, list) and data and all(isinstance(record, Mapping) for record in data):
+    elif _is_records(data):
         pairs = list(of_records(data).items())
     else:
         return None
@@ -94,6 +126,8 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         for name, values in columns.items()
         if isinstance(values, str) or not hasattr(values, "__len__") or getattr(values, "ndim", 1) == 0
     }
+    if unread := [name for name in single if isinstance(columns[name], Iterator)]:
+        raise SlopewiseError(f"{quoted(min(unread))} is an iterator, not a column. Put list() around it.")
     length = next((len(values) for name, values in columns.items() if name not in single), 1)
     return columns | {name: [columns[name]] * length for name in single}
 
@@ -170,12 +204,12 @@ def of_arrays(
 
 
 def _positional(width: int, names: Sequence[str] | None) -> list[str]:
-    if names is not None and len(names) != width:
+    if names is None:
+        return list(_numbered_names(width))
+    if len(names) != width:
         raise SlopewiseError(
             f"X has {counted(width, 'column')}, but the model needs {len(names)}: {named(names)}."
         )
-    if names is None:
-        return list(_numbered_names(width))
     own = list(map(str, names))
     if len(set(own)) < width:
         raise SlopewiseError(

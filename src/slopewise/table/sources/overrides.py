@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 
 import polars as pl
 
-from slopewise.options import whole_number
 from slopewise.support.advice import Advice, between
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import quoted
@@ -26,6 +25,8 @@ _NAMED_SEPARATORS = {
 
 @dataclass(frozen=True, slots=True)
 class Overrides:
+    """The options of `read`, which have passed the checks of their declarations."""
+
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -33,7 +34,7 @@ class Overrides:
     sheet: str | int | None = None
     date_format: str | None = None
     thousands: str | None = None
-    blanks: str | Iterable[object] | None = None
+    blanks: tuple[object, ...] | None = None
     skip_footer: int | None = None
     exact_levels: bool | None = None
 
@@ -46,15 +47,6 @@ class Overrides:
                     f" must be one plain character, or 'tab' or 'space', not {quoted(separator)}.",
                 )
             object.__setattr__(self, "separator", separator)
-        for name in ("header_row", "skip_footer"):
-            if getattr(self, name) is not None:
-                whole_number(name, getattr(self, name))
-        if self.exact_levels not in (None, True, False):
-            raise SlopewiseError(
-                Advice("exact_levels"), f" must be True or False, not {self.exact_levels!r}."
-            )
-        if self.decimal not in (None, ".", ","):
-            raise SlopewiseError(Advice("decimal"), f" must be '.' or ',', not {quoted(self.decimal)}.")
         if self.thousands is not None and (
             self.thousands not in (",", ".", " ", "'", "_") or self.thousands == self.decimal
         ):
@@ -73,12 +65,7 @@ class Overrides:
 
     @property
     def conventions(self) -> Conventions:
-        blanks = (
-            self.blanks
-            if isinstance(self.blanks, Iterable) and not isinstance(self.blanks, str)
-            else [self.blanks]
-        )
-        words = tuple(str(blank).strip() for blank in blanks if blank is not None)
+        words = tuple(str(blank).strip() for blank in self.blanks or () if blank is not None)
         return Conventions(
             self.decimal, self.thousands, self.date_format, words, bool(self.exact_levels), in_file=True
         )

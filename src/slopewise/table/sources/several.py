@@ -53,6 +53,9 @@ class SeveralTables(Table):
         orders = [order for table in self._tables if (order := table.level_order(table.resolve(name)))]
         return self._naming.order(name, merged_order(orders))
 
+    def level_for(self, name: str, label: str) -> str:
+        return self._naming.level_for(name, label)
+
     def settle(self, names: Sequence[str]) -> None:
         for table in self._tables:
             table.settle([found for name in names if (found := table.find(name))])
@@ -73,10 +76,8 @@ class SeveralTables(Table):
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         def aligned(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
-            own, blank = (
-                {name: table.find(name) for name in self.names},
-                pl.repeat(None, len(frame), eager=True),
-            )
+            own = {name: table.find(name) for name in self.names}
+            blank = pl.repeat(None, len(frame), eager=True)
             return pl.DataFrame({name: frame[each] if each else blank for name, each in own.items()})
 
         heads = [aligned(table, next(table.with_rows({}, verbatim))[0].clear()) for table in self._tables]

@@ -23,7 +23,7 @@ from slopewise.table.batch import Batch, ColumnType, Labels, Role, Wanted, zone_
 from slopewise.table.naming import Naming, raw
 from slopewise.table.values import numbers
 from slopewise.table.values.far import Extremes, Watch, notes_on_far_values
-from slopewise.table.values.series import date_level, from_typed, text_labels, tidy_level
+from slopewise.table.values.series import date_label, from_typed, text_labels, tidy_level
 from slopewise.table.values.spelling import (
     Evidence,
     Spelling,
@@ -95,6 +95,9 @@ class TypedTable(Table):
         dtype = self.dtype(name)
         own = dtype.categories.to_list() if isinstance(dtype, pl.Enum) else self.declared.get(name, list)()
         return self.naming.order(name, map(tidy_level, own))
+
+    def level_for(self, name: str, label: str) -> str:
+        return self.naming.level_for(name, label)
 
     def is_categorical(self, name: str) -> bool:
         return name in self.declared or self.dtype(name) in (pl.Enum, pl.Categorical)
@@ -195,7 +198,6 @@ class TypedTable(Table):
             for name, role in wanted.items()
             if self.conventions.in_file and role == "number" and self.kind(name) == "number"
         }
-
         dated = [
             name
             for name, role in wanted.items()
@@ -245,7 +247,7 @@ class TypedTable(Table):
         if stray is not None or spelling.doubt:
             self._numbers(values, name, spelling, places.start)
         if spelling.kind == "date":
-            return labels.renamed([None if day is None else date_level(day) for day in parsed])
+            return labels.renamed([None if day is None else date_label(day) for day in parsed])
         if spelling.kind == "flag":
             return labels.renamed(parsed.cast(pl.Int8).to_list())
         if spelling.form == "number":

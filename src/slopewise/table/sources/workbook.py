@@ -33,10 +33,10 @@ def open_workbook(file: StoredFile, overrides: Overrides) -> DelimitedTable:
         if b"opendocument.spreadsheet" in content[:200]:  # the reader drops its times of a day or more
             content = _rewritten(content, partial(ODS_TIME.sub, _in_days))
         try:
-            cells, notes = _read(fastexcel.read_excel(content), overrides.sheet, file.title)
+            cells, notes = _read(content, overrides, file.title)
         except fastexcel.CalamineError:  # it knows only the older error values, and not #SPILL!
             content = _rewritten(content, partial(XLSX_ERROR.sub, rb"\1#N/A"))
-            cells, notes = _read(fastexcel.read_excel(content), overrides.sheet, file.title)
+            cells, notes = _read(content, overrides, file.title)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
         raise SlopewiseError(
             f"Cannot read {file.title} as a workbook. "
@@ -61,20 +61,24 @@ def _in_days(time: re.Match[bytes]) -> bytes:
     return b'office:value="%b%r"' % (time[1], days + (hours * 3_600 + minutes * 60 + seconds) / 86_400)
 
 
-def _read(
-    book: fastexcel.ExcelReader, asked: str | int | None, title: str
-) -> tuple[pl.DataFrame, list[Note]]:
-    names = book.sheet_names
+def _read(content: bytes, overrides: Overrides, title: str) -> tuple[pl.DataFrame, list[Note]]:
+    book = fastexcel.read_excel(content)
+    names, asked, mark = book.sheet_names, overrides.sheet, overrides.conventions.mark or "."
     sheets = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         for name in _candidates(names, asked, title)
     )
     name, texts = _first_table(sheets)
     load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
-    cells = pl.DataFrame(list(map(_with_all_digits, texts, load(dtypes="float").to_polars())))
+    columns = map(_with_all_digits, texts, load(dtypes="float").to_polars())
+    if mark == ",":
+        columns = map(_with_decimal_commas, columns, load(dtypes="boolean").to_polars())
+    else:
+        columns = map(_unlike_thousands, columns)
+    cells = _with_durations(pl.DataFrame(list(columns)), load, mark)
     others = named(other for other in names if other != name)
     message = Message(f"Read the sheet {quoted(name)}; ", Advice("sheet"), f" can pick {others} instead.")
-    return _with_durations(cells, load), [Note("sheet_chosen", message)] if asked is None and others else []
+    return cells, [Note("sheet_chosen", message)] if asked is None and others else []
 
 
 def _first_table(sheets: Iterable[fastexcel.ExcelSheet]) -> tuple[str, pl.DataFrame]:
@@ -90,7 +94,9 @@ def _first_table(sheets: Iterable[fastexcel.ExcelSheet]) -> tuple[str, pl.DataFr
     return best
 
 
-def _with_durations(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet]) -> pl.DataFrame:
+def _with_durations(
+    cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet], mark: str
+) -> pl.DataFrame:
     """As text, the reader gives a time or a duration as a date near the start of its calendar."""
     early = {
         column.name: column.str.contains(r"^1(8|9[0-6])\d+-\d\d-\d\d \d\d:").arg_true() for column in cells
@@ -106,7 +112,8 @@ def _with_durations(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelShee
         days = dates.days(spans[name])
         is_time = bool((days < 1).any() and days.drop_nulls().is_between(0, 366).all())
         if is_time or formats[row][cells.get_column_index(name)].dtype == "duration":
-            cells = cells.with_columns(days.cast(pl.String).fill_null(cells[name]).alias(name))
+            written = days.cast(pl.String).str.replace(".", mark, literal=True)
+            cells = cells.with_columns(written.fill_null(cells[name]).alias(name))
     return cells
 
 
@@ -126,7 +133,16 @@ def _candidates(sheets: list[str], asked: str | int | None, title: str) -> list[
 def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:
     """The reader rounds a number to nine decimals when it gives it as text."""
     rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    text = number.cast(pl.String).zip_with(rounded, text)
-    if text.str.contains(r"^-?\d+,\d+$").any():  # beside a typed 4,1 a true 1.125 must not pass for thousands
-        text = text.str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
-    return text.str.replace_all(r"[\r\n]+", " ").alias(text.name)
+    exact = number.cast(pl.String).zip_with(rounded, text)
+    return exact.str.replace_all(r"[\r\n]+", " ").alias(text.name)
+
+
+def _with_decimal_commas(text: pl.Series, as_flags: pl.Series) -> pl.Series:
+    """True numbers take the mark of the typed ones. Asked for flags, the reader gives none for text."""
+    return text.str.replace(".", ",", literal=True).zip_with(as_flags.is_not_null(), text)
+
+
+def _unlike_thousands(text: pl.Series) -> pl.Series:
+    """Beside a typed 4,1 a true 1.125 must not pass for thousands."""
+    has_commas = text.str.contains(r"^-?\d+,\d+$").any()
+    return text.str.replace(r"^(-?\d+\.\d{3})$", "${1}0") if has_commas else text

@@ -15,7 +15,7 @@ from slopewise.support.level import Level, level_label
 from slopewise.table.values.numbers import FLAGS
 
 _NUMERAL = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE | re.ASCII)
-_WHOLE = re.compile(r"([-+]?\d+)(?:\.0*)?", re.ASCII)
+_WHOLE = re.compile(r"([-+]?\d+)(?:\.0?)?", re.ASCII)  # among codes, 250.00 is not 250.0
 # No program writes a quantity as 007 or 12E3, and past 39 digits there is no integer type.
 _CODE = re.compile(r"[-+]?(?:0\d|\d+[eE]\d|\d{40})")
 _IDENTIFIER = re.compile(r"[_@\\]|[^\W\d][-/.:#]?\d|\d[-/.:#]?[^\W\d]")
@@ -92,7 +92,7 @@ def _is_erratic(label: str) -> bool:
 def key_of(label: str, words: bool) -> str | None:
     """Labels with one key are one level. Without `words`, only 1 and 1.0 are."""
     if whole := _WHOLE.fullmatch(label):
-        return label if label.endswith(".00") else whole[1]  # among codes, 250.00 is not 250.0
+        return whole[1]
     return word_of(label) if words else None
 
 

@@ -21,9 +21,17 @@ def tidy_level(level: str) -> str:
     return level.strip()
 
 
-def date_level(day: float) -> str:
-    moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=round(day * 86_400_000))
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
+def date_level(day: float, tick: int = 1_000) -> str:
+    """As ISO text, to the nearest `tick` microseconds. NumPy writes the date, since its years have no end."""
+    whole, part = divmod(day, 1)
+    carry, micro = divmod(round(part * dates.MICROSECONDS_A_DAY / tick) * tick, dates.MICROSECONDS_A_DAY)
+    clock = (datetime.datetime.min + datetime.timedelta(microseconds=micro)).time()
+    return f"{np.datetime64(int(whole) + carry, 'D')} {clock}".removesuffix(" 00:00:00")
+
+
+def date_label(day: float) -> str:
+    """With every microsecond, for the years in which a count of days in float64 holds them."""
+    return date_level(day, 1) if abs(day) < 2**16 else date_level(day)
 
 
 def numbers_as(values: Array, role: Role) -> Array | Labels:
@@ -62,7 +70,7 @@ def from_typed(values: pl.Series, role: Role) -> Array | Labels:
         values = values.cast(pl.Float64)
     if role != "number" and dtype in (pl.Date, pl.Datetime):
         labels = labels_of(values.to_numpy())
-        return labels.renamed([date_level(float(day)) for day in labels.listed])
+        return labels.renamed([date_label(float(day)) for day in labels.listed])
     return numbers_as(values.to_numpy(), role)
 
 

@@ -1,20 +1,24 @@
 """A user's lazy frame: a query, which need not give the same rows in the same order twice."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
 from slopewise.support.errors import SlopewiseError
 from slopewise.table.base import Combine, Plan, Result
 from slopewise.table.batch import Wanted
+from slopewise.table.sources.lazy.categories import declared_in
 from slopewise.table.sources.lazy.checksums import Checksums, checksums_of
 from slopewise.table.sources.lazy.scans import LazyTable, batch_rows
 from slopewise.table.sources.lazy.spool import Spool
 from slopewise.table.sources.typed import with_places
 
 _SOURCE = re.compile(r"(Parquet|Ipc|Csv|NDJson) SCAN |DF \[|PROJECT |ESTIMATED ROWS|SLICE|ROW_INDEX")
+_FILES = re.compile(r"(?:Parquet|Ipc) SCAN \[(.+)\]")
 _STEP = re.compile(r"SELECT |WITH_COLUMNS:|FILTER |FROM$|\[")
 _CALL = re.compile(r"(\w+)\(")
 _ROW_BY_ROW = re.compile(
@@ -38,6 +42,15 @@ class QueryTable(LazyTable):
             "The lazy frame's rows changed after they were first read, as when its file is rewritten. "
             "Start again once its files are complete, or call .collect() on it first."
         )
+        if categories := {name for name in self.names if self.dtype(name) == pl.Categorical}:
+            self.declared = {name: order for name, order in self._declared_in_files() if name in categories}
+
+    def _declared_in_files(self) -> Iterator[tuple[str, Callable[[], Sequence[str]]]]:
+        """Polars drops the order of a file's categories. A plan names the first file of each scan."""
+        for listed in _FILES.findall(self._plan):
+            if os.path.isfile(path := listed) or os.path.isfile(path := listed.partition(", ")[0]):
+                with open(path, "rb") as file:
+                    yield from declared_in(self, Path(path).absolute(), file.read(2**16)).items()
 
     @cached_property
     def _plan(self) -> str:
