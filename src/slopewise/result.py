@@ -30,10 +30,10 @@ from slopewise.present.answer import Answer, answer_to
 from slopewise.present.export import results
 from slopewise.present.export.tables import Target
 from slopewise.present.text import screens
+from slopewise.present.text.account import account_of
 from slopewise.present.text.equation import equation
 from slopewise.present.text.naming import predicted_name
 from slopewise.present.text.screens import Explanation
-from slopewise.present.text.terms import told
 from slopewise.questions import explanation, inflation, influence
 from slopewise.support.advice import Advice, worded_throughout
 from slopewise.support.arrays import Array
@@ -490,7 +490,7 @@ class Fit:
 
     def to_text(self, plot: bool = False) -> str:
         """The account that `print` shows; with `plot`, around a scatter drawn to fit the terminal."""
-        account = told(self._ranked, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
+        account = account_of(self._ranked, self._estimates, self.checks, self._scores, screens.MOST_TERMS)
         return screens.fit_screen(account, self._model) if plot else screens.fit_text(account)
 
     def __repr__(self) -> str:

@@ -111,3 +111,11 @@ def test_on_the_command_line(cli, houses_csv):
     assert (status, out) == (0, f"{sw.compare(*sw.fit_many(formulas, houses_csv), **wanted)}\n")
     assert pl.read_parquet("t.parquet").columns == ["term", "A", "B"]
     assert "it is an input" in cli("compare", houses_csv, *formulas, "--output", houses_csv)[2]
+
+
+def test_names_are_neither_patterns_nor_markup(houses, tmp_path):
+    fits = [sw.fit(f"price ~ {terms}", houses) for terms in ("area", "area + age")]
+    sw.compare(*fits, names=["^a$", "*"]).write(tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8").startswith("term,^a$,*\nIntercept,")
+    for name, opening in (("# of sales", r"\# of sales"), ("1. plain", r"1\. plain")):
+        assert sw.compare(*fits, names=[name, "b"]).to_markdown().splitlines()[-1].startswith(opening)

@@ -152,3 +152,25 @@ def test_a_flag_with_blanks_is_a_choice_and_a_condition_has_a_picture(page, hous
     data = houses.with_columns(old=pl.when(pl.col("age") > 9).then(pl.col("age") > 40))
     shown = page(sw.fit('price ~ old + I(town == "west")', data, missing="fill"))
     assert "old false true (blank) town west (any other)" in words(shown) and 'id="picture-fit"' in shown
+
+
+def test_a_fit_through_the_origin_is_judged_against_the_mean(page):
+    x, y = np.random.default_rng(0).normal([[50], [100]], 1, (2, 80))
+    fit = sw.fit("y ~ 0 + x", {"x": x, "y": y})
+    text = words(page(fit))
+    assert fit.r2 > 0.999 and "Do not rely on this fit. It has no intercept" in text
+    assert "predicts y worse than its mean does" in text and "share of the variation in y about zero" in text
+    assert "about zero" in " ".join(str(fit.ask("importance")).split())
+    fit = sw.fit("y ~ 0 + x", rows := {"x": x, "y": y + 2 * x - 100})
+    assert f"explains {fit.score(rows).r2:.0%} of the variation in y (80 rows)" in str(fit)
+    assert "from zero" not in str(sw.fit("y ~ 0 + C(I(x > 50))", rows))
+
+
+@pytest.mark.parametrize("terms", ["area + offset(log(area))", "spline(area, 1)"])
+def test_no_sentence_reads_a_coefficient_that_is_not_the_effect(page, houses, terms):
+    text = words(page(sw.fit(f"price ~ age + {terms}", houses)))
+    assert text.count("is associated with") == 1 and "age is associated with" in text
+
+
+def test_a_level_curve_is_said_to_be_level(page):
+    assert "The prediction is 3 throughout." in words(page(sw.fit("y ~ x", {"x": range(9), "y": [3] * 9})))

@@ -89,3 +89,14 @@ def test_a_fit_names_the_base_and_points_to_contrasts(fit, houses):
     )
     for formula in ("price ~ heat", "price ~ 0 + town"):
         assert "contrasts" not in str(sw.fit(formula, houses))
+
+
+def test_anova_names_only_the_test_that_it_made(houses):
+    for terms, is_named in (("area + town", True), ("area | town", False)):
+        answer = sw.fit(f"age ~ {terms}", houses, family="poisson").ask("anova")
+        assert ("likelihood" in str(answer)) == is_named
+
+
+def test_a_reading_may_have_a_column_named_as_a_pattern():
+    fit = sw.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [2.1, 3.9, 6.1, 7.9]})
+    assert "x is about 2.5" in str(fit.ask("invert", {"*": [1], "y": [5.0]}))

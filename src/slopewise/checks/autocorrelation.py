@@ -32,7 +32,9 @@ class Pairing(NamedTuple):
     shares: Array  # each row's, of its unit's weight
 
 
-class Echo(NamedTuple):
+class LagOne(NamedTuple):
+    """The correlation of each row's error with that of its neighbour."""
+
     pairing: Pairing
     correlation: float
     z: float
@@ -48,11 +50,11 @@ def check(residuals: Residuals, remainder: Remainder) -> Finding:
     if remainder.is_exact:
         return all_explained(statistic, p)
     errors = np.where(remainder.ordinary, remainder.errors, 0.0)
-    echoes = [_echo(residuals, errors, each) for each in pairings]
+    lags = [_lag_one(residuals, errors, each) for each in pairings]
     alarms = [
         each
-        for each in echoes
-        if each and each.p * len(echoes) < FALSE_ALARM and abs(each.correlation) >= CORRELATION_THAT_MATTERS
+        for each in lags
+        if each and each.p * len(lags) < FALSE_ALARM and abs(each.correlation) >= CORRELATION_THAT_MATTERS
     ]
     # These errors allow for a series, but not for units whose rows lie far apart.
     if options.cov == "hac" and any(map(_is_series, alarms)):
@@ -65,7 +67,7 @@ def check(residuals: Residuals, remainder: Remainder) -> Finding:
         message = "The standard errors allow for rows that share their errors."
         return Finding(Check(True, statistic, p, message, "allowed for"))
     unit = pairings[0].unit
-    if not echoes[0]:
+    if not lags[0]:
         where = f" within {unit.name}" if unit else ""
         seen = "There are" if residuals.is_whole else "The sample has"
         return Finding(not_checked(f"{seen} too few neighbouring rows{where} to compare.", statistic, p))
@@ -104,7 +106,7 @@ def _is_nested(finer: Array, coarser: Array) -> bool:
     return bool(np.count_nonzero(home[finer] != coarser) < 0.3 * others)
 
 
-def _echo(residuals: Residuals, errors: Array, pairing: Pairing) -> Echo | None:
+def _lag_one(residuals: Residuals, errors: Array, pairing: Pairing) -> LagOne | None:
     """Of the pairs that no cluster holds; None if they say too little."""
     unit, first, second, shares = pairing
     for codes in residuals.clusters:
@@ -132,7 +134,7 @@ def _echo(residuals: Residuals, errors: Array, pairing: Pairing) -> Echo | None:
             noise /= 1 - min(0.5, float(own[first].mean()))
     for codes in residuals.clusters:
         noise = max(noise, float(np.square(np.bincount(codes[first], products - products.mean())).sum()))
-    return Echo(pairing, float(np.clip(total / full, -0.99, 0.99)), total / (noise**0.5 or np.inf))
+    return LagOne(pairing, float(np.clip(total / full, -0.99, 0.99)), total / (noise**0.5 or np.inf))
 
 
 def _other_lean(residuals: Residuals, unit: Grouping | None, first: Array, second: Array) -> Array:
@@ -149,8 +151,8 @@ def _statistic(residuals: Residuals, pairings: list[Pairing]) -> tuple[float | N
     """Durbin and Watson's, with a normal approximation. With absorbed effects, its like within units."""
     errors, (unit, first, second, _) = residuals.errors, pairings[0]
     if unit or not len(first):
-        echo = _echo(residuals, errors, pairings[0])
-        return (2 - 2 * echo.correlation, echo.p) if echo else (None, None)
+        lag = _lag_one(residuals, errors, pairings[0])
+        return (2 - 2 * lag.correlation, lag.p) if lag else (None, None)
     count, basis = len(errors), residuals.span.basis
     scale = (count - 1) / len(first)
     statistic = float(np.square(errors[first] - errors[second]).sum() / (errors @ errors or 1.0)) * scale
@@ -163,19 +165,19 @@ def _statistic(residuals: Residuals, pairings: list[Pairing]) -> tuple[float | N
     return statistic, float(two_sided(np.array(z), None))
 
 
-def _is_series(echo: Echo) -> bool:
-    return bool(np.mean(echo.pairing.second - echo.pairing.first == 1) > 0.5)
+def _is_series(lag: LagOne) -> bool:
+    return bool(np.mean(lag.pairing.second - lag.pairing.first == 1) > 0.5)
 
 
-def _message(residuals: Residuals, echo: Echo) -> str:
-    options, unit = residuals.model.options, echo.pairing.unit
+def _message(residuals: Residuals, lag: LagOne) -> str:
+    options, unit = residuals.model.options, lag.pairing.unit
     hac = Message(
         Advice("cov", "hac"), Message(" in place of ", Advice("cluster")) if options.cluster else ""
     )
     if unit is None or unit.column is None:
         by_group = "" if options.cluster else Message(Advice("cluster"), " with the column of their groups")
         fix = fixes.fix(hac + " if the rows are in time order", by_group)
-    elif _is_series(echo) and unit.codes.max() + 1 < FEWEST_CLUSTERS:
+    elif _is_series(lag) and unit.codes.max() + 1 < FEWEST_CLUSTERS:
         fix = fixes.fix(hac)
     else:
         columns = (unit.column, *options.cluster[:1]) if options.cluster else unit.column
@@ -183,7 +185,7 @@ def _message(residuals: Residuals, echo: Echo) -> str:
         fix = fixes.fix(Message(Advice("cluster", columns), replaced))
     return (
         f"Neighbouring rows{f' of the same {unit.name}' if unit else ''} have related errors "
-        f"(correlation {figure(echo.correlation, 2)}), so the intervals and p-values mislead."
+        f"(correlation {figure(lag.correlation, 2)}), so the intervals and p-values mislead."
     ) + fix
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.checks.protocol import FALSE_ALARM, SpecialCheck, not_checked
+from slopewise.checks.ranking import predicted_sample
 from slopewise.model.distributions import chi_squared_tail
 from slopewise.model.model import Model, TrainingData
-from slopewise.model.prediction import predict_batch
 from slopewise.model.verdict import Check
 from slopewise.support.arrays import Array
 
@@ -22,11 +22,7 @@ class Bands(NamedTuple):
 
 def bands_of(model: Model, training: TrainingData) -> Bands:
     """Tenths of the sample's trials, joined until each expects a few of both outcomes."""
-    batch = training.sample.batch()
-    rows = training.observations.reader.encoded(batch, False)
-    linear = predict_batch(model, batch).linear
-    known = np.flatnonzero(np.isfinite(linear))
-    rows, linear = rows.take(known), linear[known]
+    rows, linear = predicted_sample(model, training)
     chance, spread = model.family.link.mean(linear), model.family.link.slope(linear)
     trials = np.ones(rows.count) if rows.trials is None else rows.trials
     ranks = np.unique(chance.round(12), return_inverse=True)[1]

@@ -12,7 +12,7 @@ from slopewise.model.distributions import f_tail
 from slopewise.support.arrays import Array
 
 SHARE_THAT_MATTERS = 0.02  # of the residual variance
-MOST_CORRELATION = 0.9  # beyond it, smooth residuals are a shape and not an echo
+MOST_CORRELATION = 0.9  # beyond it, smooth residuals are a shape and not autocorrelation
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,12 +103,12 @@ class Leftover:
         smoothness, correlation = _lagged(directions), float(_lagged(left) / (left @ left or 1.0))
         soaked = (smoothness.sum() + _lagged(self.span.basis).sum()) / self.df
         correlation += soaked * (1 + 4 * max(correlation, 0.0))
-        echo = np.clip(correlation, 0.0, MOST_CORRELATION) * smoothness
+        lag_one = np.clip(correlation, 0.0, MOST_CORRELATION) * smoothness
         clustered = [
             [np.square(np.bincount(codes, each * left)).sum() for each in directions]
             for codes in self.residuals.clusters
         ]
-        return np.asarray(np.max([plain, robust, plain * (1 + echo) / (1 - echo), *clustered], axis=0))
+        return np.asarray(np.max([plain, robust, plain * (1 + lag_one) / (1 - lag_one), *clustered], axis=0))
 
 
 def _lagged(columns: Array) -> Array:

@@ -5,17 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.families.logistic import FAMILY, Ranking
+from slopewise.linalg.rows import Rows
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
+from slopewise.support.arrays import Array
+
+
+def predicted_sample(model: Model, training: TrainingData) -> tuple[Rows, Array]:
+    """The sample's rows that can be predicted, and their linear predictor."""
+    batch = training.sample.batch()
+    linear = predict_batch(model, batch).linear
+    known = np.flatnonzero(np.isfinite(linear))
+    return training.observations.reader.encoded(batch, False).take(known), linear[known]
 
 
 def ranking_of(model: Model, training: TrainingData) -> Ranking:
     """Each row counts by its weight, as it did in the fit."""
-    batch = training.sample.batch()
-    linear = predict_batch(model, batch).linear
-    known = np.flatnonzero(np.isfinite(linear))
-    rows = training.observations.reader.encoded(batch, False).take(known)
-    return FAMILY.tally(rows.y, linear[known], lambda: rows.y, rows.weights)
+    rows, linear = predicted_sample(model, training)
+    return FAMILY.tally(rows.y, linear, lambda: rows.y, rows.weights)
 
 
 def with_ranking(model: Model) -> Model:

@@ -190,7 +190,7 @@ class Residuals:
         """The predictors but `unfilled`. On a sample of a very wide design, a few stand in for all."""
         is_short = self.is_whole or self.given.dense_width <= MOST_REGRESSORS
         if is_short and not self.unfilled:
-            return self.influence.whitened(rows).T
+            return self.influence.whitening.rows(rows).T
         numbers = self.given.panel(with_response=False).high[1:]
         return numbers if is_short else np.vstack([self.fitted, numbers[:MOST_REGRESSORS]])
 

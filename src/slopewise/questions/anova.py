@@ -14,7 +14,7 @@ from slopewise.model.distributions import f_tail
 from slopewise.model.model import Model, TrainingData
 from slopewise.questions.combinations import Restriction, as_formed, dropping, restriction_of
 from slopewise.questions.hypotheses import require_errors
-from slopewise.questions.likelihood import deviances, has_likelihood_ratios
+from slopewise.questions.likelihood import deviances, tests_terms_by_likelihood
 from slopewise.support.advice import Advice
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
@@ -36,7 +36,7 @@ def anova(model: Model, kind: int, training: TrainingData | None, refits: bool =
     tests = [chain[-1].test(model) for chain in chains]
     if isinstance(model.family, Likelihood):
         chi2 = [test.f and test.f * test.df for test in tests]
-        if refits and has_likelihood_ratios(model) and not model.effects:
+        if refits and tests_terms_by_likelihood(model):
             chi2 = _likelihood_ratios(model, training, chains)
         p = [
             None if each is None else f_tail(each / test.df, test.df, None)

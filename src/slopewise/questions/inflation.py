@@ -1,4 +1,4 @@
-"""Variance inflation factors: how much the other columns blur each one's coefficient."""
+"""Variance inflation factors: how far the other columns raise each coefficient's variance."""
 
 import numpy as np
 

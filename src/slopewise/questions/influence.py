@@ -31,11 +31,8 @@ class Influence:
 
     @staticmethod
     def of(model: Model, projection: Projection) -> "Influence":
-        predictor, count, df_resid = (
-            model.predictor,
-            model.moments.count,
-            int(model.statistics["df_resid"] or 0),
-        )
+        predictor, count = model.predictor, model.moments.count
+        df_resid = int(model.statistics["df_resid"] or 0)
         rounding = 1e-14 * float(np.abs(np.append(predictor.coefficients.high, 1.0)) @ model.moments.sizes())
         if not model.has_intercept:  # projected rows have no constant left in them
             predictor = replace(
@@ -44,9 +41,6 @@ class Influence:
         assert model.whitening is not None
         rss = (model.statistics["mse"] or 0.0) * count
         return Influence(predictor, model.whitening, rss, df_resid, count - df_resid, projection, rounding)
-
-    def whitened(self, rows: Rows) -> Array:
-        return self.whitening.rows(rows)
 
     def measure(self, rows: Rows) -> dict[str, Array]:
         errors = residuals(rows, self.predictor.coefficients, self.predictor.residual_precision)

@@ -23,6 +23,11 @@ def has_likelihood_ratios(model: Model) -> bool:
     return isinstance(model.family, Likelihood) and options.cov == "classical" and not options.cluster
 
 
+def tests_terms_by_likelihood(model: Model) -> bool:
+    """The refits without each term do not carry absorbed effects."""
+    return has_likelihood_ratios(model) and not model.effects
+
+
 def deviances(model: Model, training: TrainingData, restrictions: Sequence[Restriction]) -> Array:
     """How much each restriction adds to the deviance, over any dispersion."""
     family, whitening, fitted = model.family, model.whitening, model.predictor.coefficients

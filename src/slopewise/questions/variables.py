@@ -278,7 +278,7 @@ class Variables:
                 )
         return tuple(dict.fromkeys(known[level_label(each)] for each in values))
 
-    def levels(self, variable: Variable, at: Setting | Mapping[Variable, tuple[Level, ...]]) -> Any:
+    def levels(self, variable: Variable, at: Mapping[Variable, tuple[Level, ...]]) -> tuple[Level, ...]:
         if not (levels := at.get(variable) or variable.levels):
             if not variable.is_number:
                 raise SlopewiseError(

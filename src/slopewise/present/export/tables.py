@@ -100,8 +100,12 @@ def _write_text(
     is_numerals: Callable[[str], bool],
 ) -> None:
     def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
+        # Polars takes a name such as ^x$ for a pattern, so the cells go without theirs.
         text = pl.DataFrame(
-            [each if is_numerals(each.name) else _as_text(each, to_terminal) for each in frame]
+            {
+                str(at): each if is_numerals(each.name) else _as_text(each.alias(""), to_terminal)
+                for at, each in enumerate(frame)
+            }
         )
         text.write_csv(written := io.BytesIO(), include_header=False, separator=separator)
         return written
@@ -134,5 +138,5 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
     others = column.filter(numbers.is_null()).unique()
     if others.str.contains(_STARTS_A_FORMULA).any():
         risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
-        column = ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+        column = ("'" + column).zip_with(risky.fill_null(False), column)
     return column.map_elements(printable, pl.String) if to_terminal else column

@@ -8,18 +8,11 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from slopewise.model.model import Model
-from slopewise.present.plots.canvas import (
-    COLOURS,
-    FAINT,
-    POINTS,
-    Picture,
-    canvas,
-    literal,
-    name_axes,
-)
+from slopewise.present.plots.canvas import COLOURS, FAINT, POINTS, Picture, canvas, literal, name_axes
 from slopewise.present.plots.subject import Subject
 from slopewise.present.text.answers import cell, digits_for, labels_in
 from slopewise.present.text.naming import Original, original, predicted_name
+from slopewise.present.text.quality import variation_shared
 from slopewise.questions import effects as effects_question
 from slopewise.questions import importance as importance_question
 from slopewise.questions.averages import Population
@@ -194,5 +187,5 @@ def _shares(model: Model, table: pl.DataFrame) -> Picture:
         f"How the {'within ' * bool(model.effects)}R² of {figure(float(table['share'].sum()), 3)} is shared"
     )
     title += f": the largest {shown.height} of {table.height:,}" if shown.height < table.height else ""
-    name_axes(axes, title, f"% of the variation in {model.design.response_name}", "")
+    name_axes(axes, title, f"% of {variation_shared(model)}", "")
     return picture

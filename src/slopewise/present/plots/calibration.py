@@ -1,14 +1,7 @@
 """How often the event came, against how often the fit said that it would."""
 
 from slopewise.checks.calibration import bands_of
-from slopewise.present.plots.canvas import (
-    FAINT,
-    POINTS,
-    Picture,
-    canvas,
-    name_axes,
-    say_if_sampled,
-)
+from slopewise.present.plots.canvas import FAINT, POINTS, Picture, canvas, name_axes, say_if_sampled
 from slopewise.present.plots.subject import Subject
 
 

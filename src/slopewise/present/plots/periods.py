@@ -8,14 +8,7 @@ from slopewise.design.levels import in_order
 from slopewise.formula.tree import label
 from slopewise.model.estimates import estimates
 from slopewise.model.model import Model
-from slopewise.present.plots.canvas import (
-    FAINT,
-    POINTS,
-    Picture,
-    canvas,
-    literal,
-    name_axes,
-)
+from slopewise.present.plots.canvas import FAINT, POINTS, Picture, canvas, literal, name_axes
 from slopewise.present.plots.subject import Subject
 from slopewise.support.level import level_label
 

@@ -3,14 +3,7 @@
 import numpy as np
 
 from slopewise.checks.ranking import ranking_of
-from slopewise.present.plots.canvas import (
-    FAINT,
-    POINTS,
-    Picture,
-    canvas,
-    name_axes,
-    say_if_sampled,
-)
+from slopewise.present.plots.canvas import FAINT, POINTS, Picture, canvas, name_axes, say_if_sampled
 from slopewise.present.plots.subject import Subject
 from slopewise.support.phrases import figure
 

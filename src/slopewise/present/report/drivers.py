@@ -10,9 +10,10 @@ from slopewise.model.pruning import pruned
 from slopewise.present.plots.curves import Curve, curves_of
 from slopewise.present.plots.subject import Subject
 from slopewise.present.text.naming import original
-from slopewise.present.text.quality import dropped_variables, percent
+from slopewise.present.text.quality import dropped_variables, percent, variation_shared
 from slopewise.questions.importance import importance
 from slopewise.questions.variables import Variable, Variables
+from slopewise.support.arrays import Array
 from slopewise.support.phrases import counted, figure
 
 MOST_BARS, MOST_CURVES = 10, 6
@@ -39,30 +40,32 @@ def drivers_of(subject: Subject) -> Drivers:
     live = [each for each in variables.in_terms if each.name not in dropped]
     if not live:
         return Drivers([], "", [])
-    if _can_be_shared(model):
-        table = importance(model)
-        shares = dict(zip(table["variable"], table["share"], strict=True))
-        live.sort(key=lambda each: -max(shares.get(name, 0.0) for name in _columns_of(each)))
-        curves = curves_of(subject, variables, live[:MOST_CURVES])
-        bars = [
-            Bar(name, share, percent(share) if share >= 0.005 else "<1%") for name, share in shares.items()
-        ]
-        left = " that the absorbed effects leave" * bool(model.effects)
-        measure = f"Each variable's share of the variation in {model.design.response_name}{left}."
-        count = len(shares)
-    else:
-        curves = curves_of(subject, variables, _most_varying(variables, live))
-        curves.sort(key=lambda each: -each.swing)
-        longest = max([each.swing for each in curves], default=0.0) or 1.0
-        bars = [Bar(each.variable.name, each.swing / longest, figure(each.swing, 3)) for each in curves]
-        measure = (
-            f"How far each variable, over its usual values, moves the predicted {original(model).predicted}."
-        )
-        count = len(live)
-    bars, curves = bars[:MOST_BARS], curves[:MOST_CURVES]
-    if count > len(bars):
-        measure += f" Not shown: {counted(count - len(bars), 'other variable')}."
-    return Drivers(bars, measure, curves)
+    return (_by_share if _can_be_shared(model) else _by_swing)(subject, variables, live)
+
+
+def _by_share(subject: Subject, variables: Variables, live: list[Variable]) -> Drivers:
+    table = importance(subject.model)
+    shares = dict(zip(table["variable"], table["share"], strict=True))
+    live = sorted(live, key=lambda each: -max(shares.get(name, 0.0) for name in _columns_of(each)))
+    bars = [Bar(name, share, percent(share) if share >= 0.005 else "<1%") for name, share in shares.items()]
+    measure = f"Each variable's share of {variation_shared(subject.model)}." + _on_others(
+        len(bars) - MOST_BARS
+    )
+    return Drivers(bars[:MOST_BARS], measure, curves_of(subject, variables, live[:MOST_CURVES]))
+
+
+def _by_swing(subject: Subject, variables: Variables, live: list[Variable]) -> Drivers:
+    curves = curves_of(subject, variables, _most_varying(variables, live))
+    curves.sort(key=lambda each: -each.swing)
+    longest = max([each.swing for each in curves], default=0.0) or 1.0
+    bars = [Bar(each.variable.name, each.swing / longest, figure(each.swing, 3)) for each in curves]
+    predicted = original(subject.model).predicted
+    measure = f"How far each variable, over its usual values, moves the predicted {predicted}."
+    return Drivers(bars, measure + _on_others(len(live) - len(bars)), curves[:MOST_CURVES])
+
+
+def _on_others(count: int) -> str:
+    return f" Not shown: {counted(count, 'other variable')}." if count > 0 else ""
 
 
 def _columns_of(variable: Variable) -> list[str]:
@@ -78,14 +81,16 @@ def _can_be_shared(model: Model) -> bool:
     )
 
 
+def squares_moved(model: Model) -> Array:
+    """How much each column moves the fit, which the summary tells without a pass."""
+    squares: Array = model.predictor.coefficients.high**2 * np.abs(model.moments.variation()[:-1])
+    return squares
+
+
 def _most_varying(variables: Variables, live: list[Variable]) -> list[Variable]:
-    """By how much their columns move the fit, which the summary tells without a pass."""
-    model = variables.model
-    moves = model.predictor.coefficients.high**2 * np.abs(model.moments.variation()[:-1])
+    squares = squares_moved(variables.model)
 
     def size(variable: Variable) -> float:
-        return sum(
-            float(moves[each.start : each.columns.stop].sum()) for each in variables.touched([variable])
-        )
+        return sum(float(squares[each.columns].sum()) for each in variables.touched([variable]))
 
     return sorted(live, key=size, reverse=True)[:MOST_BARS]

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.design.crossing import parts_of
+from slopewise.design.filling import BLANK_LEVEL
 from slopewise.formula.tree import Call, Column, matched_level, parts
 from slopewise.model.matching import roles_to_predict
 from slopewise.model.model import Effect, Model
-from slopewise.present.text.naming import value_label
+from slopewise.present.text.naming import figure_among, value_label
 from slopewise.present.text.prediction import range_end
 from slopewise.questions.variables import Variable, Variables
 from slopewise.support.level import Level, level_label
-from slopewise.support.phrases import figure
 from slopewise.table.batch import Batch
 from slopewise.table.values.series import date_level
 from slopewise.table.vocabulary import Vocabulary
 
-ANY_OTHER, BLANK = "(any other)", "(blank)"
+ANY_OTHER = "(any other)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ def choices_for(model: Model, variables: Variables) -> dict[str, list[Level]]:
     """The values of each column that is chosen, and not typed."""
     design = model.design
     choices = {
-        each.source.name: [*levels, *[BLANK] * (each.source.name in design.filling.means)]
+        each.source.name: [*levels, *[BLANK_LEVEL] * (each.source.name in design.filling.means)]
         for each in variables.all
         if each.source and (levels := each.levels or (0, 1) * (design.kinds[each.source.name] == "flag"))
     }
@@ -103,15 +103,11 @@ def _chosen(model: Model, name: str, levels: list[Level], first: str | None) -> 
 def _typed(model: Model, variables: Variables, variable: Variable, name: str, batch: Batch | None) -> Field:
     ends, is_date = variables.range_of(variable.column), model.design.kinds[name] == "date"
     words = " to ".join(range_end(each, is_date) for each in ends or ())
-    has_rows = batch is not None and batch.count > 0
-    values = np.sort(batch.clock(name)) if batch is not None and has_rows else np.array(ends or [])
+    values = np.sort(batch.clock(name)) if batch is not None and batch.count else np.array(ends or [])
     if not is_date:
-        if not len(values):
-            return Field(name, "text")
         # A rounded middle value, rather than any one row's own.
-        middle = float(np.median(values))
-        digits = 3 + int(np.log10(max(1.0, abs(middle) / (float(values[-1] - values[0]) or np.inf))))
-        return Field(name, "text", figure(middle, digits), (), ends, words)
+        middle = figure_among(float(np.median(values)), values) if len(values) else ""
+        return Field(name, "text", middle, (), ends, words)
     hour = Call("hour", (Column(name, name),))
     has_time = bool((values % 1).any()) or any(hour in parts(each) for each in model.design.formula.factors)
     start = (date_level(float(values[len(values) // 2])) + " 00:00:00")[:19] if len(values) else ""

@@ -16,7 +16,8 @@ from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
 from slopewise.present.plots.curves import Curve
-from slopewise.present.text.naming import original, predicted_name, round_step, value_label
+from slopewise.present.report.drivers import squares_moved
+from slopewise.present.text.naming import figure_among, original, predicted_name, round_step, value_label
 from slopewise.support.arrays import Array
 from slopewise.support.level import level_label
 from slopewise.support.phrases import figure, listed
@@ -31,10 +32,12 @@ def meanings(
     """The sentences that go with each curve, and those for the other variables."""
     blocks, coefficients = model.design.blocks, model.predictor.coefficients.high
     uses = Counter(column for block in blocks for column in columns_in(*block.term))
+    uses.update(columns_in(*filter(None, [model.design.formula.offset])))
     plain = [
         block
         for block in blocks
         if len(block.term) == 1
+        and not any(isinstance(each, Call) and each.column for each in block.numbers)  # as a spline's are
         and all(uses[column] == 1 for column in columns_in(*block.term))
         and coefficients[block.start : block.columns.stop].any()
     ]
@@ -53,8 +56,8 @@ def meanings(
         said = list(sentences(block for block in own if block.width <= MOST_BESIDE_A_PICTURE))
         captions.append([_span(model, curve), *said, *_on_partners(model, curve)])
         plain = [block for block in plain if block not in own]
-    moves = coefficients**2 * np.abs(model.moments.variation()[:-1])
-    plain.sort(key=lambda block: -moves[block.start : block.columns.stop].sum())
+    squares = squares_moved(model)
+    plain.sort(key=lambda block: -squares[block.columns].sum())
     others = list(islice(sentences(plain), MOST_SENTENCES + 1))
     if others[MOST_SENTENCES:]:
         others[MOST_SENTENCES:] = ["The table of coefficients has more."]
@@ -77,28 +80,22 @@ def _span(model: Model, curve: Curve) -> str:
 
     def place(at: int) -> str:
         if curve.labels:
-            return f"{_apart(estimate[at], estimate)} for {curve.labels[at]}"
+            return f"{figure_among(estimate[at], estimate)} for {curve.labels[at]}"
         x = float(curve.values[at])
         is_long = float(curve.values[-1]) - float(curve.values[0]) > 10
         where = (
-            date_level(x)[: 10 if is_long else 19] if variable.is_date else _apart(x, np.array(curve.values))
+            date_level(x)[: 10 if is_long else 19]
+            if variable.is_date
+            else figure_among(x, np.array(curve.values))
         )
-        return f"{_apart(estimate[at], estimate)} where {name} is {where}"
+        return f"{figure_among(estimate[at], estimate)} where {name} is {where}"
 
+    if not curve.swing:
+        return f"The prediction is {figure(float(np.nanmax(estimate)))} throughout."
     first, last = sorted((int(np.nanargmin(estimate)), int(np.nanargmax(estimate))))
     some = f" Of {len(variable.levels):,} levels, {len(curve.labels)} are shown."
     return f"The prediction is {place(first)}, and {place(last)}." + some * (
         len(curve.labels) < len(variable.levels)
-    )
-
-
-def _apart(value: float, among: Array) -> str:
-    """With digits enough to tell it from the others."""
-    spread = float(np.nanmax(among) - np.nanmin(among)) or np.inf
-    return (
-        figure(value, min(15, 3 + int(np.log10(max(1.0, abs(value) / spread)))))
-        if np.isfinite(value)
-        else "–"
     )
 
 

@@ -21,16 +21,16 @@ from slopewise.present.report import pictures
 from slopewise.present.report.drivers import MOST_BARS, Bar, drivers_of
 from slopewise.present.report.meaning import meanings, on_effects
 from slopewise.present.report.what_if import form_for
-from slopewise.present.text.answers import answer_grid
+from slopewise.present.text.account import account_of
+from slopewise.present.text.answers import anova_grid
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.naming import original
 from slopewise.present.text.screens import MOST_TERMS
-from slopewise.present.text.terms import told
 from slopewise.present.text.trust import cautions, trust_in
 from slopewise.present.text.verdicts import titled
 from slopewise.questions.anova import anova
 from slopewise.questions.inflation import vif
-from slopewise.questions.likelihood import has_likelihood_ratios
+from slopewise.questions.likelihood import tests_terms_by_likelihood
 from slopewise.support.errors import FontWarning
 from slopewise.support.phrases import as_flags, figure, listed, printable
 
@@ -75,7 +75,7 @@ def report_html(
         response=f"the {undone.predicted}" if "quantile" in model.statistics else undone.name,
         predicted=undone.predicted,
         trust=trust_in(model, checks, scores),
-        fit=told(model, estimates, checks, scores, MOST_REPORTED_TERMS),
+        fit=account_of(model, estimates, checks, scores, MOST_REPORTED_TERMS),
         drivers=drivers,
         on_effects=on_effects(model, drivers.curves, training is not None),
         effects=list(zip([each.variable.name for each in drivers.curves], of_effects, captions, strict=True)),
@@ -105,7 +105,7 @@ def notebook_html(
         png = PLOTS["fit"].draw(subject).png(dpi=120)
         shown.append({"caption": PLOTS["fit"].caption, "png": base64.b64encode(png).decode()})
     return _TEMPLATES.get_template("notebook.html").render(
-        fit=told(model, estimates, checks, scores, MOST_TERMS),
+        fit=account_of(model, estimates, checks, scores, MOST_TERMS),
         trust=trust_in(model, checks, scores),
         pictures=shown,
     )
@@ -131,12 +131,12 @@ def _anova(model: Model, training: TrainingData | None) -> Anova:
         return Anova(of, "It is left out for so many terms. To have it, ask the fit for anova.")
     refits = training is not None and model.moments.count * width**2 * terms <= MOST_REFITTING
     table = anova(model, 2, training, refits)
-    by_likelihood = refits and has_likelihood_ratios(model) and not model.effects
-    how = "" if model.is_least_squares else ", by likelihood ratio" if by_likelihood else ", by Wald's test"
+    test = "likelihood ratio" if refits and tests_terms_by_likelihood(model) else "Wald's test"
+    how = "" if model.is_least_squares else f", by {test}"
     guide = (
         f"Each term as a whole, added after the others{how}. A small p means that it adds more than chance."
     )
-    return Anova(of, guide, answer_grid(model, table))
+    return Anova(of, guide, anova_grid(model, table))
 
 
 def _command(model: Model, arguments: Sequence[str]) -> str:

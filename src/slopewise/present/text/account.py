@@ -12,13 +12,13 @@ from slopewise.present.export.results import columns_by_term
 from slopewise.present.text.equation import equation
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.quality import on_dropped_variables, p_value, quality, score_sentence
+from slopewise.present.text.terms import folded_rows, on_curves, on_date_slopes, with_curves
 from slopewise.present.text.verdicts import last_word, on_calibration, titled
 from slopewise.solvers.registry import SOLVERS
 from slopewise.support.advice import Advice, Message
 from slopewise.support.level import level_label
 from slopewise.support.phrases import counted, figure, listed, printable
 
-ALL_ROWS = Advice("output", "FILE", in_python="table()")
 MEASURES = {
     "adj_r2": "adjusted R²",
     "dispersion": "dispersion",
@@ -48,11 +48,12 @@ def account_of(
     scores: Mapping[str, Score],
     most_terms: int,
 ) -> Account:
+    guide = [*_guide(model), *on_date_slopes(model, estimates), *on_curves(model)]
     return Account(
         equation(model, min(most_terms, 8)),
         [*quality(model), *on_calibration(checks)],
-        _table(model, estimates, most_terms),
-        _guide(model),
+        with_curves(model, _table(model, estimates, most_terms + folded_rows(model))),
+        " ".join(guide),
         _method(model),
         [score_sentence(model, name, score) for name, score in scores.items()],
         [*[note.message for note in model.notes], *on_dropped_variables(model)],
@@ -61,7 +62,13 @@ def account_of(
     )
 
 
-def _guide(model: Model) -> str:
+def on_hidden(count: int, noun: str) -> str:
+    """The foot of a table that is cut short."""
+    whole = Advice("output", "FILE", in_python="table()")
+    return Message(f"… and {counted(count, f'more {noun}')}: ", whole, " has them all.") if count else ""
+
+
+def _guide(model: Model) -> list[str]:
     """A table sets each level against the base alone, and so hides a difference between two others."""
     design = model.design
     bases = {
@@ -73,17 +80,16 @@ def _guide(model: Model) -> str:
     on_p = "A small p (under 0.05) means that chance alone is unlikely to explain the term."
     named = listed([f"{base} for {name}" for name, base in bases.items()], 4)
     on_bases = f"The base level is {named}. To compare every pair, ask for contrasts."
-    return " ".join([on_p] * bool(model.covariance) + [on_bases] * bool(bases))
+    return [on_p] * bool(model.covariance) + [on_bases] * bool(bases)
 
 
 def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
     columns = columns_by_term(model, estimates)
-    level = f"{model.options.level_in_percent} interval"
     ratio = model.family.link.ratio
+    level = f"{'its ' * bool(ratio)}{model.options.level_in_percent} interval"
     lower, upper = (f"{ratio}_lower", f"{ratio}_upper") if ratio else ("lower", "upper")
     lacking = dict.fromkeys(model.aliased, "aliased") | {model.design.names[at]: "base" for at in model.bases}
     rows = []
-    level = f"its {level}" if ratio else level
     for term in list(model.terms)[:most_terms]:
         values = {name: column[term] for name, column in columns.items()}
         row = {"term": term, "coefficient": lacking.get(term) or figure(values["coef"])}
@@ -98,8 +104,7 @@ def _table(model: Model, estimates: Estimates, most_terms: int) -> Grid:
                 "–" if values[lower] is None else f"{figure(values[lower])} to {figure(values[upper])}"
             )
         rows.append(row)
-    hidden = len(model.terms) - len(rows)
-    foot = Message(f"… and {counted(hidden, 'more term')}: ", ALL_ROWS, " has them all.") if hidden else ""
+    foot = on_hidden(len(model.terms) - len(rows), "term")
     return Grid(list(rows[0]) if rows else ["term"], [list(row.values()) for row in rows], foot)
 
 

@@ -7,20 +7,18 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from slopewise.formula.tree import Column
 from slopewise.model.model import Model
-from slopewise.present.text.account import ALL_ROWS
+from slopewise.present.text.account import on_hidden
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.naming import original, percentile, predicted_name
-from slopewise.present.text.quality import p_value, percent
+from slopewise.present.text.quality import p_value, percent, variation_shared
 from slopewise.questions.contrasts import adjustment_for
 from slopewise.questions.inversion import unknown_in
-from slopewise.questions.likelihood import has_likelihood_ratios
-from slopewise.questions.variables import Variables
-from slopewise.support.advice import Message
+from slopewise.questions.likelihood import tests_terms_by_likelihood
+from slopewise.questions.variables import Variable, Variables
 from slopewise.support.level import level_label
 from slopewise.support.notes import note_lines
-from slopewise.support.phrases import counted, figure, listed, wrapped
+from slopewise.support.phrases import figure, listed, wrapped
 from slopewise.table.sources.opening import as_table
 from slopewise.table.values.series import date_level
 
@@ -63,9 +61,11 @@ def digits_for(row: Row) -> int:
 @dataclass(frozen=True, slots=True)
 class _Asked:
     model: Model
+    question: str
     arguments: Mapping[str, Any]
     table: pl.DataFrame
     rows: list[Row]  # those that have an estimate
+    unknown: Variable | None = None  # what `invert` solved for
 
     @property
     def predicted(self) -> str:
@@ -83,7 +83,7 @@ class _Asked:
         return f" ({self.model.options.level_in_percent} interval {low} to {high})"
 
     def figure(self, value: float | None, row: Row) -> str:
-        if self.arguments.get("is_date") and value is not None and abs(value) < 700_000:
+        if self.unknown and self.unknown.is_date and value is not None and abs(value) < 700_000:
             return date_level(value)[:16]
         return figure(value, digits_for(row))
 
@@ -93,15 +93,13 @@ class _Asked:
 
 
 def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table: pl.DataFrame) -> str:
-    if question == "invert":
-        unknown = _unknown(model, arguments, table)
-        arguments = {
-            **arguments,
-            "variable": unknown.typed,
-            "is_date": model.design.kinds[unknown.name] == "date",
-        }
     known = table.drop_nulls([name for name in ("estimate", "statistic") if name in table.columns])
-    asked = _Asked(model, arguments, table, (known.head(2) if question == "invert" else known).to_dicts())
+    if question == "invert":
+        readings = as_table(table[:1, : len(labels_in(table))])
+        unknown = unknown_in(Variables(model), readings, arguments["variable"])
+        asked = _Asked(model, question, arguments, table, known.head(1).to_dicts(), unknown)
+    else:
+        asked = _Asked(model, question, arguments, table, known.to_dicts())
     sentence = SENTENCES[question](asked) if asked.rows else "The fit cannot answer this."
     statuses = table["status"].unique(maintain_order=True).to_list() if "status" in table.columns else []
     notes = [f"{status}: {STATUSES[status]}." for status in statuses if status in STATUSES]
@@ -110,15 +108,8 @@ def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table
     return "\n\n".join(filter(None, [_grid(asked).text(), wrapped(sentence), "\n".join(note_lines(notes))]))
 
 
-def answer_grid(model: Model, table: pl.DataFrame) -> Grid:
-    return _grid(_Asked(model, {}, table, []))
-
-
-def _unknown(model: Model, arguments: Mapping[str, Any], table: pl.DataFrame) -> Column:
-    readings = as_table(table.select(labels_in(table)).head(1))
-    column = unknown_in(Variables(model), readings, arguments["variable"]).column
-    assert column is not None
-    return column
+def anova_grid(model: Model, table: pl.DataFrame) -> Grid:
+    return _grid(_Asked(model, "anova", {}, table, []))
 
 
 def _why_no_errors(model: Model, question: str) -> str:
@@ -138,7 +129,7 @@ def _grid(asked: _Asked) -> Grid:
     table, level = asked.table, asked.model.options.level_in_percent
     labels = labels_in(table) if "estimate" in table.columns else table.columns[:1]
     hidden = {"t", "upper", "factor_lower", "factor_upper", "median_lower", "median_upper"}
-    hidden |= {"p"} if "variables" in asked.arguments and "over" in asked.arguments else set()  # of a mean
+    hidden |= {"p"} if asked.question == "means" else set()
     names = [
         name
         for name in table.columns
@@ -153,20 +144,15 @@ def _grid(asked: _Asked) -> Grid:
             return cell(value) if value is not None or name in (*labels, "other") or "term" in row else "–"
         if name == "lower":
             return f"{asked.figure(value, row)} to {asked.figure(row['upper'], row)}"
-        return (
-            p_value(value)
-            if name == "p"
-            else asked.figure(value, row)
-            if name in ("estimate", "other")
-            else figure(value)
-        )
+        if name in ("estimate", "other"):
+            return asked.figure(value, row)
+        return p_value(value) if name == "p" else figure(value)
 
     titles = TITLES | {"lower": f"{level} interval", "median": percentile(asked.model)}
     if "statistic" in names:
         titles["statistic"] = "F" if "df_resid" in names else "χ²"
     rows = [[shown(name, row) for name in names] for row in table.head(MOST_ROWS).iter_rows(named=True)]
-    more = table.height - len(rows)
-    foot = Message(f"… and {counted(more, 'more row')}: ", ALL_ROWS, " has them all.") if more else ""
+    foot = on_hidden(table.height - len(rows), "row")
     return Grid([name if name in labels else titles.get(name, name) for name in names], rows, foot)
 
 
@@ -194,26 +180,25 @@ def _means(asked: _Asked) -> str:
     )
 
     undone = original(asked.model)
+    if undone.inverse:
+        low, high = _as_median(low), _as_median(high)
 
     def place(row: Row) -> str:
         return asked.figure(row["estimate"], row) + (f" when {where}" if (where := asked.where(row)) else "")
-
-    if undone.inverse:
-        low, high = (
-            row
-            | {
-                "estimate": row["median"],
-                "lower": row["median_lower"],
-                "upper": row["median_upper"],
-                "se": None,
-            }
-            for row in (low, high)
-        )
 
     span = (
         f"is {place(low)}{asked.interval(low)}" if low == high else f"runs from {place(low)} to {place(high)}"
     )
     return f"{opening}, the predicted {undone.predicted} {span}."
+
+
+def _as_median(row: Row) -> Row:
+    return row | {
+        "estimate": row["median"],
+        "lower": row["median_lower"],
+        "upper": row["median_upper"],
+        "se": None,
+    }
 
 
 def _change(asked: _Asked, row: Row, of_what: str) -> str:
@@ -276,15 +261,15 @@ def _effects(asked: _Asked) -> str:
 
 def _importance(asked: _Asked) -> str:
     row, total = asked.rows[0], asked.table["share"].sum()
-    left = " that the absorbed effects leave" * bool(asked.model.effects)
     return (
-        f"The fit explains {percent(float(total))} of the variation in {asked.predicted}{left}, and "
+        f"The fit explains {percent(float(total))} of {variation_shared(asked.model)}, and "
         f"{row['variable']} accounts for the most: {percent(row['share'])}."
     )
 
 
 def _invert(asked: _Asked) -> str:
-    row, name = asked.rows[0], asked.arguments["variable"]
+    assert asked.unknown is not None
+    row, name = asked.rows[0], asked.unknown.name
     reading = listed([f"{each} is {cell(row[each])}" for each in labels_in(asked.table) if each != name], 5)
     other = "" if row["other"] is None else f", or else {asked.figure(row['other'], row)}"
     return (
@@ -300,7 +285,7 @@ def _anova(asked: _Asked) -> str:
     }
     clear = [row["term"] for row in asked.rows if asked.is_clear(row)]
     found = f"{listed(clear)} explain{'s' * (len(clear) == 1)}" if clear else "no term explains"
-    by = " (by likelihood ratio)" * has_likelihood_ratios(asked.model)
+    by = " (by likelihood ratio)" * tests_terms_by_likelihood(asked.model)
     return f"{order[asked.arguments['type']]}, {found} more than chance would{by}."
 
 

@@ -1,10 +1,10 @@
 """Models side by side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import pairwise, product
 from pathlib import Path
-from typing import cast
+from typing import TypeAlias, cast
 
 import polars as pl
 
@@ -34,7 +34,9 @@ from slopewise.support.phrases import counted, listed, unused_name, wrapped
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "pseudo R²", "aic": "AIC", "bic": "BIC"}
 TESTS = {"f": "F against the one before", "chi2": "χ² against the one before", "p": "p"}
 UNSEEN = {"test": "test", "cv": "cross-validated"}
-OF_A_TEST = {"df": pl.Int64, "f": pl.Float64, "chi2": pl.Float64, "p": pl.Float64, "no_test": pl.String}
+OF_A_TEST = {"f": pl.Float64, "p": pl.Float64, "chi2": pl.Float64, "df": pl.Int64, "no_test": pl.String}
+
+Unseen: TypeAlias = dict[tuple[str, str], list[float | None]]  # each model's score, by its kind and name
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,9 +69,10 @@ class Comparison:
         grid, key = self._grid(), [[line] for line in ["", *self._key]]
         if suffix_of(to) != ".xlsx":
             first = unused_name("term", names := grid.head[1:])
-            rows = [*grid.rows, *[line + [""] * len(names) for line in key]]
+            lines = [*grid.rows, *[line + [""] * len(names) for line in key]]
+            rows = [[cell or None for cell in line] for line in lines]
             frame = pl.DataFrame(rows, dict.fromkeys([first, *names], pl.String), orient="row")
-            write_table([frame.select(pl.all().replace("", None))], to, self._inputs)
+            write_table([frame], to, self._inputs)
             return
         cells = [
             [title, *[each.number or workbook.Styled(each.text) for each in row]] for title, row in self._rows
@@ -103,40 +106,8 @@ def comparison_of(
 ) -> Comparison:
     """`scores` has each model's on unseen rows, if it has any."""
     tests = [NestedTest(), *[nested_test(*pair) for pair in pairwise(models)]]
-    summary = pl.DataFrame(
-        [
-            (
-                at + 1,
-                model.formula,
-                model.moments.count,
-                *map(model.statistics.get, MEASURES),
-                *astuple(tests[at]),
-            )
-            for at, model in enumerate(models)
-        ],
-        {
-            "model": pl.Int64,
-            "formula": pl.String,
-            "n": pl.Int64,
-            **dict.fromkeys(MEASURES, pl.Float64),
-            **OF_A_TEST,
-        },
-        orient="row",
-    ).select("model", "formula", "n", *MEASURES, "f", "p", "chi2", "df", "no_test")
-    unseen = {
-        (kind, name): values
-        for kind in UNSEEN
-        for name in NAMES
-        for values in [[getattr(each.get(kind), name, None) for each in scores]]
-        if name != "mse" and any(value is not None for value in values)
-    }
-    summary = summary.hstack([pl.Series("_".join(key), values, pl.Float64) for key, values in unseen.items()])
-    summary = summary.with_columns(
-        name=pl.Series(names),
-        method=pl.Series(map(method_of, models)),
-        errors=pl.Series(map(errors_of, models)),
-        absorbed=pl.Series([", ".join(model.options.absorb) or "none" for model in models]),
-    )
+    unseen = _unseen(scores)
+    summary = _summary(models, names, tests, unseen)
     terms, notes = terms_to_show(models, style.keep), _notes(models)
     rows = [
         *term_rows(models, terms, style),
@@ -168,6 +139,39 @@ def comparison_of(
         *[note.message for note in notes],
     ]
     return Comparison(summary, [row for row in rows if any(cell.text for cell in row[1])], key, inputs, notes)
+
+
+def _unseen(scores: Sequence[Mapping[str, Score]]) -> Unseen:
+    measures = product(UNSEEN, [name for name in NAMES if name != "mse"])
+    found = {
+        (kind, name): [getattr(each.get(kind), name, None) for each in scores] for kind, name in measures
+    }
+    return {key: values for key, values in found.items() if any(each is not None for each in values)}
+
+
+def _summary(
+    models: Sequence[Model], names: Sequence[str], tests: Sequence[NestedTest], unseen: Unseen
+) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            pl.Series("model", range(1, len(models) + 1), pl.Int64),
+            pl.Series("formula", [model.formula for model in models]),
+            pl.Series("n", [model.moments.count for model in models], pl.Int64),
+            *[
+                pl.Series(name, [each.statistics.get(name) for each in models], pl.Float64)
+                for name in MEASURES
+            ],
+            *[
+                pl.Series(name, [getattr(each, name) for each in tests], dtype)
+                for name, dtype in OF_A_TEST.items()
+            ],
+            *[pl.Series("_".join(key), values, pl.Float64) for key, values in unseen.items()],
+            pl.Series("name", names),
+            pl.Series("method", map(method_of, models)),
+            pl.Series("errors", map(errors_of, models)),
+            pl.Series("absorbed", [", ".join(model.options.absorb) or "none" for model in models]),
+        ]
+    )
 
 
 def _measure(name: str, value: float | None, style: Style) -> Cell:

@@ -1,6 +1,7 @@
 """The fitted equation as text, with digits enough to give the model's own predictions."""
 
 import math
+from bisect import bisect
 from dataclasses import replace
 
 import numpy as np
@@ -22,56 +23,58 @@ SHARE_OF_ERROR = 0.25  # that rounding the coefficients may add to a prediction
 def curves_in(design: Design) -> dict[Term, range]:
     """The columns of each term that holds a spline."""
     splines = [call for call in design.learned if isinstance(outermost(call), Spline)]
-    return (
-        {term: each for term, each in design.term_columns.items() if each and set(term) & set(splines)}
-        if splines
-        else {}
-    )
+    if not splines:
+        return {}
+    return {term: each for term, each in design.term_columns.items() if each and set(term) & set(splines)}
 
 
 def equation(model: Model, most_terms: int | None = None) -> str:
-    names, coefficients, reach = _names(model.design), model.reported.coefficients.high, _reach(model)
-    allowed = SHARE_OF_ERROR * _typical_error(model)
-    if (centring := model.design.centring) is not None:
-        written = reach @ np.abs(np.linalg.inv(centring.conversion.high))
+    design, allowed = model.design, SHARE_OF_ERROR * _typical_error(model)
+    coefficients, reach, as_formed = model.reported.coefficients.high, _reach(model), False
+    if design.centring is not None:
+        written = reach @ np.abs(np.linalg.inv(design.centring.conversion.high))
         if 1e-14 * np.abs(coefficients) @ written <= allowed:
             reach = written
         else:  # no number of digits would do for the terms as they are written
-            names, coefficients = _names(model.design, as_formed=True), model.predictor.coefficients.high
-    shown = np.flatnonzero(coefficients).tolist()
+            coefficients, as_formed = model.predictor.coefficients.high, True
+    is_listed = coefficients != 0
+    allowed /= max(1, is_listed.sum())
     # Where it is cut short anyway, a spline goes by its name alone.
-    curves = curves_in(model.design) if most_terms is not None else {}
-    starts = {each.start: term_label(term) for term, each in curves.items() if coefficients[each].any()}
-    count, shown = (
-        len(shown),
-        sorted({*shown} - {at for each in curves.values() for at in each} | starts.keys())
-        if curves
-        else shown,
-    )
-    most_terms = None if most_terms is None or len(shown) <= most_terms + 1 else most_terms
-    text = ""
-    for at in shown[:most_terms]:
-        if at in starts:
-            text += " + " * bool(text) + starts[at]
+    curves = {}
+    for term, columns in curves_in(design).items() if most_terms is not None else ():
+        if is_listed[columns].any():
+            curves[columns.start] = term_label(term)
+            is_listed[columns] = np.arange(len(columns)) == 0
+    listed = np.flatnonzero(is_listed).tolist()
+    shown = listed if most_terms is None or len(listed) <= most_terms + 1 else listed[:most_terms]
+    names, text = _names(design, shown, as_formed), ""
+    for at in shown:
+        if at in curves:
+            text += " + " * bool(text) + curves[at]
             continue
-        sign = (" - " if coefficients[at] < 0 else " + ") if text else "-" * bool(coefficients[at] < 0)
-        size = _rounded(abs(coefficients[at]), allowed / count / (reach[at] or 1.0))
+        is_negative = bool(coefficients[at] < 0)
+        sign = f" {'+-'[is_negative]} " if text else "-" * is_negative
+        size = _rounded(abs(coefficients[at]), allowed / (reach[at] or 1.0))
         text += sign + size + (f" × {names[at]}" if at else "")
-    if most_terms is not None:
-        text += f" + … ({len(shown) - most_terms:,} more)"
-    if (offset := model.design.formula.offset) is not None:
+    if hidden := len(listed) - len(shown):
+        text += f" + … ({hidden:,} more)"
+    if (offset := design.formula.offset) is not None:
         text = f"{text or 0} + {label(offset, BINDING['+'])}"
-    return f"{linear_name(model)} = {text or 0}" + "".join(
-        f" + effect of {effect.name}" for effect in model.effects
-    )
+    effects = "".join(f" + effect of {effect.name}" for effect in model.effects)
+    return f"{linear_name(model)} = {text or 0}{effects}"
 
 
-def _names(design: Design, as_formed: bool = False) -> list[str]:
-    names = design.names[:1]
-    for block in design.blocks:
-        if as_formed and block.formed != block.numbers:
-            block = replace(block, term=(*block.formed, *block.categories), numbers=block.formed)
-        names += block.names(NEGATION_BINDING)
+def _names(design: Design, columns: list[int], as_formed: bool) -> dict[int, str]:
+    """Of these columns at least. There may be a million others."""
+    if design.bare_columns is not None:
+        return {at: design.names[at] for at in columns}
+    names: dict[int, str] = {}
+    for at in columns:
+        if at and at not in names:
+            block = design.blocks[bisect(design.blocks, at, key=lambda each: each.start) - 1]
+            if as_formed and block.formed != block.numbers:
+                block = replace(block, term=(*block.formed, *block.categories), numbers=block.formed)
+            names.update(zip(block.columns, block.names(NEGATION_BINDING), strict=True))
     return names
 
 

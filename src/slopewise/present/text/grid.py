@@ -36,7 +36,9 @@ class Grid:
 
         lines = ["| " + " | ".join(map(plain, row)) + " |" for row in (self.head, *self.rows)]
         lines.insert(1, "| --- |" + " ---: |" * (len(self.head) - 1))
-        return self._footed(lines, self.foot and "\n" + plain(self.foot))
+        # What opens a line could make it a heading or a list.
+        foot = re.sub(r"^\s*(\d*)([#+.)-])", r"\1\\\2", plain(self.foot))
+        return self._footed(lines, foot and "\n" + foot)
 
     def html(self) -> str:
         def cells(row: list[str], tag: str) -> str:

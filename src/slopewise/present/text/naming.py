@@ -11,6 +11,7 @@ from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.level import Level, level_label
+from slopewise.support.phrases import figure
 from slopewise.table.values.series import date_level
 
 
@@ -65,6 +66,14 @@ def value_label(model: Model, column: str, value: Level) -> str:
     if kind == "flag" and str(value) in ("0", "1", "0.0", "1.0"):
         return "true" if float(value) else "false"
     return date_level(value) if kind == "date" and not isinstance(value, str) else level_label(value)
+
+
+def figure_among(value: float, others: Array) -> str:
+    """With digits enough to tell it from the others."""
+    if not math.isfinite(value):
+        return "–"
+    spread = float(np.nanmax(others) - np.nanmin(others)) or math.inf
+    return figure(value, min(15, 3 + int(math.log10(max(1.0, abs(value) / spread)))))
 
 
 def round_step(spread: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from slopewise.formula.tree import Column, columns_in, label, term_label
 from slopewise.model.augmentation import logarithm_of_response
 from slopewise.model.model import Model
+from slopewise.model.quality import total_squares
 from slopewise.model.scoring import Score
 from slopewise.present.text.naming import original, percentile
 from slopewise.questions.combinations import tests_of_dropping
@@ -51,15 +52,38 @@ def quality(model: Model) -> list[str]:
     return [*sentences, *_telling_apart(model)]
 
 
+def share_of_variation(model: Model) -> float | None:
+    """About the response's mean. That is R², except in a fit through the origin."""
+    r2 = model.statistics.get("r2")
+    if r2 is None or model.design.formula.intercept or model.effects:
+        return r2
+    if not (total := total_squares(model.moments, centred=True)) > 0:
+        return r2
+    share = 1 - (model.statistics["mse"] or 0.0) * model.moments.count / total
+    return r2 if abs(share - r2) < 1e-9 else share
+
+
+def variation_shared(model: Model) -> str:
+    """What `importance` divides up."""
+    what = f"the variation in {model.design.response_name}"
+    if model.effects:
+        return f"{what} that the absorbed effects leave"
+    return what if share_of_variation(model) == model.statistics.get("r2") else f"{what} about zero"
+
+
 def _share_explained(model: Model) -> str:
     numbers, response = model.statistics, model.design.response_name
     rows = counted(model.moments.count, "row")
-    if (r2 := numbers.get("r2")) is not None:
+    if (share := share_of_variation(model)) is not None:
         what = (
-            f"explains {percent(r2)} of the variation in {response}"
-            if r2 >= 0
+            f"explains {percent(share)} of the variation in {response}"
+            if share >= 0
             else f"predicts {response} worse than its mean does"
         )
+        if (r2 := numbers["r2"]) != share:
+            return (
+                f"The fit {what} ({rows}). With no intercept, its R² of {figure(r2)} is measured from zero."
+            )
         return f"The fit {what} (R² {figure(r2)}, {rows})."
     if (pseudo := numbers.get("pseudo_r2")) is not None and not model.family.takes_labels:
         return f"The fit explains {percent(pseudo)} of the deviance of {response} ({rows})."
@@ -141,8 +165,6 @@ def on_dropped_variables(model: Model) -> list[str]:
     cause = "penalty" if model.options.penalty else "constraint"
     they = "they play" if dropped[1:] else "it plays"
     names = (
-        named(dropped[:8])
-        if len(dropped) <= 8
-        else f"{len(dropped):,} variables, such as {named(dropped[:3])}"
+        named(dropped) if len(dropped) <= 8 else f"{len(dropped):,} variables, such as {named(dropped[:3])}"
     )
     return [f"The {cause} dropped {names}: {they} no part in the predictions."]

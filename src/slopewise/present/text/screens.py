@@ -10,18 +10,17 @@ from dataclasses import dataclass, fields
 import polars as pl
 
 from slopewise.model.model import Model
-from slopewise.present.text.account import ALL_ROWS, Account
+from slopewise.present.text.account import Account, on_hidden
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.naming import original
 from slopewise.present.text.quality import p_value
 from slopewise.questions import explanation as question
 from slopewise.questions.overview import Overview
-from slopewise.support.advice import Message
 from slopewise.support.notes import note_lines
 from slopewise.support.phrases import counted, figure, wrapped
 from slopewise.table.values.series import date_level
 
-MOST_TERMS, MOST_CORRELATED = 20, 8
+MOST_TERMS, MOST_CORRELATED, MOST_GROUP_ROWS = 20, 8, 40
 
 
 def _paragraphs(*paragraphs: Iterable[str]) -> str:
@@ -60,7 +59,7 @@ class Explanation(question.Explanation):
     predicts: str = ""  # in words, and in the original units
 
     def __str__(self) -> str:
-        return _explanation_text(self)
+        return _paragraphs([wrapped(_explanation_sentence(self))], [_explanation_grid(self).text()])
 
 
 def with_screen(model: Model, plain: question.Explanation) -> Explanation:
@@ -68,97 +67,78 @@ def with_screen(model: Model, plain: question.Explanation) -> Explanation:
     return Explanation(**values, predicts=original(model).predicted)
 
 
-def _explanation_text(explanation: Explanation) -> str:
-    factors = explanation.factors
-    rows = [
-        [
-            "average",
-            figure(explanation.baseline),
-            figure(explanation.baseline_median) if explanation.baseline_median else "",
-        ]
-    ]
+def _explanation_grid(explanation: Explanation) -> Grid:
+    factors, median = explanation.factors, explanation.median
+    rows = [["average", figure(explanation.baseline), _figure_or_blank(explanation.baseline_median)]]
     for name, value in sorted(explanation.contributions.items(), key=lambda pair: -abs(pair[1])):
         rows.append(
             [name, "+" * (value >= 0) + figure(value), f"× {figure(factors[name])}" if factors else ""]
         )
-    rows.append(
-        [
-            "prediction",
-            figure(explanation.prediction),
-            figure(explanation.median) if explanation.median else "",
-        ]
-    )
+    rows.append(["prediction", figure(explanation.prediction), _figure_or_blank(median)])
     head = ["", explanation.response, "odds" if explanation.probability is not None else "original units"]
-    width = 3 if factors or explanation.median is not None else 2
-    side = "above" if explanation.prediction >= explanation.baseline else "below"
-    gap = f"{figure(abs(explanation.prediction - explanation.baseline))} {side} the average"
-    is_plain = explanation.mean is None and explanation.probability is None
-    name = explanation.predicts if is_plain else explanation.response
-    opening = f"The predicted {name} is {figure(explanation.prediction)}: {gap}."
+    width = 3 if factors or median is not None else 2
+    return Grid(head[:width], [row[:width] for row in rows])
+
+
+def _explanation_sentence(explanation: Explanation) -> str:
+    gap = explanation.prediction - explanation.baseline
+    found = (
+        f"{figure(explanation.prediction)}: {figure(abs(gap))} {'below' if gap < 0 else 'above'} the average."
+    )
     if explanation.median is not None:
-        opening = (
-            f"The predicted {name} is {figure(explanation.median)}. "
-            f"In {explanation.response} that is {figure(explanation.prediction)}: {gap}."
-        )
+        opening = f"The predicted {explanation.predicts} is {figure(explanation.median)}."
+        return f"{opening} In {explanation.response} that is {found}"
     if explanation.mean is not None:
-        opening += f" That is a mean of {figure(explanation.mean)}."
-    if explanation.probability is not None:
-        opening += f" That is a probability of {figure(explanation.probability, 3)}."
-    return _paragraphs([wrapped(opening)], [Grid(head[:width], [row[:width] for row in rows]).text()])
-
-
-def overview_grids(overview: Overview) -> tuple[Grid, Grid | None]:
-    rows = []
-    for name, kind, blanks, low, high, mean, sd, levels in overview.columns.iter_rows():
-        is_date = kind == "date" and low is not None
-        figures = [
-            date_level(each)[:10] if is_date else "" if each is None else figure(each)
-            for each in (low, high, mean)
-        ]
-        rows.append(
-            [
-                name,
-                kind,
-                f"{blanks or 0:,}",
-                *figures,
-                "" if sd is None else figure(sd),
-                "" if levels is None else f"{levels:,}",
-            ]
+        return (
+            f"The predicted {explanation.response} is {found} That is a mean of {figure(explanation.mean)}."
         )
-    shown = overview.correlation[:MOST_CORRELATED, : MOST_CORRELATED + 1]
-    cells = [
-        [name, *["–" if each is None else f"{each:.2f}" for each in values]]
-        for name, *values in shown.iter_rows()
-    ]
-    foot = (
-        f"The first {MOST_CORRELATED} columns of numbers are shown."
-        if overview.correlation.height > MOST_CORRELATED
-        else ""
-    )
-    correlation = (
-        Grid(["correlation", *[name[:9] for name in shown["column"]]], cells, foot)
-        if shown.height > 1
-        else None
-    )
-    return Grid(overview.columns.columns, rows), correlation
+    if explanation.probability is not None:
+        chance = figure(explanation.probability, 3)
+        return f"The predicted {explanation.response} is {found} That is a probability of {chance}."
+    return f"The predicted {explanation.predicts} is {found}"
+
+
+def _figure_or_blank(value: float | None) -> str:
+    return "" if value is None else figure(value)
 
 
 def overview_text(overview: Overview) -> str:
-    size = f"{counted(overview.rows, 'row')}, {counted(overview.columns.height, 'column')}"
     return _paragraphs(
-        [size],
-        *[[grid.text()] for grid in overview_grids(overview) if grid],
+        [f"{counted(overview.rows, 'row')}, {counted(overview.columns.height, 'column')}"],
+        [_columns_grid(overview.columns).text()],
+        [_correlation_grid(overview.correlation).text()] if overview.correlation.height > 1 else [],
         note_lines(note.message for note in overview.notes),
     )
 
 
-def groups_text(results: pl.DataFrame, notes: Iterable[str], most_rows: int = 40) -> str:
+def _columns_grid(columns: pl.DataFrame) -> Grid:
+    rows = []
+    for name, kind, blanks, *places, sd, levels in columns.iter_rows():
+        is_date = kind == "date" and None not in places
+        figures = [date_level(each)[:10] if is_date else _figure_or_blank(each) for each in places]
+        count = "" if levels is None else f"{levels:,}"
+        rows.append([name, kind, f"{blanks or 0:,}", *figures, _figure_or_blank(sd), count])
+    return Grid(columns.columns, rows)
+
+
+def _correlation_grid(correlation: pl.DataFrame) -> Grid:
+    shown = correlation[:MOST_CORRELATED, : MOST_CORRELATED + 1]
+    rows = [
+        [name, *["–" if each is None else f"{each:.2f}" for each in values]]
+        for name, *values in shown.iter_rows()
+    ]
+    foot = f"The first {MOST_CORRELATED} columns of numbers are shown." * (shown.height < correlation.height)
+    return Grid(["correlation", *[name[:9] for name in shown["column"]]], rows, foot)
+
+
+def groups_text(results: pl.DataFrame, notes: Iterable[str]) -> str:
     def cell(name: str, value: object) -> str:
         if name in ("coef", "se", "t", "p", "r2") and isinstance(value, float | None):
             return p_value(value) if name == "p" else figure(value)
         return textwrap.shorten(str(value), 60, placeholder="…")
 
-    rows = [[cell(*pair) for pair in row.items()] for row in results.head(most_rows).iter_rows(named=True)]
-    hidden = results.height - len(rows)
-    foot = Message(f"… and {counted(hidden, 'more row')}: ", ALL_ROWS, " has them all.") if hidden else ""
+    rows = [
+        [cell(*pair) for pair in row.items()] for row in results.head(MOST_GROUP_ROWS).iter_rows(named=True)
+    ]
+    foot = on_hidden(results.height - len(rows), "row")
     return _paragraphs([Grid(results.columns, rows, foot).text()], note_lines(notes))

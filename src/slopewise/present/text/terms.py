@@ -1,6 +1,5 @@
 """Terms whose coefficients mislead if read one by one: a spline's, and a date's slope for a single day."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,51 +8,38 @@ from slopewise.formula.tree import term_label
 from slopewise.linalg.extended import as_extended
 from slopewise.model.estimates import Estimates
 from slopewise.model.model import Model
-from slopewise.model.scoring import Score
-from slopewise.model.verdict import Check
-from slopewise.present.text.account import Account, account_of
 from slopewise.present.text.equation import curves_in
+from slopewise.present.text.grid import Grid
 from slopewise.present.text.quality import p_value
-from slopewise.questions.combinations import test
+from slopewise.questions.combinations import as_formed, test
 from slopewise.support.phrases import figure, printable
 
 
-def told(
-    model: Model,
-    estimates: Estimates,
-    checks: Mapping[str, Check],
-    scores: Mapping[str, Score],
-    most_terms: int,
-) -> Account:
-    """The account of a fit, with one line for each spline and a date's slope in the data's own period."""
-    curves = curves_in(model.design)
-    account = account_of(
-        model, estimates, checks, scores, most_terms + sum(len(each[1:]) for each in curves.values())
-    )
-    guide = [account.guide, *_date_slopes(model, estimates)]
-    table, names = account.table, model.design.names
+def folded_rows(model: Model) -> int:
+    """How many rows `with_curves` saves."""
+    return sum(len(columns) - 1 for columns in curves_in(model.design).values())
+
+
+def with_curves(model: Model, table: Grid) -> Grid:
+    """The table of coefficients, with one row for each spline."""
+    names = model.design.names
     lines: dict[str, list[str] | None] = {}
-    for term, columns in curves.items():
+    for term, columns in curves_in(model.design).items():
         cells = {"term": term_label(term), "coefficient": "a curve"}
         if model.covariance is not None:
-            chosen = np.zeros((len(columns), len(names)))
-            chosen[range(len(columns)), columns] = 1.0
-            centring = model.design.centring
-            cells["p"] = p_value(
-                test(
-                    model,
-                    centring.conversion[columns.start : columns.stop] if centring else as_extended(chosen),
-                ).p
-            )
+            chosen = as_extended(np.eye(len(columns), len(names), columns.start))
+            cells["p"] = p_value(test(model, as_formed(model, chosen)).p)
         lines |= dict.fromkeys(names[columns.start : columns.stop])
         lines[names[columns.start]] = [cells.get(each, "") for each in table.head]
-    if curves and model.covariance is not None:
-        guide.append("A curve's p is that of all its columns together.")
-    rows = [line for row in table.rows if (line := lines.get(row[0], row))]
-    return replace(account, table=replace(table, rows=rows), guide=" ".join(filter(None, guide)))
+    return replace(table, rows=[line for row in table.rows if (line := lines.get(row[0], row))])
 
 
-def _date_slopes(model: Model, estimates: Estimates) -> list[str]:
+def on_curves(model: Model) -> list[str]:
+    is_tested = model.covariance is not None and curves_in(model.design)
+    return ["A curve's p is that of all its columns together."] if is_tested else []
+
+
+def on_date_slopes(model: Model, estimates: Estimates) -> list[str]:
     design, sentences = model.design, []
     for date in design.variables if "date" in design.kinds.values() else ():
         columns = design.term_columns.get((date,)) if design.kinds[date.name] == "date" else None

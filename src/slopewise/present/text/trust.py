@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score
 from slopewise.model.verdict import Check
-from slopewise.present.text.quality import CHANCE, on_dropped_variables, overall_p
+from slopewise.present.text.quality import CHANCE, on_dropped_variables, overall_p, share_of_variation
 from slopewise.present.text.verdicts import titled, why_unchecked
 from slopewise.support.notes import on_dropped_rows
 from slopewise.support.phrases import counted, listed
@@ -39,7 +39,7 @@ def trust_in(model: Model, checks: Mapping[str, Check], scores: Mapping[str, Sco
 
 
 def _explained(model: Model) -> float | None:
-    return model.statistics.get("r2", model.statistics.get("pseudo_r2"))
+    return share_of_variation(model) if "r2" in model.statistics else model.statistics.get("pseudo_r2")
 
 
 def _why_poor(model: Model, scores: Mapping[str, Score]) -> str:
@@ -54,8 +54,12 @@ def _why_poor(model: Model, scores: Mapping[str, Score]) -> str:
         return "No predictor plays a part, so it predicts the same for every row."
     if any(_is_useless(score) for score in scores.values()):
         return "On rows that it had not seen, it does no better than guessing."
-    if p is None and explained is not None and explained < NOTHING and not model.first_stage_f:
+    if explained is None or model.first_stage_f:  # instruments are for a slope, and not for a close fit
+        return ""
+    if p is None and explained < NOTHING:
         return "It explains next to nothing."
+    if explained < 0 and not model.design.formula.intercept:
+        return "It has no intercept, and predicts worse than the response's mean would."
     return ""
 
 
@@ -64,7 +68,8 @@ def _is_useless(score: Score) -> bool:
 
 
 def _doubts(model: Model, checks: Mapping[str, Check], scores: Mapping[str, Score]) -> list[str]:
-    explained, r2, doubts = _explained(model), model.statistics.get("r2"), []
+    explained, r2 = _explained(model), share_of_variation(model)
+    doubts = []
     if failed := [title.lower() for title, check in titled(checks) if not check.ok]:
         doubts.append(f"the checks found {listed(failed)}")
     if explained is not None and explained < LITTLE and not model.first_stage_f:
