@@ -26,6 +26,7 @@ from slopewise.present.text.comparison_rows import (
 from slopewise.present.text.grid import Grid
 from slopewise.present.text.naming import linear_name
 from slopewise.present.text.quality import p_value
+from slopewise.questions.nesting import NestedTest, nested_test, same_response, same_rows
 from slopewise.support.notes import Note
 from slopewise.support.output import PathLike, replacing
 from slopewise.support.phrases import counted, listed, unused_name, wrapped
@@ -104,8 +105,6 @@ def comparison_of(
     inputs: tuple[Path, ...],
 ) -> Comparison:
     """`scores` has each model's on unseen rows, if it has any."""
-    from slopewise.questions.nesting import NestedTest, nested_test
-
     tests = [NestedTest(), *[nested_test(*pair) for pair in pairwise(models)]]
     unseen = _unseen(scores)
     summary = _summary(models, names, tests, unseen)
@@ -182,8 +181,6 @@ def _measure(name: str, value: float | None, style: Style) -> Cell:
 
 
 def _notes(models: Sequence[Model]) -> tuple[Note, ...]:
-    from slopewise.questions.nesting import same_response, same_rows
-
     notes = []
     if not all(same_response(models[0], model) for model in models):
         responses = listed(list(dict.fromkeys(linear_name(model) for model in models)))
