@@ -34,7 +34,7 @@ def scatter_matrix(overview: Overview) -> Picture:
         else:
             axes.scatter(values[column], values[row], color=POINTS, **dots(4 * values.shape[1]))
             correlation = overview.correlation[row, 1 + column]
-            axes.set_title("" if correlation is None else f"r = {correlation:.2f}", fontsize=8, pad=2)
+            axes.set_title("" if correlation is None else f"r = {correlation:z.2f}", fontsize=8, pad=2)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.yaxis.set_major_locator(MaxNLocator(3))
         axes.tick_params(labelsize=7, labelbottom=row == size - 1, labelleft=column == 0 and row != 0)

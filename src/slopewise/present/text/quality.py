@@ -24,7 +24,7 @@ def percent(share: float) -> str:
     """Never rounded up to a perfect score."""
     if 0.995 <= share < 1:
         return "over 99.9%" if share >= 0.9995 else f"{100 * share:.1f}%"
-    return f"{100 * share + 0.0:.0f}%".replace("-0%", "0%")
+    return f"{100 * share:z.0f}%"
 
 
 def quality(model: Model) -> list[str]:

@@ -124,7 +124,7 @@ def _columns_grid(columns: pl.DataFrame) -> Grid:
 def _correlation_grid(correlation: pl.DataFrame) -> Grid:
     shown = correlation[:MOST_CORRELATED, : MOST_CORRELATED + 1]
     rows = [
-        [name, *["–" if each is None else f"{each:.2f}" for each in values]]
+        [name, *["–" if each is None else f"{each:z.2f}" for each in values]]
         for name, *values in shown.iter_rows()
     ]
     foot = f"The first {MOST_CORRELATED} columns of numbers are shown." * (shown.height < correlation.height)
