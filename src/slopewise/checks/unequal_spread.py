@@ -16,12 +16,14 @@ from slopewise.checks.span import Span, about_their_means
 from slopewise.formula.tree import label
 from slopewise.model.distributions import chi_squared_tail, f_tail
 from slopewise.model.verdict import Check
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import figure
 
 RATIO_THAT_MATTERS = 1.4  # of the spread in the widest quarter of the rows to that in the narrowest
 VARIATION_THAT_MATTERS = 0.1  # of the spread, beyond chance, relative to its mean
 FEWEST_ROWS = 8
+WEIGHTS = "the weights"
 
 
 class Trend(NamedTuple):
@@ -38,8 +40,7 @@ def check(residuals: Residuals, remainder: Remainder) -> Finding:
     statistic, p = _breusch_pagan(residuals)
     model = residuals.model
     if model.options.cov != "classical" or model.options.cluster:
-        message = "The robust standard errors allow for unequal spread."
-        return Finding(Check(True, statistic, p, message, "allowed for"))
+        return Finding(_under_robust_errors(residuals, remainder, statistic, p))
     if remainder.is_exact:
         return all_explained(statistic, p)
     kept = remainder.ordinary & residuals.comparable
@@ -51,11 +52,35 @@ def check(residuals: Residuals, remainder: Remainder) -> Finding:
         return Finding(Check(True, statistic, p, "The errors have much the same spread throughout."))
     fix = fixes.fix(
         fixes.option(model, "cov", "hc3" if len(model.effects) < 2 else "hc1"),
-        fixes.logged_response(
-            residuals, lambda errors: not _fault(residuals, errors, kept, remainder.correlation)
-        ),
+        _logged_response(residuals, remainder, kept),
     )
     return Finding(Check(False, statistic, p, f"{fault}, so the intervals and p-values mislead." + fix))
+
+
+def _under_robust_errors(
+    residuals: Residuals, remainder: Remainder, statistic: float | None, p: float | None
+) -> Check:
+    """They mend the coefficients' intervals. A new row's is mended only where the model has its spread."""
+    model, kept = residuals.model, remainder.ordinary & residuals.comparable
+    message = "The robust standard errors allow for unequal spread."
+    if model.spread is None and not model.effects and not remainder.is_exact and kept.sum() >= FEWEST_ROWS:
+        fault = _fault(residuals, remainder.errors, kept, remainder.correlation)
+        if fault.endswith(WEIGHTS):  # as with a survey's weights, for which robust errors are the whole fix
+            message += " The interval for a new row still takes its weight for its precision."
+        elif fault:
+            fix = fixes.fix(
+                Message("give ", Advice("weights"), " in proportion to 1 / variance"),
+                _logged_response(residuals, remainder, kept),
+            )
+            limit = "Robust errors mend the p-values, but the intervals for new observations still mislead."
+            return Check(False, statistic, p, f"{fault}. {limit}" + fix)
+    return Check(True, statistic, p, message, "allowed for")
+
+
+def _logged_response(residuals: Residuals, remainder: Remainder, kept: Array) -> str:
+    return fixes.logged_response(
+        residuals, lambda errors: not _fault(residuals, errors, kept, remainder.correlation)
+    )
 
 
 def _breusch_pagan(residuals: Residuals) -> tuple[float | None, float | None]:
@@ -106,7 +131,7 @@ def _fault(residuals: Residuals, errors: Array, kept: Array, correlation: float)
 def _trends(residuals: Residuals, excess: Array, kept: Array) -> Iterator[Trend]:
     names, numbers = [label(each) for each in residuals.powers], [residuals.numbers]
     if residuals.rows.weights is not None:
-        names, numbers = [*names, "the weights"], [*numbers, np.log(residuals.roots)[None]]
+        names, numbers = [*names, WEIGHTS], [*numbers, np.log(residuals.roots)[None]]
     if names:
         yield from _along(names, np.vstack(numbers).compress(kept, axis=1), excess)
     if len(residuals.model.design.variables) + len(residuals.absorbed) > 1:
