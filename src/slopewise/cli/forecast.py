@@ -23,7 +23,9 @@ def forecast(
     plot: File = None,
     reading: Reading = Reading(),
 ) -> None:
-    """Predict the periods after a saved model's last date, as CSV with intervals.
+    """Predict the periods after a saved model's last date, with intervals.
+
+    A terminal gets a table, and a pipe gets CSV.
 
     Example: slopewise forecast model.json 12 --plot next.png
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from polars.io.plugins import register_io_source
 from slopewise.present.export import workbook
 from slopewise.support import threads
 from slopewise.support.output import PathLike, cannot_write, format_of, replacing
-from slopewise.support.phrases import printable, quoted
+from slopewise.support.phrases import quoted
 
 _STARTS_A_FORMULA = r"^[\s\x00-\x1f]*[=+\-@]|^[\t\r]"
 _IS_HARMLESS = r"^\s*[-+](?:[$€£]?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%€]?|inf)$"
@@ -40,11 +41,20 @@ def write_table(
     inputs: Iterable[Path],
     is_numerals: Callable[[str], bool] = lambda name: False,
 ) -> None:
-    """To a file, whole or not at all; or as CSV to a binary stream. Numerals need no search for formulas."""
+    """To a file, whole or not at all; as CSV to a binary stream; or as a table to a terminal.
+
+    Numerals need no search for formulas.
+    """
     if not isinstance(target, str | os.PathLike):
         if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
             raise cannot_write(target, "it is neither a path nor a binary stream. Name a file")
-        _write_text(frames, target, ",", target.isatty(), is_numerals)
+        if target.isatty():
+            from slopewise.present.text.rows import rows_text
+
+            target.write(rows_text(frames, shutil.get_terminal_size().columns).encode())
+            target.flush()
+        else:
+            _write_text(frames, target, ",", is_numerals)
         return
     suffix = format_of(target, "a table")
     with replacing(target, inputs) as draft:
@@ -54,7 +64,7 @@ def write_table(
             workbook.write_frames(frames, draft)
         else:
             with draft.open("wb") as out:
-                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", False, is_numerals)
+                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", is_numerals)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
@@ -96,14 +106,13 @@ def _write_text(
     frames: Iterable[pl.DataFrame],
     out: IO[bytes],
     separator: str,
-    to_terminal: bool,
     is_numerals: Callable[[str], bool],
 ) -> None:
     def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
         # Polars takes a name such as ^x$ for a pattern, so the cells go without theirs.
         text = pl.DataFrame(
             {
-                str(at): each if is_numerals(each.name) else _as_text(each.alias(""), to_terminal)
+                str(at): each if is_numerals(each.name) else _as_text(each.alias(""))
                 for at, each in enumerate(frame)
             }
         )
@@ -118,7 +127,7 @@ def _write_text(
     out.flush()
 
 
-def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
+def _as_text(column: pl.Series) -> pl.Series:
     """An apostrophe keeps a spreadsheet from running a cell that starts like a formula."""
     dtype = column.dtype
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time, pl.Null):
@@ -127,9 +136,7 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
         column = pl.Series(
             column.name, [None if value is None else str(value) for value in column.to_list()], pl.String
         )
-    if isinstance(dtype, pl.Enum) and not (
-        to_terminal or dtype.categories.str.contains(_STARTS_A_FORMULA).any()
-    ):
+    if isinstance(dtype, pl.Enum) and not (dtype.categories.str.contains(_STARTS_A_FORMULA).any()):
         return column
     column = column.cast(pl.String)
     numbers = column.cast(pl.Float64, strict=False)
@@ -139,4 +146,4 @@ def _as_text(column: pl.Series, to_terminal: bool) -> pl.Series:
     if others.str.contains(_STARTS_A_FORMULA).any():
         risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
         column = ("'" + column).zip_with(risky.fill_null(False), column)
-    return column.map_elements(printable, pl.String) if to_terminal else column
+    return column

@@ -30,6 +30,11 @@ class Grid:
             printable(self.foot),
         )
 
+    @property
+    def width(self) -> int:
+        """Of the `text`, in the cells of a terminal."""
+        return _width(self.text().partition("\n")[0])
+
     def markdown(self) -> str:
         def plain(text: str) -> str:
             return re.sub(r"[\\`*_\[\]|~^$]", r"\\\g<0>", html.escape(printable(text), quote=False))
