@@ -133,6 +133,13 @@ def test_typing_and_going_back(opened, houses, tmp_path):
     WebDriverWait(page, 3, 0.05).until(lambda page: prediction(page) == want)
 
 
+def test_a_spline_is_judged_by_its_end_knots(opened):
+    dose, random = np.repeat(2.0 ** np.arange(8), 2), np.random.default_rng(0)
+    page = opened(sw.fit("y ~ spline(log(dose), 4)", {"dose": dose, "y": dose**0.5 + random.normal(size=16)}))
+    outside = ["outside" in typing(page, text)[1] for text in ("0.9", "1", "3", "11", "40", "128", "129")]
+    assert outside == [True, False, False, False, False, False, True]
+
+
 def test_names_and_levels_stay_text(opened, houses):
     trap = "</script><img src=x onerror=document.title=1>{{7*7}}"
     data = houses.rename({"area": trap}).with_columns(pl.col("town") + trap)

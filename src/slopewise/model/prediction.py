@@ -13,7 +13,7 @@ from slopewise.design.screening import not_all_finite
 from slopewise.families.links import IDENTITY
 from slopewise.formula.transforms.registry import outermost
 from slopewise.formula.transforms.spline import Spline
-from slopewise.formula.tree import label
+from slopewise.formula.tree import Expression, label
 from slopewise.linalg.blocks import Coded
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.slices import PLAIN
@@ -136,26 +136,33 @@ def depends_on_aliasing(model: Model, rows: Rows, effects: Array | None = None) 
     return np.asarray((np.abs(left) > aliasing_tolerance(model)).any(axis=1))
 
 
-def ranges(model: Model) -> tuple[Array, Array]:
-    """Of each column. A centre is within the data, even where no row lay just there."""
-    low, high, centring = model.moments.low.copy(), model.moments.high, model.design.centring
-    for at in centring.formed if centring else ():
-        columns = model.design.blocks[at].columns
+def ranges(model: Model) -> tuple[Array, Array, list[tuple[Expression, float, float]]]:
+    """Of each column, and of what each spline runs along.
+
+    A centre is within the data, even where no row lay just there. A spline is judged by its end knots,
+    since its columns rise and fall between the fitted rows.
+    """
+    design, low, high, splines = model.design, model.moments.low.copy(), model.moments.high.copy(), []
+    for at in design.centring.formed if design.centring else ():
+        columns = design.blocks[at].columns
         low[columns] = np.minimum(low[columns], 0.0)
-    return low, high
+    for call, knots in design.learned.items():
+        if isinstance(outermost(call), Spline) and (
+            curve := [at for each in design.blocks if call in each.term for at in each.columns]
+        ):
+            splines.append((call.arguments[0], knots[0], knots[-1]))
+            low[curve], high[curve] = -np.inf, np.inf
+    return low, high, splines
 
 
 def extrapolates(model: Model, rows: Rows, batch: Batch) -> Array:
-    """A spline is judged by its end knots, since its columns rise and fall between the fitted rows."""
-    design, (low, high) = model.design, ranges(model)
+    design, (low, high, splines) = model.design, ranges(model)
     slack = 1e-14 * np.maximum(np.abs(low), np.abs(high))
     low, high, outside = low - slack, high + slack, np.zeros(rows.count, dtype=bool)
-    for call in [each for each in design.learned if isinstance(outermost(each), Spline)]:
-        if curve := [at for each in design.blocks if call in each.term for at in each.columns]:
-            with np.errstate(all="ignore"):
-                along = evaluate(call.arguments[0], design.filling.filled(batch), design, False).high
-            outside |= (along < design.learned[call][0]) | (along > design.learned[call][-1])
-            low[curve], high[curve] = -np.inf, np.inf
+    for argument, first, last in splines:
+        with np.errstate(all="ignore"):
+            along = evaluate(argument, design.filling.filled(batch), design, False).high
+        outside |= (along < first) | (along > last)
     columns = rows.dense_columns[1:]
     for part in rows.dense:
         values = part.high if part.high.ndim == 2 else part.high[:, None]

@@ -44,7 +44,7 @@ def form_for(model: Model, training: TrainingData | None) -> Form | None:
         return None
     fields = fields_for(model, variables, choices, training.sample.batch() if training else None)
     texts = list(dict.fromkeys(level for _, level in comparisons(model)))
-    centres = centres_of(model)
+    centres, (low, high, splines) = centres_of(model), ranges(model)
     # A logarithm's inverse is base^x less an offset, so two of its values give both.
     inverse = original(model).inverse
     data = {
@@ -61,8 +61,9 @@ def form_for(model: Model, training: TrainingData | None) -> Form | None:
             for block, centre in zip(design.blocks, centres.of_blocks, strict=True)
         ],
         "coefficients": centres.converted(model.predictor.coefficients).tolist(),
-        "low": ranges(model)[0].tolist(),
-        "high": model.moments.high.tolist(),
+        "low": np.nan_to_num(low).tolist(),  # JSON has no infinity
+        "high": np.nan_to_num(high).tolist(),
+        "knots": [ends for _, *ends in splines],
         "effects": [
             {
                 "fields": list(map(names.index, design.columns_of_group(each.name))),
@@ -78,10 +79,10 @@ def form_for(model: Model, training: TrainingData | None) -> Form | None:
         "unlog": inverse and inverse(np.array([0.0, 1.0])).tolist(),
         "spread": _spread(model, centres),
     }
-    return Form(fields, _functions(model, names, texts), data)
+    return Form(fields, _functions(model, names, texts, [along for along, *_ in splines]), data)
 
 
-def _functions(model: Model, names: list[str], texts: list[str]) -> str:
+def _functions(model: Model, names: list[str], texts: list[str], of_splines: list[Expression]) -> str:
     """They take the fields' values as `v`, in the order of `names`."""
     design, filling = model.design, model.design.filling
 
@@ -105,7 +106,11 @@ def _functions(model: Model, names: list[str], texts: list[str]) -> str:
     )
     offset = code(design.formula.offset) if design.formula.offset else "0"
     mean = model.family.link.javascript.format("x")
-    return f"{{ termsOf: (v) => [{terms}], offsetOf: (v) => {offset}, meanOf: (x) => {mean} }}"
+    along = ", ".join(map(code, of_splines))
+    return (
+        f"{{ termsOf: (v) => [{terms}], offsetOf: (v) => {offset}, meanOf: (x) => {mean}, "
+        f"alongOf: (v) => [{along}] }}"
+    )
 
 
 def _field(model: Model, field: Field, choices: list[Level] | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 const fields = [...document.querySelectorAll("#what-if input, #what-if select")];
 const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+const isBeyond = (x, low, high) => x < low - 1e-14 * Math.abs(x) || x > high + 1e-14 * Math.abs(x);
 
 // The row of the design, or null if a level is one that the fit never saw.
 function rowOf(values, isCentred) {
@@ -51,7 +52,7 @@ function predict(values) {
   const deviation = model.spread ? deviationOf(centred) : NaN;
   const isOfMean = !model.spread || model.spread.sigma === null;
   const margin = model.spread ? model.spread.critical * Math.hypot(deviation, errorOf(row)) : NaN;
-  const outside = row.some((x, i) => x < model.low[i] - 1e-14 * Math.abs(x) || x > model.high[i] + 1e-14 * Math.abs(x));
+  const outside = row.some((x, i) => isBeyond(x, model.low[i], model.high[i])) || alongOf(values).some((x, i) => isBeyond(x, ...model.knots[i]));
   return { prediction: meanOf(value), lower: meanOf(value - margin), upper: meanOf(value + margin), isOfMean, outside };
 }
 
