@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from oracles import close, refuses
@@ -65,14 +66,35 @@ def test_the_command_refuses(fit, houses_csv, cli, words, said):
     assert (status, out) == (2, "") and said in err
 
 
+@pytest.mark.parametrize("term", ["cents", "log(cents)", "spline(cents, 3)"])
+def test_effects_are_drawn_for_steps_that_can_be_compared(term):
+    random = np.random.default_rng(0)
+    cents, age, old = random.normal(1e5, 2e4, 200), random.normal(0, 1, 200), random.integers(0, 2, 200)
+    data = {"cents": cents, "age": age, "old": old, "y": cents / 2e3 + age + old + random.normal(size=200)}
+    fit = sw.fit(f"y ~ {term} + age + old", data)
+    for picture in (fit.plot("effects"), fit.ask("effects", data=data).plot()):
+        (axes,) = picture.axes
+        names = [each.get_text() for each in axes.get_yticklabels()]
+        assert names == ["cents, per 20000", "age, per 1", "old: 1"]
+        close(axes.lines[-1].get_xdata(), fit.effects()["estimate"].to_numpy() * [20_000, 1, 1])
+
+
+def test_invert_takes_bare_readings_and_names_its_axis(houses, cli):
+    fit = sw.fit("price ~ area", houses)
+    fit.save("line.json")
+    found = json.loads(cli("ask", "line.json", "invert", "300", "-2.5e1", "--json")[1])
+    close([row["estimate"] for row in found], fit.invert({"price": [300, -25]})["estimate"])
+    assert fit.ask("invert", 300).plot().axes[0].get_xlabel() == "area"
+
+
 def test_plots_draw_the_answers(fit, houses, tmp_path):
-    close(fit.plot("effects").axes[0].lines[-1].get_xdata(), fit.effects()["estimate"])
     close(
         [bar.get_width() for bar in fit.plot("importance").axes[0].patches], 100 * fit.importance()["share"]
     )
     close(fit.plot("means").axes[1].lines[0].get_ydata(), fit.means("town")["estimate"])
     curves = fit.ask("means", "town", at={"age": range(0, 80, 10)}).plot(tmp_path / "means.svg")
     assert len(curves.axes[0].lines) == 3 and (tmp_path / "means.svg").exists()
+    assert curves.axes[0].get_legend().get_window_extent().x0 >= curves.axes[0].get_window_extent().x1
     with refuses("no question 'forecats'"):
         fit.ask("forecats")
 

@@ -9,7 +9,7 @@ from cyclopts import Group, Parameter
 import slopewise as sw
 from slopewise.cli.arguments import File, Json, Positional, Reading, Saved, whole
 from slopewise.cli.results import inputs_of
-from slopewise.cli.words import UnknownFlag, are_values, typed_row, values_by_name
+from slopewise.cli.words import UnknownFlag, are_numbers, are_values, typed_row, values_by_name
 from slopewise.options import Question
 from slopewise.support.output import check_targets
 from slopewise.support.phrases import listed
@@ -76,7 +76,7 @@ def ask(
     Parameters
     ----------
     argument
-        Expressions, hypotheses or variables. For invert, a file of readings or NAME=VALUE.
+        Expressions, hypotheses or variables. For invert, the readings, a file of them, or NAME=VALUE.
     data
         The rows to average over, where the saved model's summary is not enough.
     output
@@ -89,9 +89,13 @@ def ask(
             raise UnknownFlag(word.partition("=")[0])
     fit, options, words = sw.load(model), asking.options(), list(argument)
     if question == "invert" and bool(words) == (data is not None):
-        raise sw.SlopewiseError("Give invert its readings once: a file, or NAME=VALUE for the response.")
-    rows: sw.Source | None
-    if question == "invert" and words:
+        raise sw.SlopewiseError(
+            "Give invert its readings once: numbers, a file, or NAME=VALUE for the response."
+        )
+    rows: sw.Source | None = None
+    if question == "invert" and words and are_numbers(words):
+        options["data"], words = list(map(float, words)), []
+    elif question == "invert" and words:
         rows = sw.read(typed_row(words), **reading.options()) if are_values(words) else reading.open(words)
         words = []
     else:

@@ -1,6 +1,7 @@
 """Sort the loose words of a command into files, formulas, columns and values."""
 
 import os
+import re
 from collections.abc import Sequence
 
 import slopewise as sw
@@ -52,6 +53,12 @@ class UnknownFlag(Exception):
 def are_values(words: Sequence[str]) -> bool:
     """Whether these are NAME=VALUE, and not files."""
     return all("=" in word and not os.path.exists(word) for word in words)
+
+
+def are_numbers(words: Sequence[str]) -> bool:
+    """Whether these are plain numbers, and not files."""
+    plain = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+    return all(re.fullmatch(plain, word) and not os.path.exists(word) for word in words)
 
 
 def values_by_name(words: Sequence[str], refusal: str) -> dict[str, list[str]]:

@@ -42,8 +42,10 @@ class Answer:
     def plot(self, path: PathLike | None = None) -> "Figure":
         """The estimates with their intervals, also saved if a .png, .svg or .pdf `path` is given."""
         from slopewise.present.plots import answers, canvas
+        from slopewise.present.text.answers import solved_for
 
-        picture = answers.of_answer(self._model, self._question, self._table)
+        unknown = solved_for(self._model, self._asked, self._table).name if self._question == "invert" else ""
+        picture = answers.of_answer(self._model, self._question, self._table, unknown)
         if path is not None:
             canvas.save(picture, path, self._inputs)
         return picture

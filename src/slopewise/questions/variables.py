@@ -310,18 +310,33 @@ class Variables:
             self._ranges[column] = self._range_of(column)
         return None if column is None else self._ranges[column]
 
+    def deviation_of(self, column: Column) -> float:
+        """Its standard deviation; roughly, where the model holds only functions of it. Zero if unknown."""
+        if (block := self._plainest_block(column)) and not isinstance(outermost(block.numbers[0]), Spline):
+            mean, variance = (each[block.start] for each in self._spreads)
+            deviation = float(abs(variance) ** 0.5)
+            if block.numbers == (column,):
+                return deviation
+            if ends := self._undone(block.numbers[0], column, mean + np.array([-deviation, deviation])):
+                return (ends[1] - ends[0]) / 2
+        ends = self.range_of(column)
+        return (ends[1] - ends[0]) / 4 if ends else 0.0
+
+    def _plainest_block(self, column: Column) -> Block | None:
+        """The column's own, or else that of a function of it alone."""
+        own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
+        own = [each for each in own if columns_in(*each.term) == [column] and _sloping(each.numbers[0])]
+        return min(own, key=lambda block: block.numbers != (column,), default=None)
+
     def _range_of(self, column: Column) -> tuple[float, float] | None:
         moments, training = self.model.moments, self.model.training
-        own = [each for each in self.blocks_with[column] if each.term == each.numbers and not each.term[1:]]
-        own = [each for each in own if columns_in(*each.term) == [column]]
-        own = [each for each in own if _sloping(each.numbers[0])]
         for call, knots in self.design.learned.items():
             if isinstance(outermost(call), Spline) and columns_in(call) == [column]:
                 if call.arguments == (column,):
                     return knots[0], knots[-1]
                 if found := self._undone(call.arguments[0], column, np.array([knots[0], knots[-1]])):
                     return found
-        for block in sorted(own, key=lambda block: block.numbers != (column,))[:1]:
+        if block := self._plainest_block(column):
             ends = np.array([moments.low[block.start], moments.high[block.start]])
             if block.numbers == (column,):
                 return float(ends[0]), float(ends[1])

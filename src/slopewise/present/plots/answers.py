@@ -11,7 +11,7 @@ from slopewise.model.model import Model
 from slopewise.present.plots.canvas import COLOURS, FAINT, POINTS, Picture, canvas, literal, name_axes
 from slopewise.present.plots.subject import Subject
 from slopewise.present.text.answers import cell, digits_for, labels_in
-from slopewise.present.text.naming import Original, original, predicted_name
+from slopewise.present.text.naming import Original, original, predicted_name, round_step
 from slopewise.present.text.quality import variation_shared
 from slopewise.questions import effects as effects_question
 from slopewise.questions import importance as importance_question
@@ -71,7 +71,21 @@ def _with_intervals(model: Model, table: pl.DataFrame) -> str:
     return "" if table["lower"].is_null().all() else f", with {model.options.level_in_percent} intervals"
 
 
-def of_answer(model: Model, question: str, table: pl.DataFrame) -> Picture:
+def _for_usual_steps(model: Model, table: pl.DataFrame) -> pl.DataFrame:
+    """Slopes for about a standard deviation each, or one per dollar would lie on the zero line."""
+    variables, steps, names = Variables(model), {}, {}
+    for name in table.filter(pl.col("level").is_null())["variable"].unique():
+        if (each := variables.named(name)).column:
+            steps[name] = step = round_step(variables.deviation_of(each.column))
+            names[name] = f"{name}, per {figure(step)}" + f" day{'s' * (step != 1)}" * each.is_date
+    step_of = pl.Series([steps.get(name, 1.0) for name in table["variable"]])
+    return table.with_columns(
+        pl.col("estimate", "se", "lower", "upper") * step_of, pl.col("variable").replace(names)
+    )
+
+
+def of_answer(model: Model, question: str, table: pl.DataFrame, unknown: str = "") -> Picture:
+    """`unknown` is what `invert` solved for."""
     if question == "importance":
         return _shares(model, table)
     if "estimate" not in table.columns:
@@ -92,11 +106,14 @@ def of_answer(model: Model, question: str, table: pl.DataFrame) -> Picture:
             )
             name_axes(axes, "The mean prediction" + intervals, along, original(model).predicted)
             return picture
+    step = "one unit"
+    if question == "effects" and table["variable"].n_unique() > 1:
+        table, step = _for_usual_steps(model, table), "the step shown"
     title, scale = {
         "means": ("The mean prediction", predicted),
         "contrasts": ("Differences between the means", f"difference in {predicted}"),
-        "effects": ("Average effects", f"change in {predicted}, for one unit or from the base level"),
-        "invert": ("The values that give each reading", ""),
+        "effects": ("Average effects", f"change in {predicted}, for {step} or from the base level"),
+        "invert": ("The values that give each reading", unknown),
     }.get(question, ("Estimates", ""))
     if table.height > MOST_ROWS:
         title += f": {MOST_ROWS} of {table.height:,}"
@@ -172,7 +189,8 @@ def _draw_means(axes: Axes, undone: Original, table: pl.DataFrame, is_curve: boo
         axes.tick_params("x", labelrotation=45)
     axes.set_xlabel(literal(along))
     if others:
-        axes.legend(frameon=False, fontsize=9)
+        # Beside the panel, since among the means its markers would pass for more of them.
+        axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _shares(model: Model, table: pl.DataFrame) -> Picture:

@@ -118,7 +118,9 @@ def path(subject: Subject) -> Picture:
     axes.plot(best[across], best[up], "*", color=POINTS, markersize=14, label="best line")
     name_axes(
         axes,
-        "The descent over the contours of the loss",
+        "It diverges: each step overshoots further"
+        if _diverged(model)
+        else "The descent over the contours of the loss",
         *[
             model.design.names[at] if not at else f"coefficient of {model.design.names[at]}"
             for at in (across, up)

@@ -95,8 +95,7 @@ class _Asked:
 def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table: pl.DataFrame) -> str:
     known = table.drop_nulls([name for name in ("estimate", "statistic") if name in table.columns])
     if question == "invert":
-        readings = as_table(table[:1, : len(labels_in(table))])
-        unknown = unknown_in(Variables(model), readings, arguments["variable"])
+        unknown = solved_for(model, arguments, table)
         asked = _Asked(model, question, arguments, table, known.head(1).to_dicts(), unknown)
     else:
         asked = _Asked(model, question, arguments, table, known.to_dicts())
@@ -106,6 +105,11 @@ def answer_text(model: Model, question: str, arguments: Mapping[str, Any], table
     if "se" in table.columns and known.height and known["se"].is_null().all() and "no_weight" not in statuses:
         notes.append(_why_no_errors(model, question))
     return "\n\n".join(filter(None, [_grid(asked).text(), wrapped(sentence), "\n".join(note_lines(notes))]))
+
+
+def solved_for(model: Model, arguments: Mapping[str, Any], table: pl.DataFrame) -> Variable:
+    readings = as_table(table[:1, : len(labels_in(table))])
+    return unknown_in(Variables(model), readings, arguments["variable"])
 
 
 def anova_grid(model: Model, table: pl.DataFrame) -> Grid:
