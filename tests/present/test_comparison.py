@@ -119,3 +119,16 @@ def test_names_are_neither_patterns_nor_markup(houses, tmp_path):
     assert (tmp_path / "t.csv").read_text("utf-8").startswith("term,^a$,*\nIntercept,")
     for name, opening in (("# of sales", r"\# of sales"), ("1. plain", r"1\. plain")):
         assert sw.compare(*fits, names=[name, "b"]).to_markdown().splitlines()[-1].startswith(opening)
+
+
+@pytest.mark.parametrize("suffix, form", [("tex", "latex"), ("md", "markdown"), ("html", "html")])
+def test_it_is_saved_as_marked_up_text(cli, houses_csv, tmp_path, suffix, form):
+    words = ("compare", houses_csv, "price ~ area", "price ~ area + town", "--to", form)
+    status, out, _ = cli(*words, "--output", f"models.{suffix}")
+    assert status == 0 and (tmp_path / f"models.{suffix}").read_text("utf-8").endswith(out)
+
+
+def test_it_states_the_rows_excluded(houses):
+    fits = [sw.fit("price ~ area", houses, exclude=rows) for rows in (None, [3, 17])]
+    assert "| rows excluded |  | 2 |" in sw.compare(*fits).to_markdown()
+    assert "excluded" not in sw.compare(fits[0], fits[0]).to_text()

@@ -29,7 +29,9 @@ def show(model: Saved, /, *, as_json: Json = False) -> None:
 def predict(
     model: Saved, /, *file_or_values: Positional, output: File = None, reading: Reading = Reading()
 ) -> None:
-    """Predict from a saved model, as CSV with intervals and a status for each row.
+    """Predict from a saved model, with intervals and a status for each row.
+
+    A terminal gets a table, and a pipe gets CSV.
 
     Example: slopewise predict model.json area=120 district=north
 
@@ -141,7 +143,7 @@ def compare(
     stars
         Mark p below 0.05, 0.01 and 0.001.
     output
-        Save the table as .csv, .tsv, .parquet or .xlsx.
+        Save the table as .csv, .tsv, .parquet, .xlsx, .tex, .md or .html.
     """
     files, formulas = files_and_formulas([*file_and_formulas, *modelling.strays, *strays_in(names, keep)])
     if len(formulas) < 2:
@@ -149,7 +151,7 @@ def compare(
             'compare takes two or more formulas, each in quotes, as in "y ~ x" "y ~ x + z".'
         )
     source = reading.open(files)
-    check_targets({"a table": output}, source.paths)
+    check_targets({"a comparison": output}, source.paths)
     options = modelling.options(source)
     if splitting == NO_SPLITTING:
         fits = sw.fit_many(formulas, source, **options)

@@ -12,8 +12,10 @@ from slopewise.support.errors import SlopewiseError
 from slopewise.support.phrases import listed, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_TABLES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", "")
 FORMATS = {
-    "a table": (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ""),
+    "a table": _TABLES,
+    "a comparison": (*_TABLES, ".tex", ".md", ".html"),
     "a plot": (".png", ".svg", ".pdf"),
 }
 

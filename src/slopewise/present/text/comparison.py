@@ -1,6 +1,7 @@
 """Models side by side."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from pathlib import Path
@@ -28,7 +29,7 @@ from slopewise.present.text.naming import linear_name
 from slopewise.present.text.quality import p_value
 from slopewise.questions.nesting import NestedTest, nested_test, same_response, same_rows
 from slopewise.support.notes import Note
-from slopewise.support.output import PathLike, replacing
+from slopewise.support.output import PathLike, format_of, replacing
 from slopewise.support.phrases import counted, listed, unused_name, wrapped
 
 MEASURES = {"r2": "R²", "adj_r2": "adjusted R²", "pseudo_r2": "pseudo R²", "aic": "AIC", "bic": "BIC"}
@@ -65,7 +66,19 @@ class Comparison:
         return "\n".join([self._grid().text(), "", *[wrapped(line, rest="    ") for line in self._key]])
 
     def write(self, to: Target) -> None:
-        """Save the table with its key. In .xlsx its figures are numbers; in .csv, .tsv or .parquet, text."""
+        """Save the table with its key, as .xlsx, .csv, .tsv, .parquet, .tex, .md or .html.
+
+        In .xlsx its figures are numbers, and elsewhere text.
+        """
+        marked_up: dict[str, Callable[[], str]] = {
+            ".tex": self.to_latex,
+            ".md": self.to_markdown,
+            ".html": lambda: '<meta charset="utf-8">\n' + self.to_html(),
+        }
+        if isinstance(to, str | os.PathLike) and (text := marked_up.get(format_of(to, "a comparison"))):
+            with replacing(to, self._inputs) as draft:
+                draft.write_text(text() + "\n", encoding="utf-8")
+            return
         grid, key = self._grid(), [[line] for line in ["", *self._key]]
         if suffix_of(to) != ".xlsx":
             first = unused_name("term", names := grid.head[1:])

@@ -125,6 +125,9 @@ def method_rows(models: Sequence[Model], style: Style) -> list[Row]:
         "constraint": ["positive slopes" * model.options.positive for model in models],
         "weights": [model.design.weights or "" for model in models],
         "rows where": [model.options.where or "" for model in models],
+        "rows excluded": [
+            f"{count:,}" * bool(count) for count in (len({*each.options.exclude}) for each in models)
+        ],
         "instrumented": [", ".join(map(term_label, each.instrumented)) for each in formulas],
         "instruments": [", ".join(map(term_label, each.instruments)) for each in formulas],
         "standard errors": list(map(errors_of, models)),
