@@ -125,3 +125,15 @@ def test_losing_every_row_names_the_columns_and_the_option(houses):
 def test_a_lasso_needs_only_the_columns_it_kept(houses):
     fit = sw.fit("price ~ area + street + heat", houses, penalty="lasso", alpha=10)
     assert (fit.predict(houses.select("area")) == fit.predict(houses)).all() and "street" not in fit.to_sql()
+
+
+def test_a_level_that_no_row_has_is_named(houses, small_batches):
+    small_batches()
+    houses = houses.sort("town")
+    (note,) = sw.fit("price ~ area", houses, where='town != "nroth"').notes
+    assert note.serious and note.message == "No row has 'nroth' in 'town'. Did you mean 'north'?"
+    assert [each.code for each in sw.fit("price ~ area", houses, where='town != "north"').notes] == [
+        "dropped_where"
+    ]
+    with refuses("No rows are left", "Did you mean 'north'?"):
+        sw.fit("price ~ area", houses, where='town == "nroth"')

@@ -180,3 +180,8 @@ def test_one_name_and_no_seed():
     assert list(sw.fit_xy(X, Y, names="area").coef) == ["Intercept", "area"]
     scores = [sw.cross_validate("y ~ x", {"x": X, "y": Y}, seed=seed).rmse for seed in (None, 0)]
     assert scores[0] == scores[1]
+
+
+def test_a_name_that_polars_would_take_for_a_pattern_is_refused():
+    with pytest.raises(sw.SlopewiseError, match="Rename it"):
+        sw.fit("y ~ `^a$`", {"y": [1, 2, 4, 3], "^a$": list("uvuv")})

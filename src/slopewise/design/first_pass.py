@@ -110,7 +110,9 @@ def first_pass(
         *screening.notes_on(part.dropped, reader.design, reader.omissions, count),
     ]
     if count == 0:
-        reasons = between(" ", [note.message for note in on_dropped_rows(notes)])
+        reasons = between(
+            " ", [note.message for note in (*on_dropped_rows(notes), *screening.on_unmet_levels(notes))]
+        )
         raise SlopewiseError(
             f"No rows are left to fit in {table.title}. ", reasons or "There are no rows of data."
         )

@@ -1,7 +1,7 @@
 """Which rows a fit uses, and refusing values that it cannot use."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +9,18 @@ import numpy as np
 from slopewise.design.design import Design
 from slopewise.design.evaluation import evaluate, weights_in
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, label, parts, used_as_numbers
+from slopewise.formula.tree import Call, Expression, label, matched_level, parts, used_as_numbers
 from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
+from slopewise.support.level import level_label
 from slopewise.support.notes import Note
-from slopewise.support.phrases import counted, figure, listed, named, printable, quoted
+from slopewise.support.phrases import counted, did_you_mean, figure, listed, named, printable, quoted
 from slopewise.table.batch import Batch, Labels
 
 BLANK, ZERO_WEIGHT, WHERE = "blank", "zero_weight", "where"
+MET, NEAR = "met", "near"  # of a level that `where` names: tallied beside the dropped rows
+MOST_SUGGESTED_FROM = 200  # levels
 LARGE_SHARE = 0.2  # of the rows, to lose to blanks
 
 
@@ -63,6 +66,7 @@ def screen(
     if formula.where is not None:
         with np.errstate(all="ignore"):
             leave_out(WHERE, ~(np.abs(evaluate(formula.where, batch, design, False).high) > 0))
+        dropped.update(_levels_met(formula.where, batch))
         only_there = design.roles.keys() - design.used_roles.keys() - design.roles_of_groups(groups).keys()
         suspects = [name for name in suspects if name not in only_there]
     blank = np.zeros(batch.count, dtype=bool)
@@ -87,6 +91,33 @@ def screen(
                 ~np.isfinite(values) & ~drop, batch, label(each), values, f"{rule} must be finite numbers"
             )
     return design.filling.filled(batch.take(np.flatnonzero(~drop)) if drop.any() else batch), +dropped
+
+
+def _named_levels(where: Expression) -> dict[str, tuple[str, str]]:
+    """Each column and level that the condition compares, under a key for their tallies."""
+    found = filter(None, map(matched_level, parts(where)))
+    return {f"{column.name}\0{level}": (column.name, level) for column, level in found}
+
+
+def _levels_met(where: Expression, batch: Batch) -> Iterator[tuple[str, str]]:
+    for key, (column, level) in _named_levels(where).items():
+        known = list(map(level_label, batch.labels(column).listed))
+        if level in known:
+            yield MET + key, ""
+        elif suggestion := did_you_mean(level, known[:MOST_SUGGESTED_FROM]):
+            yield NEAR + key, suggestion
+
+
+def _notes_on_levels(where: Expression, dropped: Counter[tuple[str, str]]) -> Iterator[Note]:
+    """A mistyped level would silently keep the rows that it was meant to leave out."""
+    for key, (column, level) in _named_levels(where).items():
+        if not dropped[MET + key, ""]:
+            suggestion = min((each for cause, each in dropped if cause == NEAR + key), default="")
+            yield Note("unmet_level", f"No row has {quoted(level)} in {quoted(column)}.{suggestion}", True)
+
+
+def on_unmet_levels(notes: Sequence[Note]) -> list[Note]:
+    return [note for note in notes if note.code == "unmet_level"]
 
 
 def not_all_finite(batch: Batch) -> list[str]:
@@ -189,4 +220,5 @@ def notes_on(
         notes["filled"] = Note(
             "filled", f"Blanks in {named(flagged)} were filled with the mean, and flagged by a term."
         )
-    return list(notes.values())
+    where = design.formula.where
+    return [*notes.values(), *(_notes_on_levels(where, dropped) if where is not None else ())]

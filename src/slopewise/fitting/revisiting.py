@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.design import levels
 from slopewise.design.first_pass import FirstPass, first_pass
 from slopewise.design.observations import Reader
+from slopewise.design.screening import on_unmet_levels
 from slopewise.fitting.assembly import model_from
 from slopewise.fitting.pipeline import omissions_for, projection_for, start_of
 from slopewise.fitting.request import Request
@@ -99,5 +100,9 @@ def update(model: Model, table: Table) -> Model:
         Request(model.formula, design.formula, options, solver),
         found.design,
         Problem(summary, options, start=start_of(options, found.design)),
-        [*on_dropped_rows(model.notes), *found.notes, Note("updated", message)],
+        [
+            *on_dropped_rows(model.notes),
+            *[each for each in found.notes if each not in on_unmet_levels(found.notes)],
+            Note("updated", message),
+        ],
     )

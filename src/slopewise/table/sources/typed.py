@@ -109,6 +109,11 @@ class TypedTable(Table):
 
     def spelling(self, name: str) -> Spelling:
         if name not in self._spellings:
+            if self._named_like_patterns:
+                raise SlopewiseError(
+                    f"Polars would take the column name {named(self._named_like_patterns)} for a pattern. "
+                    "Rename it, without the ^ or the $."
+                )
             evidence, whole = self.first_evidence(name)
             guess = self._decide(evidence)
             if whole:
@@ -126,6 +131,10 @@ class TypedTable(Table):
             else:
                 self._spellings[name] = guess
         return self._spellings[name]
+
+    @cached_property
+    def _named_like_patterns(self) -> list[str]:
+        return self.text_columns(name for name in self.names if name[:1] == "^" and name[-1:] == "$")
 
     def _may_be_grouped(self, head: Evidence) -> bool:
         """Values such as 1.200 alone, of which a later 950 or 1.200.000 would change the reading."""
