@@ -10,6 +10,7 @@ from slopewise.families.links import IDENTITY
 from slopewise.families.protocol import Statistics
 from slopewise.fitting.blame import with_names
 from slopewise.fitting.covariances import covariance_of
+from slopewise.fitting.informing import notes_on_informing
 from slopewise.fitting.remarks import notes_on_options, notes_on_terms
 from slopewise.fitting.request import Request
 from slopewise.linalg.extended import ExtendedArray
@@ -105,7 +106,10 @@ def assembled(
         within,
         training=training and replace(training, projection=projection),
     )
-    return replace(model, notes=(*model.notes, *more)) if (more := notes_on_terms(model)) else model
+    more = notes_on_terms(model)
+    if request.options.cluster and problem and solution.inference:
+        more += notes_on_informing(model, problem, solution.inference)
+    return replace(model, notes=(*model.notes, *more)) if more else model
 
 
 def _packed(value: ExtendedArray) -> ExtendedArray:

@@ -132,11 +132,17 @@ def instrumented_model(
         rss,
         _scoring(first_stages.instead, errors),
     )
-    observations = training.observations
+    observations, sample = training.observations, problem.sample
+    assert sample is not None
     model = assembled(
         request,
         design,
-        replace(problem, summary=replace(given, source=beside.source), projection=narrow),
+        replace(
+            problem,
+            summary=replace(given, source=beside.source),
+            projection=narrow,
+            sample=lambda: projecting.beside(projection.rows(sample())),
+        ),
         solution,
         notes,
         replace(

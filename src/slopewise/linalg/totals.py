@@ -33,11 +33,17 @@ class Totals:
     dense_columns: Array | None = None  # where `dense` lies in the design; None if it is whitened
 
     @staticmethod
+    def of_lines(lines: Array, keys: Array, size: int) -> "Totals":
+        """Each line has a value for every row."""
+        distinct, codes = _coded(keys, size)
+        return Totals(distinct, _summed(lines, codes, len(distinct)))
+
+    @staticmethod
     def of(rows: Rows, keys: Array, size: int, whitening: Whitening, deferred: Deferred | None) -> "Totals":
         """Each row times its response, summed by its key, which is below `size`."""
-        (distinct, codes), values = _coded(keys, size), rows.y
         if whitening.centred is None:
-            return Totals(distinct, _summed(whitening.rows(rows).T * values, codes, len(distinct)))
+            return Totals.of_lines(whitening.rows(rows).T * rows.y, keys, size)
+        (distinct, codes), values = _coded(keys, size), rows.y
         parts, columns = rows.rounded_parts[:-1], rows.dense_columns
         dense = by_code.sums(parts, whitening.centre[columns], values, [codes], [len(distinct)])[0]
         if not rows.scattered():
