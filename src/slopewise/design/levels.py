@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.design.design import Design
+from slopewise.design.design import Block, Design
 from slopewise.design.filling import BLANK_LEVEL, last_if_blank
 from slopewise.design.span import Span
 from slopewise.formula.tree import Category, Column, label, matched_level, parts
@@ -80,6 +80,24 @@ def refuse_respelled_levels(design: Design, table: Table) -> None:
                     Advice("exact_levels", True),
                     ".",
                 )
+
+
+def in_place(category: Category | None, levels: Sequence[Level]) -> tuple[Level, ...]:
+    """For showing: a named base goes back among the others, unless the column had an order of its own."""
+    if category is None or category.base is None:
+        return tuple(levels)
+    ordered = in_order(replace(category, base=None), levels, ())
+    return tuple(ordered if [each for each in ordered if each != levels[0]] == [*levels[1:]] else levels)
+
+
+def columns_in_place(design: Design, block: Block) -> list[int]:
+    """The block's columns with each category's levels `in_place`. The first still varies fastest."""
+    places = [
+        {level: at for at, level in enumerate(in_place(each, design.levels[each]))}
+        for each in block.categories
+    ]
+    keys = [[own[level] for own, level in zip(places, cell, strict=True)][::-1] for cell in block.cells()]
+    return [column for _, column in sorted(zip(keys, block.columns, strict=True))]
 
 
 def looks_like_identifier(category: Category, levels: int, rows: int) -> bool:

@@ -79,7 +79,7 @@ def _status(model: Model, lacks_base: bool) -> str:
         return "no_base_level"
     if model.statistics.get("df_resid") == 0:
         return "too_few_rows"
-    if model.aliased:
+    if len(model.aliased) > len(model.bases):
         return "singular"
     return "ok" if model.converged else "not_converged"
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from slopewise.design.design import Design
+from slopewise.design.levels import columns_in_place
 from slopewise.design.observations import Observations
 from slopewise.families.protocol import Family
 from slopewise.linalg.marginals import Marginals
@@ -96,15 +97,20 @@ class Model:
 
     @cached_property
     def terms(self) -> dict[str, int]:
-        """The column of each term that is reported."""
-        return {name: at for at, name in enumerate(self.design.names) if at or self.has_intercept}
+        """The column of each term that is reported. A base that gave way is in its place among the levels."""
+        names = self.design.names
+        columns = list(range(len(names)))
+        for block in self.design.blocks if self.bases else ():
+            if any(at in block.columns for at in self.bases):
+                columns[block.columns.start : block.columns.stop] = columns_in_place(self.design, block)
+        return {names[at]: at for at in columns[not self.has_intercept :]}
 
     @cached_property
     def aliased(self) -> list[str]:
         if len(self.predictor.kept) == len(self.terms):
             return []
         kept = set(self.predictor.kept.tolist())
-        return [name for name, at in self.terms.items() if at not in kept]
+        return [self.design.names[at] for at in sorted(self.terms.values()) if at not in kept]
 
     @cached_property
     def bases(self) -> list[int]:

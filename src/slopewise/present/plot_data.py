@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from slopewise.design.levels import in_place
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Category, Column, parts
+from slopewise.formula.tree import Call, Column, parts
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
@@ -51,7 +52,8 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     about = batch.numbering, undone.inverse is not None
     against_prediction = PlotData(fitted, y, fitted, f"predicted {undone.predicted}", undone.name, [], *about)
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
-    levels = {each: design.levels.get(Category(each), ()) for each in design.variables if each not in numbers}
+    shown = {each.values: in_place(each, levels) for each, levels in design.levels.items()}
+    levels = {each: shown.get(each, ()) for each in design.variables if each not in numbers}
     of_dates = {
         part
         for each in design.formula.factors

@@ -12,6 +12,7 @@ import polars as pl
 
 from slopewise.design.design import Block
 from slopewise.design.evaluation import evaluate
+from slopewise.design.levels import in_place
 from slopewise.design.span import Span
 from slopewise.formula.transforms.conditions import Condition
 from slopewise.formula.transforms.registry import TRANSFORMS, outermost
@@ -54,6 +55,10 @@ class Variable:
     category: Category | None = None
     condition: Expression | None = None
     blank: Column | None = None  # the flag of its filled blanks
+
+    @property
+    def shown_levels(self) -> tuple[Level, ...]:
+        return in_place(self.category, self.levels)
 
     @property
     def column(self) -> Column | None:

@@ -39,7 +39,7 @@ def means(subject: Subject) -> Picture:
     values = {}
     for each in [each for each in variables.in_terms if not variables.is_absorbed(each)][:MOST_PANELS]:
         if each.levels:
-            values[each] = each.levels[:MOST_LEVELS]
+            values[each] = each.shown_levels[:MOST_LEVELS]
         elif ends := variables.range_of(each.column):
             values[each] = tuple(np.linspace(*ends, 25).tolist())
     if not values:

@@ -78,7 +78,7 @@ def _label(model: Model, variable: Variable, level: Level) -> str:
 
 def _values_of(subject: Subject, variables: Variables, variable: Variable) -> tuple[Level, ...]:
     if variable.levels or variable.column is None:
-        return variable.levels[: 20 * MOST_LEVELS]
+        return variable.shown_levels[: 20 * MOST_LEVELS]
     ends = variables.range_of(variable.column)
     if subject.training is not None:
         low, high = np.quantile(

@@ -1,10 +1,9 @@
 """An event study: one term's coefficients along its periods, with the base period at zero."""
 
 import math
-from dataclasses import replace
 
 from slopewise.design.design import Block
-from slopewise.design.levels import in_order
+from slopewise.design.levels import in_place
 from slopewise.formula.tree import label
 from slopewise.model.estimates import estimates
 from slopewise.model.model import Model
@@ -30,10 +29,7 @@ def periods(subject: Subject) -> Picture:
     found = estimates(model)
     for axes, block in zip(panels, blocks, strict=True):
         category = block.categories[0]
-        base, *others = model.design.levels[category]
-        levels = in_order(replace(category, base=None), [base, *others], ())
-        if [each for each in levels if each != base] != others:  # the column had an order of its own
-            levels = [base, *others]
+        base, levels = model.design.levels[category][0], in_place(category, model.design.levels[category])
         column = dict(zip(block.levels[0], block.columns, strict=True))
         is_zero = base not in column or column[base] in model.bases
         shown = [each for each in levels if each != base or not is_zero]

@@ -55,7 +55,8 @@ def choices_for(model: Model, variables: Variables) -> dict[str, list[Level]]:
     choices = {
         each.source.name: [*levels, *[BLANK_LEVEL] * (each.source.name in design.filling.means)]
         for each in variables.all
-        if each.source and (levels := each.levels or (0, 1) * (design.kinds[each.source.name] == "flag"))
+        if each.source
+        and (levels := each.shown_levels or (0, 1) * (design.kinds[each.source.name] == "flag"))
     }
     for effect in model.effects:
         columns = zip(*cells_of(model, effect), strict=True)
