@@ -1,6 +1,7 @@
 """The next dates, against pandas' calendar; and their total, against the formula by hand."""
 
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -102,3 +103,13 @@ def test_the_screen_gives_a_slope_in_the_period_and_a_spline_in_one_line():
     screen = " ".join(str(fit).split())
     assert f"per day, which is {fit.coef['d'] * 365.2425 / 12:.4g} per month" in screen
     assert f"spline(x, 4) a curve {fit.test('x')['p'][0]:.2g}" in screen and "[2]" not in screen
+
+
+def test_a_fit_without_its_test_rows_says_where_it_starts(tmp_path):
+    months = [f"{year}-{month:02}" for year in (2023, 2024) for month in range(1, 13)]
+    data = {"month": months, "units": np.random.default_rng(0).normal(size=24)}
+    sw.fit_and_score("units ~ month", data, test="last:25%").save(tmp_path / "fit.json")
+    with pytest.warns(sw.SlopewiseWarning, match="not seen its test rows.* starts at 2024-07-01"):
+        sw.load(tmp_path / "fit.json").forecast(2)
+    with warnings.catch_warnings(action="error"):
+        assert str(sw.fit("units ~ month", data).forecast(1)["month"][0]) == "2025-01-01"

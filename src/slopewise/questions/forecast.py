@@ -18,7 +18,7 @@ from slopewise.model.timeline import SECONDS_A_DAY, Timeline
 from slopewise.questions.combinations import estimate
 from slopewise.questions.precise_sums import precise_sums
 from slopewise.questions.timeline import date_of, timeline_of
-from slopewise.support.advice import Advice
+from slopewise.support.advice import Advice, Message
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.notes import Note
@@ -81,7 +81,8 @@ def forecast(model: Model, periods: int, total: bool = False, others: Table | No
             *[pl.lit(value, pl.Float64).fill_nan(None).alias(name) for name, value in sums.items()],
             pl.col("status").max(),
         )
-    return Forecast(rows.columns[0], timeline.spacing.name, rows, notes + _on_correlation(timeline))
+    notes += _on_test_rows(model, future[date.name][0]) + _on_correlation(timeline)
+    return Forecast(rows.columns[0], timeline.spacing.name, rows, notes)
 
 
 def require_timeline(model: Model) -> tuple[Column, Timeline]:
@@ -186,6 +187,18 @@ def _total(model: Model, batch: Batch, weights: Array | None) -> dict[str, float
     sums = about((np.log(means.sum()) - np.nan_to_num(spread) / 2) / unit, error_of(shares), spread / unit**2)
     medians = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
     return sums | {name: float(inverse(np.array(sums[source]))) for name, source in medians.items()}
+
+
+def _on_test_rows(model: Model, start: object) -> list[Note]:
+    if not any(note.code == "dropped_held_out" for note in model.notes):
+        return []
+    message = Message(
+        f"This fit has not seen its test rows, so the forecast starts at {start}, where its own rows end. "
+        "To go on from all the data, fit again without ",
+        Advice("test"),
+        ".",
+    )
+    return [Note("forecast_without_test_rows", message, serious=True)]
 
 
 def _on_correlation(timeline: Timeline) -> list[Note]:
