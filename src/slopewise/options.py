@@ -82,7 +82,10 @@ class DataOptions(TypedDict, total=False):
     ]
     trials: Annotated[
         Columns | None,
-        Option("For a yes/no family: the column of trials, of which the response counts events.", COLUMN),
+        Option(
+            "For a yes/no family: the trials, of which the response counts events. A column, or yes + no.",
+            COLUMN,
+        ),
     ]
     event: Annotated[str | int | bool | None, Option("For a yes/no family: the outcome to model.", LEVEL)]
     absorb: Annotated[

@@ -119,9 +119,8 @@ def _interactions(left: Leftover) -> Iterator[Pattern]:
         if columns_in(a) != columns_in(b):
             products = (columns[a][:, None] * columns[b]).reshape(-1, given.count)
             words = f"follow {label(a)} and {label(b)} together"
-            yield from left.tested(
-                words, (f"{typed(a)}:{typed(b)}",), left.directions(products), intricacy=0.5
-            )
+            if not left.rests_on_lone_rows(directions := left.directions(products)):
+                yield from left.tested(words, (f"{typed(a)}:{typed(b)}",), directions, intricacy=0.5)
 
 
 CHECK = ResidualCheck("curvature", "Curvature", check, explains_others=True)

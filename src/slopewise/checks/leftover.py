@@ -52,6 +52,12 @@ class Leftover:
     def gain(self, directions: Array) -> float:
         return float(np.square(directions @ self.errors).sum())
 
+    def rests_on_lone_rows(self, directions: Array) -> bool:
+        """Whether most of the gain is from rows that would get a term to themselves, as a rare cell does."""
+        free, taken = self.residuals.free, np.square(directions).sum(axis=0)
+        alone = (taken > 0.9 * free) & (free > 1e-3)
+        return bool((self.errors[alone] ** 2 / free[alone]).sum() > self.gain(directions) / 2)
+
     def could_matter(self, gain: float) -> bool:
         """Whether a rough figure is worth making exact."""
         return gain > SHARE_THAT_MATTERS / 4 * self.rss

@@ -7,7 +7,7 @@ from operator import mul
 import numpy as np
 
 from slopewise.design.design import Block, Design
-from slopewise.design.evaluation import Shared, evaluate, levels_in, weights_in
+from slopewise.design.evaluation import Shared, evaluate, levels_in, trials_in, weights_in
 from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Category, Column, Expression
 from slopewise.linalg.blocks import Coded, Dense, Sparse
@@ -55,7 +55,7 @@ def encode(
         offset = None if formula.offset is None else evaluate(formula.offset, batch, design, False).high
         if with_weights and response is not None and offset is not None and design.family.link is IDENTITY:
             response, offset = response.each(_as_float64).padded(1 + extended) - as_extended(offset), None
-    trials = _as_float64(batch.numbers(formula.trials.name)) if formula.trials and with_response else None
+    trials = trials_in(batch, design) if with_response else None
     weights = weights_in(batch, design) if with_weights else None
     return Rows(batch.places, tuple(blocks), response, weights, groups, offset, trials)
 
@@ -98,6 +98,6 @@ def _response(design: Design, batch: Batch, extended: bool) -> ExtendedArray:
         )
         return as_extended(np.where(codes < 0, np.nan, codes))
     values = product_of((response,), batch, design, extended)
-    if design.formula.trials:
-        return as_extended(values.high / _as_float64(batch.numbers(design.formula.trials.name)))
+    if (trials := trials_in(batch, design)) is not None:
+        return as_extended(values.high / trials)
     return as_extended(1.0 - values.high) if design.outcomes[-1:] in ((0,), ("false",)) else values

@@ -49,6 +49,13 @@ def evaluate(
     return result if extended else as_extended(result.high)
 
 
+def trials_in(batch: Batch, design: Design) -> Array | None:
+    if design.formula.trials is None:
+        return None
+    with np.errstate(all="ignore"):
+        return evaluate(design.formula.trials, batch, design, False).high
+
+
 def weights_in(batch: Batch, design: Design) -> Array | None:
     """Each row's weight, times its trials."""
     formula = design.formula

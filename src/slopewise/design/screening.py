@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.design.design import Design
-from slopewise.design.evaluation import evaluate, weights_in
+from slopewise.design.evaluation import evaluate, trials_in, weights_in
 from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import Call, Expression, label, matched_level, parts, used_as_numbers
 from slopewise.support.advice import Advice, Message
@@ -179,7 +179,7 @@ def refuse_incomputable(batch: Batch, design: Design) -> None:
 
 def refuse_impossible_response(batch: Batch, response: Array, design: Design) -> None:
     """Name the first value that the family cannot model, if there is one."""
-    trials = batch.numbers(design.formula.trials.name) if design.formula.trials else None
+    trials = trials_in(batch, design)
     impossible = design.family.impossible(response, trials)
     if impossible is not None and impossible.any():
         at = int(impossible.argmax())

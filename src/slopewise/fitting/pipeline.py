@@ -152,7 +152,7 @@ def _solved_by_passes(request: Request, found: FirstPass) -> Model:
         )
         notes = [*notes, Note("approximate_df", message)]
     problem = Problem(
-        Summary.of(found.moments, design.columns, source),
+        replace(Summary.of(found.moments, design.columns, source), scores_only=request.scores_only),
         options,
         projection,
         found.folds,

@@ -34,6 +34,7 @@ class Request:
     options: Options
     solver: Solver
     from_arrays: bool = False
+    scores_only: bool = False  # whether the fit is wanted only to predict with
 
 
 def request_for(text: str, table: Table, options: Options, by: Sequence[str] = ()) -> Request:
@@ -41,7 +42,9 @@ def request_for(text: str, table: Table, options: Options, by: Sequence[str] = (
     solver_for(options)  # a slip in the options is said before any in the names
     crossed = parse(text, table.resolve, table.variables).crossed if "|" in text else {}
     options = _with_resolved_names(options, table, crossed)
-    special = {options.weights, options.trials, *options.cluster, *options.absorb, *by}
+    special = {options.weights, *options.cluster, *options.absorb, *by}
+    if trials := _amount(options.trials, table, "trials"):  # the failures would give the outcome away
+        special |= {each.name for each in columns_in(trials)}
     formula = parse(text, table.resolve, [name for name in table.variables if name not in special])
     if formula.absorbed or formula.instruments:
         absorb = (*options.absorb, *[":".join(names) for names in formula.absorbed])
@@ -98,13 +101,11 @@ def request_for_arrays(
 def _with_options(formula: Formula, options: Options, table: Table) -> Formula:
     if not (options.weights or options.where or options.trials):
         return formula
-    weights: Expression | None = options.weights and Column(options.weights, options.weights)
-    if options.weights and options.weights not in table.names:
-        weights = arithmetic.whole(options.weights, table.resolve, "weights")
+    weights, trials = _amount(options.weights, table, "weights"), _amount(options.trials, table, "trials")
     where = arithmetic.whole(options.where, table.resolve, "condition") if options.where else None
     if any(
         isinstance(part, Call) and TRANSFORMS[part.function].learns
-        for each in (weights, where)
+        for each in (weights, trials, where)
         if each
         for part in parts(each)
     ):
@@ -112,15 +113,16 @@ def _with_options(formula: Formula, options: Options, table: Table) -> Formula:
             "What is learned from the rows used cannot also choose or weigh them. Use plain arithmetic in ",
             Advice("where"),
             " and ",
-            Advice("weights"),
+            Advice("trials" if trials and not weights else "weights"),
             ".",
         )
-    return replace(
-        formula,
-        weights=weights,
-        where=where,
-        trials=options.trials and Column(options.trials, options.trials),
-    )
+    return replace(formula, weights=weights, where=where, trials=trials)
+
+
+def _amount(text: str | None, table: Table, option: str) -> Expression | None:
+    if not text:
+        return None
+    return Column(text, text) if text in table.names else arithmetic.whole(text, table.resolve, option)
 
 
 def _column_or_arithmetic(text: str, table: Table) -> str:
@@ -163,7 +165,7 @@ def _with_resolved_names(options: Options, table: Table, crossed: Collection[str
     resolved = replace(
         options,
         weights=options.weights and _column_or_arithmetic(options.weights, table),
-        trials=options.trials and table.resolve(options.trials),
+        trials=options.trials and _column_or_arithmetic(options.trials, table),
         cluster=names["cluster"],
         absorb=names["absorb"],
     )

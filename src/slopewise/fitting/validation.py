@@ -22,6 +22,7 @@ from slopewise.linalg.summary import Summary
 from slopewise.model.model import Model
 from slopewise.model.scoring import Score, Tallied, score_of, scored, tally_usable
 from slopewise.options import whole_number
+from slopewise.solvers import least_squares
 from slopewise.solvers.protocol import Problem
 from slopewise.support import limits
 from slopewise.support.advice import Advice, Message
@@ -192,11 +193,19 @@ def _from_summaries(request: Request, found: FirstPass, some: SomeFolds, forward
 
 
 def _from_rows(request: Request, table: Table, keys: Keys | None, folds: Folds, fold: int) -> Model:
-    omissions = (Omission("held_out", "for a fold", lambda places: ~folds.trains(fold, places)),)
-    if keys is None:
+    request = replace(request, scores_only=request.solver is least_squares.SOLVER)
+    held = Omission("held_out", "for a fold", lambda places: ~folds.trains(fold, places))
+    omissions: tuple[Omission, ...] = (held,)
+    if keys is not None:
+        training = keys.without(~folds.trains(fold, range(len(keys.usable))))
+        request, omissions = respecting(training, request), keys.omissions + omissions
+    try:
         return fit_model(request, table, omissions)
-    training = keys.without(~folds.trains(fold, range(len(keys.usable))))
-    return fit_model(respecting(training, request), table, keys.omissions + omissions)
+    except SlopewiseError as error:
+        if type(error) is not SlopewiseError:  # a special kind has its own handler
+            raise
+        where = f" This arose in cross-validation, in the fit that leaves out fold {fold + 1}."
+        raise SlopewiseError(error.message, where) from None
 
 
 def _inner_positions(some: SomeFolds, batch: Batch) -> list[Array]:

@@ -95,7 +95,7 @@ class Formula:
     # These come from options.
     weights: Expression | None = None
     where: Expression | None = None
-    trials: Column | None = None
+    trials: Expression | None = None
 
     @cached_property
     def crossed(self) -> dict[str, tuple[str, ...]]:

@@ -7,6 +7,7 @@ from slopewise.linalg.slices import DOUBLE
 from slopewise.support.arrays import Array
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
+FIRST_ORDER = 1e-6  # a covariance that nobody reads need only be right enough for the other bounds to hold
 MANY_COLUMNS = 50
 UNRELATED = 0.15  # the share of the usual rounding that a product of unrelated columns has
 
@@ -69,7 +70,7 @@ def _judged(
         variance_error += 2 * noisy_pull
         error += noisy_fit[:, None] + noisy_pull * misfit[:, None]
         rss_error += noisy_fit * (2 * misfit + noisy_fit)
-    if not variance_error.max(initial=0.0) <= target:
+    if not variance_error.max(initial=0.0) <= (FIRST_ORDER if scores_only else target):
         return False, False
     if factor.undecided[:-responses].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
         return True, False

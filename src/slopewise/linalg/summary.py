@@ -88,7 +88,10 @@ class Summary:
             factor, noise = _with_residual_columns(factor, self.source, noise)
             if safety(factor, noise, self.scores_only)[1]:
                 return factor
-        for precision in (DOUBLE, TRIPLE) if design_is_safe or not moments.is_small else (TRIPLE,):
+        # A dummy in doubt is as good as aliased, and only the most bits can show that.
+        is_dummy = (moments.low == 0) & (moments.high == 1)
+        may_do = (design_is_safe or not moments.is_small) and not (factor.undecided & is_dummy)[:-1].any()
+        for precision in (DOUBLE, TRIPLE) if may_do else (TRIPLE,):
             factor = factorise(self.precisely(precision), self.columns)
             if factor.moments.precision == TRIPLE or safety(factor, None, self.scores_only)[1]:
                 break

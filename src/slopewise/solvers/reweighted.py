@@ -225,7 +225,7 @@ def _not_converged(family: Likelihood) -> SlopewiseError:
 
 
 def solver(family: Likelihood) -> Solver:
-    title, chosen_by = f"{family.name} regression", {"family": (family.name,)}
+    title, chosen_by = f"{family.name.replace('poisson', 'Poisson')} regression", {"family": (family.name,)}
     return Solver(
         family.name,
         title,
