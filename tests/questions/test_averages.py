@@ -243,3 +243,17 @@ def test_weights_by_arithmetic_and_a_condition_on_the_rows(houses):
     same(fit.effects(data=rows), want.effects())
     found = fit.invert({"price": 250, "town": "east"})
     close(fit.augment({"area": found["upper"], "town": "east"})["lower"], [250])
+
+
+def test_a_level_s_effect_moves_every_row_from_the_base_to_that_level():
+    """Switching one dummy alone would leave the third level's rows in two levels at once."""
+    random = np.random.default_rng(0)
+    x, codes = random.normal(size=400), random.integers(3, size=400)
+    data = {"x": x, "g": np.array(list("abc"))[codes], "y": 1 * (random.logistic(size=400) < x + codes - 1)}
+    fit = sw.fit("y ~ x + g", data, family="logistic")
+    rows = [np.column_stack([np.ones(400), x, np.tile(each[1:], (400, 1))]) for each in np.eye(3)]
+    chances = [1 / (1 + np.exp(-each @ list(fit.coef.values()))) for each in rows]
+    slopes = np.array([p * (1 - p) @ each / 400 for p, each in zip(chances, rows, strict=True)])
+    steps, found = slopes[1:] - slopes[0], fit.effects("g")
+    np.testing.assert_allclose(found["estimate"], np.mean(chances[1:], axis=1) - chances[0].mean())
+    np.testing.assert_allclose(found["se"], np.sqrt(np.vecdot(steps @ fit.covariance, steps)))
