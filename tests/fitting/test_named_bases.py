@@ -37,3 +37,10 @@ def test_a_group_is_singular_only_for_other_aliased_terms():
     assert set(sw.fit_by(FORMULA, shops(), "half")["status"]) == {"ok"}
     more = FORMULA.replace("~", "~ I(2 * unit) +")
     assert set(sw.fit_by(more, shops(), "half")["status"]) == {"singular"}
+
+
+def test_a_report_draws_the_periods_and_no_curve_that_leaves_the_absorbed_effects_behind(tmp_path):
+    sw.fit(FORMULA, shops()).report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "The effect in each period" in page
+    assert "The prediction is " not in page

@@ -141,7 +141,7 @@ def instrumented_model(
             problem,
             summary=replace(given, source=beside.source),
             projection=narrow,
-            sample=lambda: projecting.beside(projection.rows(sample())),
+            sample=lambda: first_stages.beside(projection.rows(sample())),
         ),
         solution,
         notes,

@@ -41,7 +41,8 @@ class Curve:
 def curves_of(subject: Subject, variables: Variables, chosen: Sequence[Variable]) -> list[Curve]:
     """Those that the fit can give. Where the summary will not do, a sample stands for the rows."""
     model, population = variables.model, Population.of(subject.training)
-    values = {each: own for each in chosen if (own := _values_of(subject, variables, each))}
+    free = [each for each in chosen if not variables.is_absorbed(each)]
+    values = {each: own for each in free if (own := _values_of(subject, variables, each))}
     if population is not None:
         population = replace(population, sample=kept_rows(subject.rows, MOST_AVERAGED))
     try:

@@ -14,6 +14,7 @@ from slopewise.present.plots import curves
 from slopewise.present.plots.canvas import Picture, canvas, literal, say_if_sampled
 from slopewise.present.plots.diagnostics import Views
 from slopewise.present.plots.gallery import PLOTS, suitable
+from slopewise.present.plots.periods import blocks_by_period
 from slopewise.present.plots.subject import Subject
 from slopewise.present.text.naming import original
 
@@ -73,6 +74,8 @@ def of_effects(subject: Subject, found: list[curves.Curve]) -> list[Image]:
 
 def of_the_fit(subject: Subject) -> dict[str, Image]:
     kinds = [kind for kind in OF_THE_FIT if kind in suitable(subject)]
+    if subject.model.effects and len(blocks_by_period(subject.model)) == 1:  # an event study
+        kinds.append("periods")
     return {kind: image_of(PLOTS[kind].draw(subject), PLOTS[kind].caption) for kind in kinds}
 
 
