@@ -26,6 +26,7 @@ def test_the_steps_are_the_textbooks(houses, options):
         line = line - 1e-4 * 2 / 240 * X.T @ (X @ line - y)
     close(error.plot().axes[0].lines[0].get_ydata(), error.history["loss"])
     assert pickle.loads(pickle.dumps(error)).history.equals(error.history)
+    assert len(pickle.dumps((error.__context__, error.__context__.__context__))) < 2_000
 
 
 @pytest.mark.parametrize("rate", [1.0, 1e30, 1e300])

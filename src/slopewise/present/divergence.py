@@ -66,4 +66,6 @@ def keeping_first_steps(table: Table) -> Iterator[None]:
         how = Advice("plot", "steps.gif", in_python="this error's plot() or animate(path)")
         error = DivergenceError(found.message, " To see its first steps, use ", how, ".")
         error._model, error._inputs = found.model, table.paths
+        del found.model  # Dask pickles an error's context too, which must therefore hold no rows
+        found.__context__ = None
         raise error from None
