@@ -40,7 +40,7 @@ from slopewise.support.phrases import counted, did_you_mean, named, quoted
 from slopewise.table.base import BATCH_CELLS, Table, rereading
 
 FEWEST_WIDE_COLUMNS, FEWEST_WITHOUT_UPDATES = 500, 60
-MOST_COLUMNS_FOR_ONE_THREAD = 600  # to factorise
+MOST_COLUMNS_FOR_ONE_THREAD = 1_000  # to factorise
 
 
 @rereading

@@ -18,7 +18,7 @@ from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowSource
 from slopewise.linalg.totals import Deferred, Totals, appended, together
 from slopewise.linalg.whitening import MOST_AMPLIFICATION, Whitening
-from slopewise.model.covariance import Covariance
+from slopewise.model.covariance import Covariance, exceeds
 from slopewise.questions.influence import FULL_LEVERAGE
 from slopewise.solvers.protocol import Inference
 from slopewise.support.advice import Advice
@@ -51,7 +51,7 @@ class Ingredients:
         df = clusters - 1 if clusters else df
         unknown = [each for each in (blind, self.inference.flat) if each is not None]
         blind = np.hstack(unknown) if unknown else None
-        return Covariance(1.0, df, middle, blind, 0.0 if _exceeds(middle, rounding) else rounding)
+        return Covariance(1.0, df, middle, blind, 0.0 if exceeds(middle, rounding) else rounding)
 
     @property
     def deferred(self) -> Deferred | None:
@@ -75,16 +75,11 @@ class Ingredients:
         return pieces
 
     def meat(self, rows: Rows, scores: Array) -> Array:
-        return self.whitening.products(rows.reweighted(scores * scores, scores))[:, :-1]
+        """Of some rows, still to be `finished`."""
+        return self.whitening.summed(rows.reweighted(scores * scores, scores))
 
-
-def _exceeds(matrix: Array, least: float) -> bool:
-    """Whether every eigenvalue does."""
-    try:
-        np.linalg.cholesky(matrix - least * np.eye(len(matrix)))
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    def finished(self, meat: Array) -> Array:
+        return self.whitening.finished(meat)[:, :-1]
 
 
 def _folded(
@@ -108,6 +103,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
 
     if kind in ("hc0", "hc1"):
         meat = _folded(source, parts.scores(deferred), squared, add)
+        meat = parts.finished(meat) if deferred is None else meat
         return parts.covariance(meat * (parts.count / parts.df_resid if kind == "hc1" else 1))
     hat = whitening.quadratic_form(bread)
 
@@ -121,6 +117,7 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
         return parts.meat(rows, rows.y / (free if kind == "hc3" else np.sqrt(free))), unknown
 
     meat, unknown = _folded(source, parts.scores(), work, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    meat = parts.finished(meat)
     if not any(each.size for each in unknown):
         return parts.covariance(meat)
     directions = np.hstack(unknown) if bread is None else bread @ np.hstack(unknown)
@@ -169,7 +166,7 @@ def clustered(
     )
     assert isinstance(meat, np.ndarray)
     notes = []
-    if len(counts) == 2 and not _exceeds(meat, -ROUNDING * float(np.abs(meat).max(initial=1e-300))):
+    if len(counts) == 2 and not exceeds(meat, -ROUNDING * float(np.abs(meat).max(initial=1e-300))):
         variances, axes = np.linalg.eigh(meat)
         meat = (axes * np.maximum(variances, 0.0)) @ axes.T
         message = (

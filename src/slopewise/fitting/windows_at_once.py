@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -153,16 +153,23 @@ def _laid_out(design: Design, windows: Windows, ends: Array, counts: Array, foun
         {
             "end": own.repeat(len(names)),
             "row": windows.places[own].repeat(len(names)),
-            "term": pl.Series(names).gather(np.tile(np.arange(len(names), dtype=np.uint32), len(own))),
+            "term": _cycled(tuple(names), len(own)),
             "coef": coefficients[first:, chosen].T.ravel(),
             "se": errors[first:, chosen].T.ravel(),
             "n": counts[chosen].repeat(len(names)),
             "r2": found.r2[chosen].repeat(len(names)),
             "status": pl.Series(["ok", "singular"]).gather(
                 is_singular[chosen].astype(np.uint32).repeat(len(names))
-            ),
+            )
+            if is_singular.any()
+            else _cycled(("ok",), len(own) * len(names)),
         },
         {"end": pl.Int64, **RESULTS},
         nan_to_null=shown is not None,
     )
     return results if shown is None else results.filter(shown[:, chosen].T.ravel()), ends[is_end & ~safe]
+
+
+@lru_cache(maxsize=4)  # most jobs have the same number of windows, and share one column of strings
+def _cycled(words: tuple[str, ...], times: int) -> pl.Series:
+    return pl.Series(words).gather(np.tile(np.arange(len(words), dtype=np.uint32), times))

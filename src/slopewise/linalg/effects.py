@@ -20,7 +20,7 @@ from slopewise.support.errors import SlopewiseError
 TOLERANCE, BEFORE_REFINING, AFTER_REFINING = 1e-14, 1e-9, 1e-13
 FEWEST_STEPS_TO_JUDGE, MOST_PLAIN_STEPS = 10, 150
 MOST_STEPS, STEPS_PER_LEVEL = 20_000, 10
-MOST_LEVELS_FOR_EXACT_RANK = 3_000
+MOST_LEVELS_FOR_EXACT_RANK, MOST_LEVELS_TO_FORM = 3_000, 200
 MOST_CANCELLATION = 1_000  # the weight of a level, over that of its rows that link it to others
 
 
@@ -77,6 +77,10 @@ class NormalEquations:
         # Whether a solution has fewer digits than the sums, and should be refined from the rows.
         self.loses_digits = bool(((whole > MOST_CANCELLATION * self.diagonal) & (self.diagonal > 0)).any())
         self.preconditioners: list[Preconditioner] = []
+        self.formed: Array | None = None  # the equations as one matrix, where a few products repay it
+        if isinstance(self.across, np.ndarray) and len(self.diagonal) <= MOST_LEVELS_TO_FORM:
+            scaled = self.across / np.sqrt(self.moving_weights)
+            self.formed = self.among.toarray() - scaled.T @ scaled
 
     def _by_factor(self, values: list[Array]) -> tuple[Array, ...]:
         """From the largest and then the rest, to the order in which the factors were given."""
@@ -132,6 +136,8 @@ class NormalEquations:
         return np.concatenate([solve(part) for solve, part in parts])
 
     def times(self, effects: Array) -> Array:
+        if self.formed is not None:
+            return np.asarray(self.formed @ effects)
         product: Array = self.among @ effects - self.across.T @ (self.across @ effects / self.moving_weights)
         return product
 

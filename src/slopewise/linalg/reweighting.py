@@ -122,8 +122,8 @@ def from_rows(start: Projection, source: RowSource, working: Working, whitening:
 
     def work(rows: Rows) -> Array:
         rows, loss = working(rows)
-        return np.append(whitening.products(projection.rows(rows)), [loss, (rows.w * rows.y) @ rows.y])
+        return np.append(whitening.summed(projection.rows(rows)), [loss, (rows.w * rows.y) @ rows.y])
 
     total = source.fold(work, add, True)
-    products = total[:-2].reshape(whitening.rank, whitening.rank + 1)
+    products = whitening.finished(total[:-2].reshape(whitening.summed_shape))
     return Weighed(projection, float(total[-2]), float(total[-1]), products[:, :-1], products[:, -1])

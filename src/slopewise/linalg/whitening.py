@@ -66,10 +66,23 @@ class Whitening:
 
     def products(self, rows: Rows) -> Array:
         """Zᵀ·diag(weights)·[Z, response], by the rows' own weights and response."""
+        return self.finished(self.summed(rows))
+
+    def summed(self, rows: Rows) -> Array:
+        """What `products` is made from. Many batches can add theirs up, and have them `finished` once."""
         if self.centred is None:
             return reduce(add, map(self._formed_products, rows.chunks()))
-        gram = cross_products(rows, np.append(self.centre[rows.dense_columns[1:]], 0.0)).gram.high
-        half = self.centred.T @ gram[:-1]
+        return cross_products(rows, np.append(self.centre[rows.dense_columns[1:]], 0.0)).gram.high[:-1]
+
+    @property
+    def summed_shape(self) -> tuple[int, int]:
+        size = self.rank if self.centred is None else len(self.centred)
+        return size, size + 1
+
+    def finished(self, summed: Array) -> Array:
+        if self.centred is None:
+            return summed
+        half = self.centred.T @ summed
         return np.column_stack([half[:, :-1] @ self.centred, half[:, -1]])
 
     def _formed_products(self, rows: Rows) -> Array:

@@ -51,3 +51,12 @@ class Covariance:
             variances[np.square(unseen).sum(axis=1) > OUT_OF_SIGHT * squares] = np.nan
         deviations: Array = self.scale * np.sqrt(variances)
         return deviations
+
+
+def exceeds(matrix: Array, least: float) -> bool:
+    """Whether every eigenvalue does."""
+    try:
+        np.linalg.cholesky(matrix - least * np.eye(len(matrix)))
+    except np.linalg.LinAlgError:
+        return False
+    return True

@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
-from slopewise.model.covariance import OUT_OF_SIGHT, Covariance
+from slopewise.model.covariance import OUT_OF_SIGHT, Covariance, exceeds
 from slopewise.model.distributions import f_tail
 from slopewise.model.model import Model
 from slopewise.model.predictor import LinearPredictor, times_exactly
@@ -135,10 +135,10 @@ def wald(
         assert directions is not None
         if covariance.blind is not None and np.square(directions.T @ covariance.blind).sum() > OUT_OF_SIGHT:
             return Test(df, squares)
-        variances, axes = np.linalg.eigh(directions.T @ covariance.middle @ directions)
-        if variances[0] <= max(covariance.rounding, 1e-12 * variances[-1]):
+        middle = directions.T @ covariance.middle @ directions
+        if not exceeds(middle, max(covariance.rounding, 1e-12 * middle.diagonal().max())):
             return Test(df, squares)
-        statistic = float(((effects @ axes) ** 2 / variances).sum())
+        statistic = float(effects @ np.linalg.solve(middle, effects))
     f = statistic / df / covariance.scale**2
     return Test(df, squares, f, f_tail(f, df, covariance.df))
 

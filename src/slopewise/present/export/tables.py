@@ -139,11 +139,12 @@ def _as_text(column: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.Enum) and not (dtype.categories.str.contains(_STARTS_A_FORMULA).any()):
         return column
     column = column.cast(pl.String)
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count():
-        return column
-    others = column.filter(numbers.is_null()).unique()
-    if others.str.contains(_STARTS_A_FORMULA).any():
+    others = column
+    if (
+        not column.head(1).cast(pl.Float64, strict=False).has_nulls()
+    ):  # many numbers are quicker parsed than sifted
+        others = column.filter(column.cast(pl.Float64, strict=False).is_null())
+    if others.unique().str.contains(_STARTS_A_FORMULA).any():
         risky = column.str.contains(_STARTS_A_FORMULA) & ~column.str.contains(_IS_HARMLESS)
         column = ("'" + column).zip_with(risky.fill_null(False), column)
     return column

@@ -218,12 +218,12 @@ class DelimitedTable(TypedTable):
         total_at = None
         for frame, places in with_places(self._frames(names, typed)):
             series = frame.to_dict()
-            for name in tuple(numerals):
-                parsed = series[name].cast(pl.Float64, strict=False)
-                if parsed.null_count() == series[name].null_count():
-                    series[name] = parsed
+            texts = pl.DataFrame([series[name] for name in numerals])  # one call lets Polars share the work
+            for parsed in texts.cast(pl.Float64, strict=False) if numerals else ():
+                if parsed.null_count() == series[parsed.name].null_count():
+                    series[parsed.name] = parsed
                 else:
-                    numerals.remove(name)
+                    numerals.remove(parsed.name)
             try:
                 batch = convert(series, places)
             except SlopewiseError:
