@@ -154,11 +154,12 @@ BINDING = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*":
 NEGATION, NEGATION_BINDING, NOT_BINDING = "negate", 7, 3
 PREFIXES = {NEGATION: ("-", NEGATION_BINDING), "!": ("!", NOT_BINDING)}
 PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d)(?=[\w.]))[\w.\u0300-\u036f]*"
+_PLAIN_NAME = re.compile(PLAIN_NAME)
 
 
 def backticked(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if re.fullmatch(PLAIN_NAME, name) else "`" + name.replace("`", "``") + "`"
+    return name if _PLAIN_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
 
 
 def label(factor: Factor, within: int = 0, spell: Callable[[str], str] = str) -> str:

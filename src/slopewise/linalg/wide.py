@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from slopewise.support.arrays import Array, stacked
 STRETCH_CELLS = 2**18
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class WideRows:
     places: Array
     matrix: Any  # the predictors less `shift`: an array, or SciPy's CSC array
@@ -42,8 +43,15 @@ class WideRows:
         return (slice(at, at + size) for at in range(0, len(self.shift), size))
 
     def moments(self, weights: Array) -> tuple[Array, Array]:
-        """The mean and variance of each column of `matrix`, for each row of `weights`."""
-        shares = weights / weights.sum(axis=-1, keepdims=True)
+        """The mean and variance of each column of `matrix`."""
+        return self._own_moments if weights is self.weights else self._moments(weights)
+
+    @cached_property
+    def _own_moments(self) -> tuple[Array, Array]:
+        return self._moments(self.weights)
+
+    def _moments(self, weights: Array) -> tuple[Array, Array]:
+        shares = weights / weights.sum()
         means = shares @ self.matrix
         if isinstance(self.matrix, np.ndarray):
             squares = np.concatenate(

@@ -5,6 +5,8 @@ Ridge works on the n × n products of the rows, and the others on a working set 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +24,12 @@ from slopewise.solvers.penalised.newton import Objective, solution
 from slopewise.solvers.penalised.wide_quadratic import WideQuadratic
 from slopewise.solvers.protocol import Path, Solution, WideProblem
 from slopewise.solvers.reweighted import start
+from slopewise.support import threads
 from slopewise.support.arrays import Array
 
 Fold = tuple[Array, Array]  # the weights of its own rows and of those that train for it, and else zero
 MOST_SLOPES_KEPT = 200  # of the path, which is only for its plot
+ALPHAS_IN_STEP = 10
 PATIENCE = 0.15  # the share of the alphas to go on for, past the best, once the fits near interpolation
 
 
@@ -88,7 +92,7 @@ def _sparse_path(problem: WideProblem, whole: WideQuadratic, l1_ratio: float) ->
         for slopes, fitted in bowl.path(alphas, l1_ratio):
             yield held @ (bowl.errors - fitted) ** 2, int(np.count_nonzero(slopes))
 
-    path, slopes = _chosen(problem, alphas, losses, lambda tried: (b for b, _ in whole.path(tried, l1_ratio)))
+    path, slopes = _chosen(problem, alphas, losses, (b for b, _ in whole.path(alphas, l1_ratio)), _in_step)
     return path, whole.minimise(path.alphas[penalty.chosen(path, problem.options)], l1_ratio, slopes)
 
 
@@ -96,24 +100,38 @@ def _chosen(
     problem: WideProblem,
     alphas: Array,
     losses: Callable[[Fold], Iterator[tuple[float, int]]],
-    slopes_along: Callable[[Array], Iterator[Array]],
+    slopes_along: Iterator[Array],
+    together: Callable[..., Iterator[tuple[Any, ...]]] = zip,
 ) -> tuple[Path, Array]:
     """`losses` gives a fold's loss and its number of slopes for each alpha. Also gives the best slopes."""
-    folds, totals = _held_out(problem), list[Sequence[float]]()
-    for step in zip(*map(losses, folds), strict=True):
-        total, sizes = zip(*step, strict=True)
+    folds, totals, found = _held_out(problem), list[Sequence[float]](), list[tuple[Array, Array]]()
+    compact = ((each.nonzero()[0], each[each != 0]) for each in slopes_along)
+    for own, *of_folds in together(compact, *map(losses, folds)):
+        total, sizes = zip(*of_folds, strict=True)
         totals.append(total)
+        found.append(own)
         is_past_best = len(totals) - np.sum(totals, axis=1).argmin() > PATIENCE * len(alphas)
         if is_past_best and min(sizes) > problem.marginals.count / 3 and problem.options.penalty != "ridge":
             break
-    tried = alphas[: len(totals)]
-    path = penalty.path_of(tried, np.empty(0), np.transpose(totals), np.sum(folds, axis=2)[:, 0])
-    along, best = slopes_along(tried), penalty.chosen(path, problem.options)
-    earlier = [(each.nonzero()[0], each[each != 0]) for _, each in zip(range(best), along, strict=False)]
-    kept = _strongest(slopes := next(along))
-    table = [np.bincount(places, values, len(slopes))[kept] for places, values in earlier]
-    table += [slopes[kept], *[each[kept] for each in along]]
-    return replace(path, coefficients=np.array(table), slopes=kept), slopes
+    path = penalty.path_of(
+        alphas[: len(totals)], np.empty(0), np.transpose(totals), np.sum(folds, axis=2)[:, 0]
+    )
+
+    def slopes_at(at: int) -> Array:
+        return np.bincount(*found[at], len(problem.rows.shift)).astype(np.float64, copy=False)
+
+    kept = _strongest(slopes := slopes_at(penalty.chosen(path, problem.options)))
+    table = np.array([slopes_at(at)[kept] for at in range(len(found))])
+    return replace(path, coefficients=table, slopes=kept), slopes
+
+
+def _in_step(*paths: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
+    """As `zip`, but the paths go on side by side, a few alphas at a time.
+
+    A family's paths are mostly Python, and would only wait for each other.
+    """
+    while (runs := threads.each(lambda path: list(islice(path, ALPHAS_IN_STEP)), paths))[0]:
+        yield from zip(*runs, strict=True)
 
 
 def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
@@ -148,8 +166,8 @@ def likelihood(family: Likelihood, problem: WideProblem) -> Solution:
     if alpha is None:
         target = fit.approximate(zero)[0].target
         alphas = penalty.alphas_to_try(target, l1_ratio, marginals.count, penalty.ALPHAS_OF_A_FAMILY)
-        path = _chosen(
-            problem, alphas, losses, lambda tried: (b.high[1:] * whole.scales for b in fit.path(tried, zero))
-        )[0]
+        path = _chosen(problem, alphas, losses, (b.high[1:] * whole.scales for b in fit.path(alphas, zero)))[
+            0
+        ]
         alpha = float(path.alphas[penalty.chosen(path, problem.options)])
     return solution(family, fit, alpha, zero, marginals, baseline, path)
