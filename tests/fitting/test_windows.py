@@ -60,7 +60,7 @@ def in_turn(monkeypatch):
         ("y ~ scale(x)", {"cov": "hac", "lags": 2}),
     ],
 )
-def test_small_windows_with_blanks(formula, options, window):
+def test_small_windows_with_blanks(kernel, formula, options, window):
     rows = changed(series(50), "y", [0, 24, 30, 31], None)
     found = sw.fit_rolling(formula, rows, window, **options)
     assert_own_fits(found, formula, rows, window, range(24, 50, 5), 1e-13, **options)

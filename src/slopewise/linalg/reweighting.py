@@ -6,6 +6,7 @@ it takes few iterations, and cancels little when its products are taken from tho
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from slopewise.linalg.effects import NormalEquations
 
 Working = Callable[[Rows], tuple[Rows, float]]  # the rows with their weights and response, and their loss
+ROWS_IN_CACHE = 2**17
 ROUGHER_SUMS = 30  # how much more sums by level round than cross-products do
 # A step that moves the effects by more than FAR is not the last, and is solved only to a share of its square.
 FAR, SHARE_OF_SQUARE, LOOSEST = 1e-3, 1e-3, 1e-5
@@ -48,13 +50,18 @@ class Reweighting:
         """Past the `most` loss nothing is solved: such weights could be too uneven to solve under."""
         start, found = self._start(), None
 
-        def work(rows: Rows) -> tuple[LevelSums, float]:
+        def of_piece(rows: Rows) -> tuple[LevelSums, float]:
             rows, loss = working(rows)
             defers, rows = start.scattered is not None, start.in_blocks(rows)
             return LevelSums.of(self.sizes, 0 * start.centre, defers, rows, with_gram=True), loss
 
+        def work(rows: Rows) -> tuple[LevelSums, float]:
+            # A piece's many temporaries stay in cache. It has more rows than its sums have cells.
+            size = max(ROWS_IN_CACHE, 2 * (sum(self.sizes) + rows.width) * rows.width)
+            return reduce(_added, map(of_piece, rows.chunks(size)))
+
         if whitening.centred is not None and not start.is_thin:
-            found, loss = source.fold(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), True)
+            found, loss = source.fold(work, _added, True)
         else:
             loss = 0.0 if most is None else source.fold(lambda rows: working(rows)[1], add, True)
         if most is not None and not loss <= most:
@@ -114,6 +121,10 @@ class Reweighting:
         looseness = min(SHARE_OF_SQUARE * move**2, LOOSEST) if move > FAR else 0.0
         solved = self.equations.solve(found.sums, found.spread, looseness=looseness)
         return None if self.equations.loses_digits else solved
+
+
+def _added(a: tuple[LevelSums, float], b: tuple[LevelSums, float]) -> tuple[LevelSums, float]:
+    return a[0] + b[0], a[1] + b[1]
 
 
 def from_rows(start: Projection, source: RowSource, working: Working, whitening: Whitening) -> Weighed:

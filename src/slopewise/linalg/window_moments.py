@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.linalg.kernels import library
 from slopewise.support.arrays import EPSILON, Array
 
 CELLS = 2**19  # of the summaries that are worked on at a time
@@ -28,6 +29,15 @@ def _products(values: Array, weights: Array | None, centres: Array, out: Array) 
     np.multiply(centred, out[0, 0], out=out[0, 1:])
     for at in range(width):
         np.multiply(out[0, 1 + at], centred[at:], out=out[1 + at, 1 + at :])
+
+
+def _join(tails: Array, heads: Array) -> None:
+    """In place of each block's products, the sum over the window that starts there."""
+    if library.is_loaded():
+        library.call("join_tails_and_heads", tails, heads, tails[..., 0].size, tails.shape[-1])
+    else:
+        tails[..., ::-1].cumsum(axis=-1, out=tails[..., ::-1])
+        tails[..., 1:] += heads.cumsum(axis=-1, out=heads)[..., :-1]
 
 
 def _rounding(terms: int) -> float:
@@ -56,9 +66,7 @@ def sliding(
         _products(values[:, :-1], None if own is None else own[:-1], centres, gram)
         _products(values[:, 1:], None if own is None else own[1:], centres, heads)
         for at in range(size):
-            tails, head = gram[at, at:, :, ::-1], heads[at, at:]
-            tails.cumsum(axis=-1, out=tails)
-            gram[at, at:, :, 1:] += head.cumsum(axis=-1, out=head)[..., :-1]
+            _join(gram[at, at:], heads[at, at:])
         return WindowMoments(
             rows[:count] + window - 1,
             centres[..., 0].repeat(window, axis=1)[:, :count],
