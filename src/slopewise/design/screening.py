@@ -64,8 +64,7 @@ def screen(
     for omission in omissions:
         leave_out(omission.code, omission.of(batch.numbering))
     if formula.where is not None:
-        with np.errstate(all="ignore"):
-            leave_out(WHERE, ~(np.abs(evaluate(formula.where, batch, design, False).high) > 0))
+        leave_out(WHERE, ~meets(formula.where, batch, design))
         dropped.update(_levels_met(formula.where, batch))
         only_there = design.roles.keys() - design.used_roles.keys() - design.roles_of_groups(groups).keys()
         suspects = [name for name in suspects if name not in only_there]
@@ -114,6 +113,12 @@ def _notes_on_levels(where: Expression, dropped: Counter[tuple[str, str]]) -> It
         if not dropped[MET + key, ""]:
             suggestion = min((each for cause, each in dropped if cause == NEAR + key), default="")
             yield Note("unmet_level", f"No row has {quoted(level)} in {quoted(column)}.{suggestion}", True)
+
+
+def meets(condition: Expression, batch: Batch, design: Design) -> Array:
+    """Which rows do. One where it is blank does not."""
+    with np.errstate(all="ignore"):
+        return np.abs(evaluate(condition, batch, design, False).high) > 0
 
 
 def on_unmet_levels(notes: Sequence[Note]) -> list[Note]:

@@ -47,6 +47,6 @@ def covariance_of(
         return sandwich.heteroskedastic(source, parts, options.cov), []
     if options.lags is not None:
         return sandwich.autocorrelated(source, parts, options.lags), []
-    lags = min(sandwich.default_lags(count), count - 1)
+    lags = sandwich.default_lags(count)
     chosen = Note("lags_chosen", Message(Advice("lags", lags), " was chosen by Newey and West's rule."))
     return sandwich.autocorrelated(source, parts, lags), [chosen]

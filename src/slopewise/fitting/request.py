@@ -8,14 +8,13 @@ from slopewise.formula import arithmetic
 from slopewise.formula.parser import parse
 from slopewise.formula.transforms.registry import TRANSFORMS
 from slopewise.formula.tree import (
-    Call,
     Column,
     Expression,
     Formula,
     Term,
     backticked,
+    calls_in,
     columns_in,
-    parts,
     term_label,
 )
 from slopewise.options import Options, read_options
@@ -103,12 +102,7 @@ def _with_options(formula: Formula, options: Options, table: Table) -> Formula:
         return formula
     weights, trials = _amount(options.weights, table, "weights"), _amount(options.trials, table, "trials")
     where = arithmetic.whole(options.where, table.resolve, "condition") if options.where else None
-    if any(
-        isinstance(part, Call) and TRANSFORMS[part.function].learns
-        for each in (weights, trials, where)
-        if each
-        for part in parts(each)
-    ):
+    if any(TRANSFORMS[call.function].learns for call in calls_in(*filter(None, (weights, trials, where)))):
         raise SlopewiseError(
             "What is learned from the rows used cannot also choose or weigh them. Use plain arithmetic in ",
             Advice("where"),

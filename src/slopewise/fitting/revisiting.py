@@ -96,13 +96,14 @@ def update(model: Model, table: Table) -> Model:
     )
     if design.learned:
         message += f" What {listed([label(call) for call in design.learned])} learned from them is kept."
+    unmet = on_unmet_levels(found.notes)
     return model_from(
         Request(model.formula, design.formula, options, solver),
         found.design,
         Problem(summary, options, start=start_of(options, found.design)),
         [
             *on_dropped_rows(model.notes),
-            *[each for each in found.notes if each not in on_unmet_levels(found.notes)],
+            *[each for each in found.notes if each not in unmet],
             Note("updated", message),
         ],
     )

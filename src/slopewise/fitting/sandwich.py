@@ -126,8 +126,8 @@ def heteroskedastic(source: RowSource, parts: Ingredients, kind: str) -> Covaria
 
 
 def default_lags(count: int) -> int:
-    """Newey and West's (1994) rule."""
-    return math.floor(4 * math.pow(count / 100, 2 / 9))
+    """Newey and West's (1994) rule, but fewer than the rows."""
+    return min(math.floor(4 * math.pow(count / 100, 2 / 9)), count - 1)
 
 
 def autocorrelated(source: RowSource, parts: Ingredients, lags: int) -> Covariance:

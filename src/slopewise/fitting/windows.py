@@ -7,8 +7,8 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from slopewise.design.evaluation import evaluate
 from slopewise.design.observations import Reader
+from slopewise.design.screening import meets
 from slopewise.fitting.groups import MOST_NOTES, series_of_groups
 from slopewise.fitting.groups_at_once import suits
 from slopewise.fitting.groups_in_turn import results_of, unfitted
@@ -92,8 +92,7 @@ def _series(reader: Reader, table: Table, order: str | None, by: Sequence[str]) 
         for omission in reader.omissions:
             is_asked &= ~omission.of(batch.numbering)
         if where is not None:
-            with np.errstate(all="ignore"):
-                is_asked &= np.abs(evaluate(where, batch, reader.design, False).high) > 0
+            is_asked &= meets(where, batch, reader.design)
         return [(reader.usable(only(batch, own)), is_asked, [batch.labels(name) for name in by])]
 
     batches, masks, labels = zip(*table.fold(roles, work, add), strict=True)

@@ -128,6 +128,10 @@ def parts(factor: Factor) -> Iterator[Factor]:
     yield factor
 
 
+def calls_in(*factors: Factor) -> list[Call]:
+    return [part for each in factors for part in parts(each) if isinstance(part, Call)]
+
+
 def used_as_numbers(factor: Factor) -> Iterator[Column]:
     """The columns that are read as numbers for it, rather than as levels."""
     match factor:

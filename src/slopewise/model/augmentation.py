@@ -22,6 +22,9 @@ from slopewise.table.batch import Batch
 
 _STATUSES = pl.Enum([status.name for status in Status])
 
+# For a log response: the columns in original units, and what each is the inverse of.
+MEDIANS = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
+
 
 def logarithm_of_response(model: Model) -> Transform | None:
     transform = outermost(model.design.formula.response)
@@ -48,8 +51,7 @@ def intervals(model: Model, predicted: Predicted, weights: Array | None) -> dict
     columns = dict(zip(names, map(model.family.link.mean, (values, *bounds)), strict=True))
     if (logarithm := logarithm_of_response(model)) is not None and logarithm.inverse is not None:
         with np.errstate(over="ignore"):
-            medians = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
-            columns |= {name: logarithm.inverse(columns[source]) for name, source in medians.items()}
+            columns |= {name: logarithm.inverse(columns[source]) for name, source in MEDIANS.items()}
     return columns
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.design.levels import in_place
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Column, parts
+from slopewise.formula.tree import Column, calls_in
 from slopewise.model.augmentation import intervals
 from slopewise.model.model import Model, TrainingData
 from slopewise.model.prediction import predict_batch
@@ -54,12 +54,7 @@ def plot_data(model: Model, batch: Batch) -> PlotData:
     numbers = [each for each in design.variables if design.predictor_roles[each.name] == "number"]
     shown = {each.values: in_place(each, levels) for each, levels in design.levels.items()}
     levels = {each: shown.get(each, ()) for each in design.variables if each not in numbers}
-    of_dates = {
-        part
-        for each in design.formula.factors
-        for part in parts(each)
-        if isinstance(part, Call) and TRANSFORMS[part.function].reads_clock
-    }
+    of_dates = {call for call in calls_in(*design.formula.factors) if TRANSFORMS[call.function].reads_clock}
     categories = [each for each in design.categories if each.values not in of_dates]
     if model.effects or len(numbers) > 1 or not design.variables or len(levels) != len(categories):
         return against_prediction

@@ -8,7 +8,7 @@ import polars as pl
 from slopewise.design.evaluation import weights_in
 from slopewise.families.links import IDENTITY
 from slopewise.formula.tree import Column
-from slopewise.model.augmentation import augment_whole, error_variances, logarithm_of_response
+from slopewise.model.augmentation import MEDIANS, augment_whole, error_variances, logarithm_of_response
 from slopewise.model.distributions import critical_value
 from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
@@ -185,8 +185,7 @@ def _total(model: Model, batch: Batch, weights: Array | None) -> dict[str, float
     shares = means / means.sum()
     spread = np.log1p(shares**2 @ np.expm1(logs))
     sums = about((np.log(means.sum()) - np.nan_to_num(spread) / 2) / unit, error_of(shares), spread / unit**2)
-    medians = {"median": "prediction", "median_lower": "lower", "median_upper": "upper"}
-    return sums | {name: float(inverse(np.array(sums[source]))) for name, source in medians.items()}
+    return sums | {name: float(inverse(np.array(sums[source]))) for name, source in MEDIANS.items()}
 
 
 def _on_test_rows(model: Model, start: object) -> list[Note]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.design.observations import Reader
 from slopewise.formula.transforms.registry import TRANSFORMS
-from slopewise.formula.tree import Call, Column, columns_in, parts
+from slopewise.formula.tree import Column, calls_in, columns_in
 from slopewise.model.matching import matched
 from slopewise.model.model import Model, Zones
 from slopewise.model.prediction import predict_batch, residuals_of
@@ -55,7 +55,7 @@ def zones_of(model: Model) -> Zones:
     """The first and the last time at each offset."""
     if model.training is None:
         return model.zones
-    calls = [part for each in model.design.formula.factors for part in parts(each) if isinstance(part, Call)]
+    calls = calls_in(*model.design.formula.factors)
     zones = {}
     for date in columns_in(*[each for each in calls if TRANSFORMS[each.function].reads_clock]):
         if zone_of(date.name) in (sample := _dated(model, date)).columns:

@@ -24,6 +24,7 @@ from slopewise.formula.tree import (
     Expression,
     Factor,
     Number,
+    calls_in,
     columns_in,
     label,
     parts,
@@ -137,9 +138,7 @@ class Variables:
             factors: list[Factor] = [
                 *columns_in(*block.term),
                 *block.categories,
-                *dict.fromkeys(
-                    part for each in block.numbers for part in parts(each) if isinstance(part, Call)
-                ),
+                *dict.fromkeys(calls_in(*block.numbers)),
             ]
             for factor in factors:
                 self.blocks_with[factor].append(block)
@@ -201,8 +200,7 @@ class Variables:
 
     def is_absorbed(self, variable: Variable) -> bool:
         """Whether the absorbed effects depend on it. Setting it would move its terms, and not them."""
-        crossed = self.design.formula.crossed
-        absorbed = {name for each in self.model.options.absorb for name in crossed.get(each, (each,))}
+        absorbed = {name for each in self.model.options.absorb for name in self.design.columns_of_group(each)}
         return variable.source is not None and variable.source.name in absorbed
 
     def require_free(self, variables: Iterable[Variable]) -> None:

@@ -10,10 +10,11 @@ from slopewise.design.design import Design
 from slopewise.design.filling import BLANK_LEVEL
 from slopewise.formula.transforms import calendar
 from slopewise.formula.transforms.protocol import literal
-from slopewise.formula.tree import Call, Expression, columns_in, matched_level, parts
+from slopewise.formula.tree import Expression, calls_in, columns_in, matched_level
 from slopewise.model.model import Zones
 from slopewise.present.export.code import Language, written
 from slopewise.present.export.dialects import Dialect
+from slopewise.support.arrays import EXACT_IN_FLOAT
 from slopewise.support.level import Level, level_label
 from slopewise.table.batch import Wanted
 from slopewise.table.values.labels import number_of, quantity_of, word_of
@@ -43,7 +44,7 @@ class Columns:
     def faults(self, roles: Wanted) -> list[str]:
         """Conditions under which the columns cannot be read. Most blanks need none, since NULL spreads."""
         design, column = self.design, self.dialect.column
-        calls = [part for each in design.formula.factors for part in parts(each) if isinstance(part, Call)]
+        calls = calls_in(*design.formula.factors)
         logical = columns_in(*[each for each in calls if each.function in ("&", "|")])
         faults = [self._is_unreadable(name) for name, role in roles.items() if role == "number"]
         faults += [
@@ -202,7 +203,9 @@ def _value_of(level: Level, kind: str) -> float | None:
     if isinstance(level, str) and kind == "date":
         return (datetime.fromisoformat(level) - _EPOCH) / timedelta(milliseconds=1)
     value = FLAGS.get(level.lower(), number_of(level)) if isinstance(level, str) else level
-    return None if value is None or (isinstance(value, int) and abs(value) >= 2**53) else float(value)
+    return (
+        None if value is None or (isinstance(value, int) and abs(value) >= EXACT_IN_FLOAT) else float(value)
+    )
 
 
 def _stop_if(condition: str, why: str) -> str:

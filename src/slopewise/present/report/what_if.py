@@ -17,6 +17,7 @@ from slopewise.present.export.code import Language, keys_of, written
 from slopewise.present.report.fields import Field, cells_of, choices_for, comparisons, fields_for
 from slopewise.present.text.naming import original, predicted_name
 from slopewise.questions.variables import Variables
+from slopewise.support.arrays import EXACT_IN_FLOAT
 from slopewise.support.level import Level, level_label
 from slopewise.support.phrases import printable
 
@@ -128,7 +129,7 @@ def _field(model: Model, field: Field, choices: list[Level] | None) -> dict[str,
 
 def _exact(level: Level) -> Level:
     """JavaScript would round a long integer."""
-    return str(level) if isinstance(level, int) and abs(level) > 2**53 else level
+    return str(level) if isinstance(level, int) and abs(level) > EXACT_IN_FLOAT else level
 
 
 def _spread(model: Model, centres: Centres) -> dict[str, Any] | None:

@@ -100,7 +100,7 @@ def errors_of(model: Model) -> str:
         return f"clustered by {listed(options.cluster)}"
     if options.cov == "hac":
         count = model.moments.count
-        lags = min(default_lags(count), count - 1) if options.lags is None else options.lags
+        lags = default_lags(count) if options.lags is None else options.lags
         return f"HAC, {counted(lags, 'lag')}"
     return (
         _OWN_ERRORS.get(model.kind, "classical")
