@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.linalg.kernels import library
 from slopewise.support.arrays import CACHED_CELLS, Array
 
 
@@ -114,6 +115,10 @@ def distil(terms: Sequence[Array], words: int) -> ExtendedArray:
 
 
 def _distilled(terms: Sequence[Array], words: int) -> ExtendedArray:
+    if words > 1 and library.is_loaded() and len({np.shape(term) for term in terms}) == 1:
+        stack, words = np.array(terms, np.float64, order="C"), min(words, len(terms))
+        library.call("distil_terms", stack, len(stack), stack[0].size, words)
+        return ExtendedArray(tuple(stack[: -words - 1 : -1].copy()))
     rest, kept = list(terms), list[Array]()
     while len(kept) < words - 1 and len(rest) > 1:
         *rest, total = _cascade(rest)

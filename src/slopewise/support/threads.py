@@ -102,6 +102,6 @@ class _BlasThreads:
 
 
 _blas = _BlasThreads()
-borrowed = _blas.borrowed
+allowed, borrowed = _blas.allowed, _blas.borrowed
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.forget_parent)

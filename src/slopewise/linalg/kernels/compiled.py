@@ -1,11 +1,10 @@
 """Cross-products by the compiled loops, which are told where the columns lie and read them there."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from slopewise.linalg.blocks import Sparse
 from slopewise.linalg.kernels.blas import SHORT_SUMS, Sums, sparse_matrix
 from slopewise.linalg.kernels.library import call, described
 from slopewise.linalg.rows import Rows
@@ -15,7 +14,8 @@ from slopewise.support.arrays import EPSILON, Array
 CELLS_AT_ONCE = 2**20  # of the matrices of parts that share a pass; wider ones gain nothing by sharing
 FINE_CELLS = 40_000  # small data are promised more digits, and get shorter running sums
 TILED_SUMS = 10 * EPSILON  # the worst error seen on the others
-COLUMNS_AT_ONCE, ENTRIES_WORTH_THREADS = 128, 200_000  # of a sparse matrix
+ENTRIES_WORTH_THREADS, LISTED_ENTRIES = 200_000, 2_048  # of a sparse matrix
+PANEL_CELLS, MOST_PANELS = 2**18, 32  # of its products: few enough for the cache, but each panel reads it all
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
@@ -80,20 +80,20 @@ def _with_sparse(sums: Sums, rows: Rows, shift: Array) -> Sums:
     matrix, width, order = sparse_matrix(rows), len(shift), rows.width
     dense = np.ascontiguousarray(np.column_stack([np.ones(rows.count), *rows.rounded_parts]) - shift)
     starts, columns = (np.ascontiguousarray(each, np.int32) for each in (matrix.indptr, matrix.indices))
-    values, size = np.ascontiguousarray(matrix.data, np.float64), order - width
-    weighted = values if rows.weights is None else values * rows.weights.repeat(np.diff(starts))
-    bounds = np.append(0, Sparse(matrix).tallies()[0].cumsum()).astype(np.int64)
-    listed, beside = np.empty(2 * matrix.nnz, np.int32), np.zeros((size, width, 2))
-    call("list_by_column", starts, columns, weighted, rows.count, dense, width, bounds.copy(), listed, beside)
-    gram = np.zeros((order, order))
-    gram[:width, :width], gram[:width, width:] = np.triu(sums.gram), beside.sum(axis=2).T
+    entries = starts, columns, np.ascontiguousarray(matrix.data, np.float64), _weights(rows), dense
+    gram, size, is_heavy = np.empty((order, order)), order - width, matrix.nnz > ENTRIES_WORTH_THREADS
+    gram[:width, :width] = sums.gram
 
-    def multiply(first: int) -> None:
-        entries, last = (columns, values, weighted, bounds, listed), min(first + COLUMNS_AT_ONCE, size)
-        call("sparse_products", *entries, first, last, size, np.zeros(2 * size), gram, width, order)
+    def multiply(edges: tuple[int, int]) -> None:
+        first, last = edges
+        panel, listed = np.zeros((last - first, order - first, 2)), np.empty(LISTED_ENTRIES, np.int64)
+        call("sparse_products", *entries, rows.count, width, first, last, size, listed, len(listed), panel)
+        call("drain_panel", panel, width, first, last, size, gram)
 
-    threads.each(multiply, range(0, size, COLUMNS_AT_ONCE), matrix.nnz > ENTRIES_WORTH_THREADS)
-    call("mirror", gram, order)
+    # Each product is summed within one panel, in the order of the rows, so their number changes no result.
+    panels = max(min(size**2 // (2 * PANEL_CELLS) + 1, MOST_PANELS), threads.allowed() if is_heavy else 1)
+    edges = np.unique(np.round(size * (1 - np.sqrt(np.linspace(1, 0, panels + 1)))).astype(int))
+    threads.each(multiply, pairwise(edges.tolist()), is_heavy)
     return sums._replace(gram=gram)
 
 

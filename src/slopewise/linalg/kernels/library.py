@@ -12,6 +12,7 @@ from slopewise.linalg.kernels import cache
 from slopewise.support.arrays import Array
 
 SCALARS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}  # other kinds are arrays' dtypes
+_view_of = (ctypes.c_char * 0).from_buffer  # a quarter of the cost of asking NumPy for the address
 
 _loops: dict[str, Callable[..., Any]] = {}
 _engines: list[Any] = []  # they own the memory that the code is in
@@ -82,9 +83,10 @@ def _caller(name: str, address: int, result: str, *kinds: str) -> Callable[..., 
         given = list(arguments)
         for at, dtype in arrays:
             if (array := given[at]) is not None:
-                if array.dtype != dtype or not array.flags.c_contiguous:
+                flags = array.flags
+                if array.dtype != dtype or not flags.c_contiguous:
                     raise TypeError(f"Argument {at} of {name} must be a C-contiguous array of {dtype}.")
-                given[at] = array.ctypes.data
+                given[at] = _view_of(array) if flags.writeable else array.ctypes.data
         return function(*given)
 
     return caller

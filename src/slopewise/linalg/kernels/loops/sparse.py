@@ -1,12 +1,12 @@
-"""Cross-products of a CSR matrix, one row of the result at a time (Gustavson, 1978).
+"""Cross-products of a CSR matrix, a panel of the result's rows at a time.
 
-That row's sums stay in the first-level cache, where compensating them costs little.
+A panel's sums stay in cache, where compensating them costs little, while the matrix streams past.
 """
 
-from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, Integers32, loop
-from slopewise.linalg.kernels.loops.vectors import add_number, address_of, prefetch
+import numpy as np
 
-ENTRIES_AHEAD = 12  # a column's entries lie far apart, so they are fetched this long before their turn
+from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, Integers32, helper, loop
+from slopewise.linalg.kernels.loops.vectors import add_number, address_of, onwards
 
 
 @loop
@@ -18,63 +18,63 @@ def tally_columns(columns: Integers32, values: Doubles, entries: int, tallies: D
         tallies[at + 1], tallies[at + 2] = min(tallies[at + 1], value), max(tallies[at + 2], value)
 
 
-@loop
-def list_by_column(
-    starts: Integers32,
-    columns: Integers32,
-    weighted: Doubles,
-    count: int,
-    dense: Doubles,
-    width: int,
-    ends: Integers,
-    listed: Integers32,
-    sums: Doubles,
-) -> None:
-    """List each entry's place and the end of its row. `ends` moves from each list's start to its end.
-
-    On the way, each column's products with the `width` of `dense` go to `sums`, in two words.
-    """
-    for row in range(count):
-        for place in range(starts[row], starts[row + 1]):
-            column = columns[place]
-            at = ends[column]
-            listed[2 * at], listed[2 * at + 1], ends[column] = place, starts[row + 1], at + 1
-            for j in range(width):
-                total = address_of(sums) + 16 * (column * width + j)
-                add_number(total, total + 8, weighted[place] * dense[row * width + j])
+@helper
+def _list_between(columns: Integers32, start: int, stop: int, first: int, last: int, listed: Integers) -> int:
+    """Without a branch, since which entries lie in the panel cannot be foreseen."""
+    found = 0
+    for place in range(start, stop):
+        listed[found] = place
+        found += int(np.uint64(columns[place] - first) < np.uint64(last - first))
+    return found
 
 
 @loop
 def sparse_products(
+    starts: Integers32,
     columns: Integers32,
     values: Doubles,
-    weighted: Doubles,
-    bounds: Integers,
-    listed: Integers32,
+    weights: Doubles,
+    dense: Doubles,
+    count: int,
+    width: int,
     first: int,
     last: int,
     size: int,
+    listed: Integers,
+    room: int,
     sums: Doubles,
-    gram: Doubles,
-    corner: int,
-    order: int,
 ) -> None:
-    """Of the columns from `first` to `last`, with themselves and the later ones of all `size`.
+    """Of the columns from `first` to `last`, with the `width` of `dense` and with their later ones of `size`.
 
-    They go on and beside the diagonal of `gram` that starts at `corner`. The matrix's columns must be
-    sorted in each row, without repeats. `sums` has two zeros for each column.
+    The matrix's columns must be sorted in each row, without repeats. `listed` has `room` for some places.
+    `sums` has two zeros for each product: a line of `width + size - first` pairs for each column.
     """
-    for column in range(first, last):
-        for at in range(bounds[column], bounds[column + 1]):
-            ahead = 2 * min(at + ENTRIES_AHEAD, bounds[size] - 1)
-            prefetch(address_of(weighted) + 8 * listed[ahead])
-            prefetch(address_of(values) + 8 * listed[ahead])
-            prefetch(address_of(values) + 8 * listed[ahead + 1] - 8)
-            prefetch(address_of(columns) + 4 * listed[ahead])
-            value = weighted[listed[2 * at]]
-            for other in range(listed[2 * at], listed[2 * at + 1]):
-                total = address_of(sums) + 16 * columns[other]
+    row, entries, start = 0, starts[count], 0
+    while start < entries:
+        for at in range(_list_between(columns, start, min(start + room, entries), first, last, listed)):
+            place = listed[at]
+            while starts[row + 1] <= place:
+                row += 1
+            value = values[place] * weights[row] if address_of(weights) else values[place]
+            line = address_of(sums) + 16 * (columns[place] - first) * (width + size - first)
+            for j in range(width):
+                add_number(line + 16 * j, line + 16 * j + 8, value * dense[row * width + j])
+            for other in range(place, starts[row + 1]):
+                total = line + 16 * (width + columns[other] - first)
                 add_number(total, total + 8, value * values[other])
-        for j in range(column, size):
-            gram[(corner + column) * order + corner + j] = sums[2 * j] + sums[2 * j + 1]
-            sums[2 * j] = sums[2 * j + 1] = 0.0
+        start += room
+
+
+@loop
+def drain_panel(sums: Doubles, width: int, first: int, last: int, size: int, gram: Doubles) -> None:
+    """Into both triangles of a matrix of the dense columns and then the sparse ones."""
+    order, length = width + size, width + size - first
+    for column in range(first, last):
+        line, at = onwards(sums, 2 * (column - first) * length), width + column
+        for j in range(width):
+            gram[at * order + j] = gram[j * order + at] = line[2 * j] + line[2 * j + 1]
+        for j in range(at - first, length):
+            gram[at * order + first + j] = line[2 * j] + line[2 * j + 1]
+    for row in range(width + first, order):
+        for column in range(width + first, min(width + last, row)):
+            gram[row * order + column] = gram[column * order + row]

@@ -45,7 +45,7 @@ def scratch_for_summary(width: int, order: int, blocks: int, parts: int) -> int:
     return _own_memory(_shared_memory(0, width, blocks)[5] + LINE_BYTES, parts, width, order)[0] // 8
 
 
-@loop
+@helper
 def mirror(gram: Doubles, order: int) -> None:
     """Make a matrix symmetric, with the sum of its two triangles in each."""
     for first in range(0, order, MIRROR_ROWS):

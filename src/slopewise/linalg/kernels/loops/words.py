@@ -4,7 +4,7 @@ from typing import Any
 
 from slopewise.linalg.kernels import target
 from slopewise.linalg.kernels.loops.declaring import Doubles, helper, loop
-from slopewise.linalg.kernels.loops.vectors import product_less
+from slopewise.linalg.kernels.loops.vectors import onwards, product_less
 
 CAN_FUSE = target.current() != target.GENERIC  # a product and a sum, with one rounding
 
@@ -82,3 +82,24 @@ def multiply_words(
                 large, middling, small = three_product(a0, a1, b0, b1)
                 total = tidied(three_sum(total, large, middling, small + a0 * b2 + a2 * b0))
             put(total, out, i * columns + j, rows * columns)
+
+
+@helper
+def _cascade(terms: Doubles, first: int, last: int, size: int) -> None:
+    for term in range(first + 1, last):
+        lost, total = onwards(terms, (term - 1) * size), onwards(terms, term * size)
+        for i in range(size):
+            total[i], lost[i] = two_sum(lost[i], total[i])
+
+
+@loop
+def distil_terms(terms: Doubles, count: int, size: int, words: int) -> None:
+    """As `extended.distil`, in place: the last `words` of the terms become the sum, smallest first."""
+    least = count - words
+    for last in range(count, least + 1, -1):
+        _cascade(terms, 0, last, size)
+    for term in range(1, least + 1):
+        for i in range(size):
+            terms[term * size + i] += terms[(term - 1) * size + i]
+    for _ in range(words - 1):
+        _cascade(terms, least, count, size)
