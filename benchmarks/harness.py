@@ -101,6 +101,7 @@ def _timed(work):
 
 def measure(work):
     """The first calls' times, the median of later ones, the peak memory added by a call, and the answer."""
+    np.ones(2**26)  # a virtual machine is slow to back fresh memory, which only the first side would pay for
     time.sleep(0.3)  # lets the other side's threads stop spinning
     cold, answer = _timed(work)
     times, deadline = [], time.perf_counter() + 0.7

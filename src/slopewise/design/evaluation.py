@@ -58,12 +58,10 @@ def trials_in(batch: Batch, design: Design) -> Array | None:
 
 def weights_in(batch: Batch, design: Design) -> Array | None:
     """Each row's weight, times its trials."""
-    formula = design.formula
+    if not (given := [*filter(None, (design.formula.weights, design.formula.trials))]):
+        return None
     with np.errstate(all="ignore"):
-        given = [
-            evaluate(each, batch, design, False).high for each in (formula.weights, formula.trials) if each
-        ]
-        return reduce(mul, given) if given else None
+        return reduce(mul, [evaluate(each, batch, design, False).high for each in given])
 
 
 def levels_in(category: Category, batch: Batch, design: Design) -> Labels:

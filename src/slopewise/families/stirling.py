@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.support.stirling import LARGE, stirling_series
 
-LARGE, COMMON_COUNTS = 32, 256
+COMMON_COUNTS = 256
 
 
 def _series(y: Array) -> Array:
-    t = 1 / np.square(y)
-    return np.asarray(-np.log(2 * math.pi * y) / 2 - (1 / 12 - t * (1 / 360 - t * (1 / 1260 - t / 1680))) / y)
+    return np.asarray(-np.log(2 * math.pi * y) / 2 - stirling_series(y))
 
 
 def remainder(y: float) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from slopewise.linalg.factorisation import INPUT_ROUNDING, Factorisation
 from slopewise.linalg.slices import DOUBLE
+from slopewise.linalg.squares import squares_by_row
 from slopewise.support.arrays import Array
 
 SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
@@ -20,43 +21,58 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     With `scores_only`, the coefficients are wanted only to predict with.
     """
     gram, kept = factor.moments.gram.high, factor.kept
-    lengths = np.sqrt(gram.diagonal())
+    lengths, doubtful = np.sqrt(gram.diagonal()), kept
     can_be_squared = len(gram) > MANY_COLUMNS and (np.abs(np.log10(lengths[lengths > 0])) < 30).all()
-    if can_be_squared and factor.columns.conversion is None and _is_surely_safe(factor, noise, scores_only):
-        return True, True
-    roots = np.sqrt(factor.left[kept])
-    whitener = as_reported(factor, factor.residuals.high[:, kept]) / roots
+    if can_be_squared and factor.columns.conversion is None:
+        doubtful = kept[~_surely_safe(factor, noise, scores_only)]
+        if len(kept) and not len(doubtful):
+            return True, True
+    inverse_roots = np.zeros(len(gram))
+    inverse_roots[kept] = 1 / np.sqrt(factor.left[kept])
+    whitener = as_reported(factor, factor.residuals.high, doubtful) * inverse_roots
     spread = lengths_of(whitener)
-    pull = (whitener / spread[:, None]) @ (factor.summed[kept[:, None], kept] / roots).T * lengths[kept]
-    relative = np.abs(gram[kept]) / lengths[kept, None] / np.maximum(lengths, 1e-300) + UNRELATED
-    spoiled = np.square(_fits(factor) * lengths) @ np.square(relative).T
-    return _judged(factor, np.square(pull), spread, spoiled, noise, scores_only)
+    pull = (whitener / spread[:, None] * inverse_roots @ factor.summed.T * lengths).take(kept, axis=1)
+    relative = np.abs(gram[kept])
+    relative /= lengths[kept, None]
+    relative /= np.maximum(lengths, 1e-300)
+    relative += UNRELATED
+    spoiled = np.square(_fits(factor) * lengths) @ np.square(relative, out=relative).T
+    verdicts = _judged(factor, doubtful, np.square(pull), spread, spoiled, noise, scores_only)
+    return verdicts[0], verdicts[1] and bool(verdicts[2].all())
 
 
 def _fits(factor: Factorisation) -> Array:
     return factor.summed[:, -factor.columns.responses :].T
 
 
-def _is_surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) -> bool:
-    """By a bound that takes no product of matrices: no column pulls harder than its own spread."""
+def _surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) -> Array:
+    """Which coefficients are, by a bound without a product of matrices: no column pulls past its spread."""
     gram, kept, fits = factor.moments.gram.high, factor.kept, _fits(factor)
     lengths, shares = np.sqrt(gram.diagonal()), np.zeros(len(factor.left))
     shares[kept] = 1 / factor.left[kept]
     own, given, related = (
-        np.einsum("ij,ij,...j->...i", matrix, matrix, weights)[..., kept]
-        for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fits * fits))
+        squares_by_row(matrix, weights)[kept].T
+        for matrix, weights in ((factor.summed, shares), (factor.residuals.high, shares), (gram, fits.T**2))
     )
     spoiled = np.sqrt(related) / lengths[kept] + UNRELATED * lengths_of(fits * lengths)[:, None]
     pull = own * gram.diagonal()[kept]
-    return _judged(factor, pull[None], np.sqrt(given), np.square(spoiled), noise, scores_only)[1]
+    verdicts = _judged(factor, kept, pull[None], np.sqrt(given), np.square(spoiled), noise, scores_only)
+    return verdicts[2] & verdicts[1]
 
 
 def _judged(
-    factor: Factorisation, pull: Array, spread: Array, spoiled: Array, noise: Array | None, scores_only: bool
-) -> tuple[bool, bool]:
-    """`pull` is what a relative error in each kept column does to each coefficient, in units of its `spread`.
+    factor: Factorisation,
+    among: Array,
+    pull: Array,
+    spread: Array,
+    spoiled: Array,
+    noise: Array | None,
+    scores_only: bool,
+) -> tuple[bool, bool, Array]:
+    """Whether the covariance has its digits; whether the rank and residuals do; and which coefficients do.
 
-    `spoiled` is the error of each response's residual along each kept column. Both come squared.
+    `pull` is what a relative error in each kept column does to the coefficients `among`, in units of their
+    `spread`. `spoiled` is the error of each response's residual along each kept column. Both come squared.
     """
     moments, fits, responses = factor.moments, _fits(factor), factor.columns.responses
     small, lengths = moments.is_small and not scores_only, np.sqrt(moments.gram.high.diagonal())
@@ -71,27 +87,27 @@ def _judged(
         error += noisy_fit[:, None] + noisy_pull * misfit[:, None]
         rss_error += noisy_fit * (2 * misfit + noisy_fit)
     if not variance_error.max(initial=0.0) <= (FIRST_ORDER if scores_only else target):
-        return False, False
+        return False, False, np.zeros(len(among), bool)
     if factor.undecided[:-responses].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
-        return True, False
-    allowed = allowed_errors(factor, spread, small)
+        return True, False, np.zeros(len(among), bool)
+    allowed = allowed_errors(factor, among, spread, small)
     if scores_only:
-        return True, bool((error <= np.maximum(allowed, target * misfit[:, None])).all())
+        return True, True, (error <= np.maximum(allowed, target * misfit[:, None])).all(axis=0)
     is_exact = factor.rank >= moments.count
-    return True, bool((error <= allowed).all() and (is_exact or (rss_error <= target * rss).all()))
+    return True, is_exact or bool((rss_error <= target * rss).all()), (error <= allowed).all(axis=0)
 
 
-def as_reported(factor: Factorisation, combinations: Array) -> Array:
-    """The kept columns' part in some combinations, as their coefficients are reported."""
+def as_reported(factor: Factorisation, combinations: Array, among: Array) -> Array:
+    """Some columns' part in some combinations, as their coefficients are reported."""
     conversion = factor.columns.conversion
     reported: Array = combinations if conversion is None else conversion.high @ combinations[:-1]
-    return reported[factor.kept]
+    return reported[among]
 
 
-def allowed_errors(factor: Factorisation, spread: Array, small: bool) -> Array:
+def allowed_errors(factor: Factorisation, among: Array, spread: Array, small: bool) -> Array:
     """For each response and coefficient, in units of its `spread`: its standard error if sigma were 1."""
     responses = slice(-factor.columns.responses, None)
-    sizes: Array = np.abs(as_reported(factor, factor.residuals.high[:, responses])).T / spread
+    sizes: Array = np.abs(as_reported(factor, factor.residuals.high[:, responses], among)).T / spread
     if small:
         return SMALL_ERROR * sizes
     sigmas = np.sqrt(factor.left[responses, None] / max(factor.moments.count - factor.rank, 1))

@@ -13,6 +13,8 @@ import numpy as np
 from slopewise.linalg.kernels import library
 from slopewise.support.arrays import CACHED_CELLS, Array
 
+PIECE = 256  # numbers of each term, that the compiled sum keeps in the first-level cache
+
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
     total = a + b
@@ -55,6 +57,8 @@ class ExtendedArray:
         return ExtendedArray(tuple([word[index] for word in self.words]))
 
     def padded(self, words: int) -> "ExtendedArray":
+        if words <= len(self.words):
+            return self
         return ExtendedArray(self.words + (np.zeros_like(self.high),) * (words - len(self.words)))
 
     def __neg__(self) -> "ExtendedArray":
@@ -100,25 +104,32 @@ def as_extended(array: Array) -> ExtendedArray:
     return ExtendedArray((array,))
 
 
-def joined(parts: Sequence[ExtendedArray], join: Callable[[list[Array]], Array]) -> ExtendedArray:
+def joined(parts: Sequence[ExtendedArray], join: Callable[[Sequence[Array]], Array]) -> ExtendedArray:
     """Stack or concatenate word by word."""
-    words = max(len(part.words) for part in parts)
-    padded = [part.padded(words) for part in parts]
-    return ExtendedArray(tuple([join([part.words[word] for part in padded]) for word in range(words)]))
+    words = max([len(part.words) for part in parts])
+    return ExtendedArray(tuple(map(join, zip(*[part.padded(words).words for part in parts], strict=True))))
 
 
 def distil(terms: Sequence[Array], words: int) -> ExtendedArray:
     """The sum of `terms`, as if computed with `words` times the digits of float64."""
+    if words > 1 and library.is_loaded() and len({each.shape for each in terms}) == 1:
+        return _distilled_by_loop(terms, min(words, len(terms)))
     if words > 1 and terms[0].size > 2 * CACHED_CELLS:
         return _distilled_in_cache(np.broadcast_arrays(*terms), words)
     return _distilled(terms, words)
 
 
+def _distilled_by_loop(terms: Sequence[Array], words: int) -> ExtendedArray:
+    if terms[0].ndim == 2 and terms[0].strides[0] < terms[0].strides[1]:
+        return _distilled_by_loop([each.T for each in terms], words).T
+    given = [np.ascontiguousarray(each, np.float64) for each in terms]
+    addresses, out = np.array([*map(library.address_of, given)]), np.empty((words, *terms[0].shape))
+    piece = np.empty(len(given) * PIECE)
+    library.call("distil_terms", addresses, len(given), given[0].size, words, piece, PIECE, out)
+    return ExtendedArray(tuple(out))
+
+
 def _distilled(terms: Sequence[Array], words: int) -> ExtendedArray:
-    if words > 1 and library.is_loaded() and len({np.shape(term) for term in terms}) == 1:
-        stack, words = np.array(terms, np.float64, order="C"), min(words, len(terms))
-        library.call("distil_terms", stack, len(stack), stack[0].size, words)
-        return ExtendedArray(tuple(stack[: -words - 1 : -1].copy()))
     rest, kept = list(terms), list[Array]()
     while len(kept) < words - 1 and len(rest) > 1:
         *rest, total = _cascade(rest)

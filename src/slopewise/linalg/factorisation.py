@@ -12,9 +12,9 @@ from slopewise.linalg.orthogonal import (
     advance,
     in_extended_precision,
     in_float64,
-    summed_squares,
 )
 from slopewise.linalg.slices import PLAIN, balanced_product
+from slopewise.linalg.squares import summed_squares
 from slopewise.support.arrays import EPSILON, Array
 
 # What is left of an aliased column is within this share of the columns that explain it.

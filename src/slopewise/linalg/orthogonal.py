@@ -7,13 +7,13 @@ import numpy as np
 from slopewise.linalg.extended import ExtendedArray, as_extended
 from slopewise.linalg.moments import Moments
 from slopewise.linalg.slices import balanced_product, congruence
+from slopewise.linalg.squares import summed_squares
 from slopewise.linalg.sweep import sweep
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 
 # A column that keeps less of its sum of squares than this is too blurred to regress others on.
 WEAK = 1e-10
-ROWS_IN_CACHE = 32
 
 
 class Orthogonalised(NamedTuple):
@@ -29,27 +29,25 @@ def in_float64(moments: Moments, tolerance: Array, passive: Array) -> Orthogonal
     `tolerance` is the rounding of each column as given, and nothing is regressed on `passive` columns.
     """
     gram = moments.gram.high
-    squares = gram.diagonal()
+    squares, inherited = gram.diagonal(), tolerance
+    lengths = np.sqrt(squares)
     if moments.residualiser is not None:  # a residual that is only rounding
-        passive = passive | (np.sqrt(squares) <= tolerance @ np.abs(moments.residualiser))
+        inherited = tolerance @ np.abs(moments.residualiser)
+        passive = passive | (lengths <= inherited)
+    shares = (inherited + tolerance[0] * np.abs(moments.shift)) / np.where(lengths > 0, lengths, np.inf)
     while True:
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
-        doubt = moments.rounding * summed_squares(np.sqrt(squares), combinations)
-        given = moments.as_given(combinations)
-        aliased = np.sqrt(np.abs(left) + doubt) <= tolerance @ np.abs(given, out=given)
+        added_up = summed_squares(lengths, combinations)
+        most = np.sqrt(np.abs(left) + moments.rounding * added_up)
+        # Cauchy's inequality clears most columns without rewriting them.
+        aliased = ~(most > shares.sum() * np.sqrt(added_up))
+        if aliased.any():
+            given = moments.as_given(combinations[:, aliased])
+            aliased[aliased] = most[aliased] <= tolerance @ np.abs(given, out=given)
         if not (aliased & regressors).any():
             return Orthogonalised(as_extended(combinations), left, left > WEAK * squares, aliased)
         # Later columns were regressed on the first of these, so even their aliasing means nothing yet.
         passive = passive | (np.arange(len(gram)) == (aliased & regressors).argmax())
-
-
-def summed_squares(lengths: Array, combinations: Array) -> Array:
-    """Of the terms that each combination adds up. Panels of rows stay in cache."""
-    total = np.zeros(combinations.shape[1])
-    for at in range(0, len(lengths), ROWS_IN_CACHE):
-        terms = lengths[at : at + ROWS_IN_CACHE, None] * combinations[at : at + ROWS_IN_CACHE]
-        total += np.einsum("ij,ij->j", terms, terms)
-    return total
 
 
 def in_extended_precision(moments: Moments, tolerance: Array, passive: Array) -> Orthogonalised:

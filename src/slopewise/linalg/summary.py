@@ -160,8 +160,9 @@ def _with_residual_columns(
     residuals = factor.residuals.high[:, weak]
     reach = (1 + np.log2(size) / 4) * lengths_of((factor.sizes[:, None] * residuals).T)
     # The fewest bits that keep the residuals' own rounding below the last digit promised.
-    whitener = as_reported(factor, factor.residuals.high[:, factor.kept]) / np.sqrt(factor.left[factor.kept])
-    for_coefficients = allowed_errors(factor, lengths_of(whitener), moments.is_small)
+    kept = factor.kept
+    whitener = as_reported(factor, factor.residuals.high[:, kept], kept) / np.sqrt(factor.left[kept])
+    for_coefficients = allowed_errors(factor, kept, lengths_of(whitener), moments.is_small)
     for_sigma = (SMALL_ERROR if moments.is_small else LARGE_ERROR) * factor.rss**0.5 / 2
     allowed = 0.0 if factor.undecided[-1] else for_coefficients.min(initial=for_sigma) / 2
     precision = next(

@@ -26,7 +26,7 @@ class Covariance:
 
     def deviations(self, whitened: Array) -> Array:
         """The standard deviation of each whitened combination of coefficients; NaN where undefined."""
-        squares = np.einsum("ij,ij->i", whitened, whitened, dtype=float)
+        squares = np.vecdot(whitened, whitened, dtype=float)
         if self.middle is None:
             return self._judged(squares, None, None)
         variances = np.einsum("ji,ij->i", self.middle @ whitened.T, whitened)

@@ -31,8 +31,9 @@ def two_sided(statistics: Array, df: Array | int | None) -> Array:
         from scipy.special import stdtr
 
         return np.asarray(2 * stdtr(np.inf if df is None else df, -np.abs(statistics)))
-    pairs = np.broadcast(statistics, INFINITELY_MANY if df is None else df)
-    return np.array([f_tail(float(t) * float(t), 1, each) for t, each in pairs]).reshape(pairs.shape)
+    counts = np.full(np.shape(statistics), INFINITELY_MANY if df is None else df, np.float64)
+    pairs = zip(np.ravel(statistics).tolist(), counts.ravel().tolist(), strict=True)
+    return np.array([f_tail(t * t, 1, each) for t, each in pairs]).reshape(counts.shape)
 
 
 @lru_cache(maxsize=64)

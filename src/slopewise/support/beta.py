@@ -4,8 +4,9 @@ It is written in y = 1 − x and the distance from the mean, so it keeps its dig
 """
 
 import math
+from functools import lru_cache
 
-_STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+from slopewise.support.stirling import stirling_rest
 
 
 def incomplete_beta(a: float, b: float, odds: float) -> tuple[float, float]:
@@ -15,26 +16,21 @@ def incomplete_beta(a: float, b: float, odds: float) -> tuple[float, float]:
     x, y = 1 / (1 + odds), odds / (1 + odds)
     gap = a * y - b * x
     exponent = _log_power(a, -gap, x * (a + b)) + _log_power(b, gap, y * (a + b))
-    density = math.sqrt(a * b / (a + b) / math.tau) * math.exp(
-        exponent + _stirling_rest(a + b) - _stirling_rest(a) - _stirling_rest(b)
-    )
+    density = _peak(a, b) * math.exp(exponent)
     if y * (a + b + 2) > b + 1:
-        return density / _fraction(a, b, x, y, gap), density
+        return density and density / _fraction(a, b, x, y, gap), density
     return 1 - density / _fraction(b, a, y, x, -gap), density
+
+
+@lru_cache(maxsize=16)  # all the terms of a fit share it
+def _peak(a: float, b: float) -> float:
+    rests = stirling_rest(a + b) - stirling_rest(a) - stirling_rest(b)
+    return math.sqrt(a * b / (a + b) / math.tau) * math.exp(rests)
 
 
 def _log_power(a: float, change: float, total: float) -> float:
     """a·log(total/a), where `total` is a + `change` and whichever is smaller has the digits."""
     return a * (math.log1p(change / a) if change > -a / 2 else math.log(total) - math.log(a))
-
-
-def _stirling_rest(z: float) -> float:
-    if z < 10:
-        return math.lgamma(z) - (z - 0.5) * math.log(z) + z - math.log(math.tau) / 2
-    total = 0.0
-    for term in _STIRLING:
-        total = total / (z * z) + term
-    return total / z
 
 
 def _fraction(a: float, b: float, x: float, y: float, gap: float) -> float:

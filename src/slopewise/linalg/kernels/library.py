@@ -46,11 +46,16 @@ def call(name: str, *arguments: Any) -> Any:
     return _loops[name](*arguments)
 
 
+def address_of(array: Array) -> int:
+    flags = array.flags
+    return ctypes.addressof(_view_of(array)) if flags.c_contiguous and flags.writeable else array.ctypes.data
+
+
 def described(array: Array | None, width: int) -> tuple[int, ...]:
     """What `loops.tiles.described` reads."""
     if array is None:
         return 0, 0, 0, 0, 0
-    return array.ctypes.data, array.itemsize, array.strides[0], array.strides[-1], width
+    return address_of(array), array.itemsize, array.strides[0], array.strides[-1], width
 
 
 def link(compiled: cache.Compiled) -> dict[str, Callable[..., Any]]:

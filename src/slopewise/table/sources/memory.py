@@ -105,13 +105,13 @@ class MemoryTable(TypedTable):
         loose = {name: column_of(name) for name in self.outside_matrix(wanted)}
         arrays = {name: column for name, column in loose.items() if isinstance(column, np.ndarray)}
         series = {name: column for name, column in loose.items() if isinstance(column, pl.Series)}
-        convert = self.converter({name: wanted[name] for name in series})
+        convert = self.converter({name: wanted[name] for name in series}) if series else None
         matrix = self._matrix if len(loose) < len(wanted) else None
 
         def load(span: range) -> Batch:
             rows = slice(span.start, span.stop)
             columns = {name: numbers_as(array[rows], wanted[name]) for name, array in arrays.items()}
-            if series:
+            if convert:
                 columns |= convert({name: column[rows] for name, column in series.items()}, span).columns
             if matrix is None:
                 return Batch(span, columns)

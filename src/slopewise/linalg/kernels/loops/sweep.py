@@ -1,6 +1,7 @@
-"""The sweep of a small matrix, one column at a time."""
+"""The sweep of a small matrix, one column at a time, and the sizes of what it combines."""
 
 from slopewise.linalg.kernels.loops.declaring import Doubles, loop
+from slopewise.linalg.kernels.loops.vectors import onwards
 
 
 @loop
@@ -14,3 +15,12 @@ def sweep_columns(gram: Doubles, floor: Doubles, size: int, combinations: Double
                 gram[k * size + i] -= slope * gram[j * size + i]
             for i in range(j + 1):
                 combinations[k * size + i] -= slope * combinations[j * size + i]
+
+
+@loop
+def add_squares(matrix: Doubles, rows: int, columns: int, scales: Doubles, totals: Doubles) -> None:
+    """Down each column, with each row scaled."""
+    for i in range(rows):
+        row, scale = onwards(matrix, i * columns), scales[i]
+        for j in range(columns):
+            totals[j] += (scale * row[j]) ** 2

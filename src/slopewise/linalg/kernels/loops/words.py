@@ -3,8 +3,8 @@
 from typing import Any
 
 from slopewise.linalg.kernels import target
-from slopewise.linalg.kernels.loops.declaring import Doubles, helper, loop
-from slopewise.linalg.kernels.loops.vectors import onwards, product_less
+from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
+from slopewise.linalg.kernels.loops.vectors import doubles_at, onwards, product_less
 
 CAN_FUSE = target.current() != target.GENERIC  # a product and a sum, with one rounding
 
@@ -85,21 +85,33 @@ def multiply_words(
 
 
 @helper
-def _cascade(terms: Doubles, first: int, last: int, size: int) -> None:
+def _cascade(terms: Doubles, first: int, last: int, length: int) -> None:
     for term in range(first + 1, last):
-        lost, total = onwards(terms, (term - 1) * size), onwards(terms, term * size)
-        for i in range(size):
+        lost, total = onwards(terms, (term - 1) * length), onwards(terms, term * length)
+        for i in range(length):
             total[i], lost[i] = two_sum(lost[i], total[i])
 
 
 @loop
-def distil_terms(terms: Doubles, count: int, size: int, words: int) -> None:
-    """As `extended.distil`, in place: the last `words` of the terms become the sum, smallest first."""
-    least = count - words
-    for last in range(count, least + 1, -1):
-        _cascade(terms, 0, last, size)
-    for term in range(1, least + 1):
-        for i in range(size):
-            terms[term * size + i] += terms[(term - 1) * size + i]
-    for _ in range(words - 1):
-        _cascade(terms, least, count, size)
+def distil_terms(
+    addresses: Integers, count: int, size: int, words: int, piece: Doubles, room: int, out: Doubles
+) -> None:
+    """As `extended.distil`, for `count` arrays of `size`. `piece` has `room` for some of each."""
+    least, start = count - words, 0
+    while start < size:
+        length = min(room, size - start)
+        for term in range(count):
+            given = doubles_at(addresses[term] + 8 * start)
+            for i in range(length):
+                piece[term * length + i] = given[i]
+        for last in range(count, least + 1, -1):
+            _cascade(piece, 0, last, length)
+        for term in range(1, least + 1):
+            for i in range(length):
+                piece[term * length + i] += piece[(term - 1) * length + i]
+        for _ in range(words - 1):
+            _cascade(piece, least, count, length)
+        for word in range(words):
+            for i in range(length):
+                out[word * size + start + i] = piece[(count - 1 - word) * length + i]
+        start += room
