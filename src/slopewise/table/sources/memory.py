@@ -131,8 +131,9 @@ class MemoryTable(TypedTable):
         if len(spans) == 1:
             batch = load(spans[0])
             return plan(batch)(batch)
-        work = plan(load(range(min(self.size, HEAD_ROWS))))
-        return threads.fold(lambda span: work(load(span)), combine, spans)
+        with threads.borrowed():  # BLAS's threads, if the plan woke them, would spin all through the pass
+            work = plan(load(range(min(self.size, HEAD_ROWS))))
+            return threads.fold(lambda span: work(load(span)), combine, spans)
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         require_polars()

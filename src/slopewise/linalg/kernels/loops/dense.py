@@ -24,7 +24,7 @@ from slopewise.linalg.kernels.loops.vectors import (
 # That takes HELD · STREAMED + STREAMED + 1 registers: all 16 of AVX2's, and 29 of AVX-512's 32.
 HELD, STREAMED = (6, 4) if LANES == 8 else (4, 3)
 BLOCK = HELD * STREAMED  # a multiple of LANES
-PANEL_COLUMNS = 240 if LANES == 8 else 120  # streamed from the second-level cache: half of 1 MB or 512 kB
+PANEL_COLUMNS = 120  # streamed from the second-level cache: half of 512 kB
 MOST_HALVINGS = 4  # of the pace at which the next tile is fetched
 
 
