@@ -1,5 +1,6 @@
 """Run the checks that make sense for a model, in the order in which faults explain one another."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from slopewise.checks.protocol import ModelCheck, ResidualCheck, not_checked
@@ -16,10 +17,11 @@ def run_checks(model: Model) -> dict[str, Check]:
         return dict(model.checks)
     if model.predictor.whitener is None or not model.converged:
         return {}
-    checks = {name: each.run(model) for name, each in CHECKS.items() if isinstance(each, ModelCheck)}
-    if model.is_least_squares and model.training is not None:
-        checks |= _of_residuals(Residuals(model, model.training))
-    special = {name: check for name, each in SPECIAL_CHECKS.items() if (check := each.run(model))}
+    with model.training.observations.between_passes() if model.training else nullcontext():
+        checks = {name: each.run(model) for name, each in CHECKS.items() if isinstance(each, ModelCheck)}
+        if model.is_least_squares and model.training is not None:
+            checks |= _of_residuals(Residuals(model, model.training))
+        special = {name: check for name, each in SPECIAL_CHECKS.items() if (check := each.run(model))}
     return {name: checks[name] for name in CHECKS if name in checks} | special
 
 

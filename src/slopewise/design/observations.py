@@ -1,6 +1,7 @@
 """A table seen through a design: the source of rows that solvers read again and again."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,12 +10,14 @@ from slopewise.design.encoding import encode
 from slopewise.design.screening import Omission, screen
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import RowsInMemory, RowSource
-from slopewise.table.base import Table
+from slopewise.support import threads
+from slopewise.table.base import BATCH_CELLS, Table
 from slopewise.table.batch import Batch, Role
 from slopewise.table.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 MOST_CACHED_CELLS = 2**25
+MOST_COLUMNS_FOR_ONE_THREAD = 1_000  # to factorise
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,6 +74,12 @@ class Observations:
             return [combine(a[0], b[0])] if a and b else a or b
 
         return self.table.fold(reader.roles, work_on_any, combine_any)[0]
+
+    def between_passes(self) -> AbstractContextManager[None]:
+        """Holds BLAS to one thread: once woken, its others spin, and would take a core from the next pass."""
+        width = self.reader.design.width
+        is_long = width <= MOST_COLUMNS_FOR_ONE_THREAD and self.count * width >= BATCH_CELLS // 2
+        return threads.borrowed() if is_long else nullcontext()
 
     def stream(self) -> Iterator[Rows]:
         batches = (self.reader.rows(batch, False) for batch in self.table.batches(self.reader.roles))

@@ -1,7 +1,6 @@
 """From a request and a table to a model: bind, learn, make the first pass, project, solve."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -30,17 +29,16 @@ from slopewise.model.model import Model, TrainingData
 from slopewise.model.spread import spread_for_intervals
 from slopewise.options import Options
 from slopewise.solvers.protocol import Problem
-from slopewise.support import limits, threads
+from slopewise.support import limits
 from slopewise.support.advice import Advice, Message, between
 from slopewise.support.arrays import Array
 from slopewise.support.errors import SlopewiseError
 from slopewise.support.level import Level
 from slopewise.support.notes import Note, on_dropped_rows
 from slopewise.support.phrases import counted, did_you_mean, named, quoted
-from slopewise.table.base import BATCH_CELLS, Table, rereading
+from slopewise.table.base import Table, rereading
 
 FEWEST_WIDE_COLUMNS, FEWEST_WITHOUT_UPDATES = 500, 60
-MOST_COLUMNS_FOR_ONE_THREAD = 1_000  # to factorise
 
 
 @rereading
@@ -134,10 +132,7 @@ def projection_for(options: Options, found: FirstPass, source: RowSource) -> Pro
 def solved(request: Request, found: FirstPass) -> Model:
     if found.observations.reader.is_wide:
         return solved_on_rows(request, found)
-    # Once woken, BLAS's threads spin for a while, and would take a core from the next pass.
-    width = found.design.width
-    is_long = width <= MOST_COLUMNS_FOR_ONE_THREAD and found.observations.count * width >= BATCH_CELLS // 2
-    with threads.borrowed() if is_long else nullcontext():
+    with found.observations.between_passes():
         return _solved_by_passes(request, found)
 
 

@@ -154,7 +154,8 @@ def cross_validate(request: Request, table: Table, count: int, scheme: Scheme) -
             models = _from_summaries(request, parts, some, scheme.order is not None)
         else:
             models = (_from_rows(request, table, keys, folds, fold) for fold in run)
-        tallies += _held_out(models, found.observations.reader, table, partial(_inner_positions, some))
+        with found.observations.between_passes():
+            tallies += _held_out(models, found.observations.reader, table, partial(_inner_positions, some))
     whole, date = scored(reduce(add, tallies), table), _date_in(found.design)
     ahead = [_looks_ahead(date, "random folds let")] if date is not None and scheme.order is None else []
     return replace(whole, folds=tuple(map(score_of, tallies)), notes=(*found.notes, *whole.notes, *ahead))
