@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 
-from slopewise.linalg import laplacian, links
-from slopewise.linalg.laplacian import Preconditioner
-from slopewise.linalg.links import Crossing, Crosstab
+from slopewise.linalg import links
+from slopewise.linalg.links import Crossing, Crosstab, Preconditioner
 from slopewise.support.arrays import EPSILON, Array
 from slopewise.support.errors import SlopewiseError
 
@@ -58,29 +56,33 @@ class NormalEquations:
         self.tables, self.eliminated = tables, level_weights[self.largest][:, None]
         across = links.side_by_side(
             [
-                table if own.all() or len(tables) == 1 else sparse.diags_array(own.astype(float)) @ table
+                table if own.all() or len(tables) == 1 else links.with_rows_scaled(table, own)
                 for table, own in zip(tables, self.moves, strict=True)
             ]
         )
         moving = np.logical_or.reduce(self.moves)
         self.across, self.moving_weights = across if moving.all() else across[moving], self.eliminated[moving]
         self.diagonal = np.ones(self.across.shape[0]) @ self.across
-
-        blocks = np.full((len(tables), len(tables)), None)
-        for a, own in enumerate(np.split(self.diagonal, self.ends)):
-            blocks[a, a] = sparse.diags_array(own)
-        for (a, b), (used, crossing) in self.pairs.items():
-            blocks[a, b] = sparse.csr_array(crossing.table(None if weights is None else weights[used]))
-            blocks[b, a] = blocks[a, b].T
-        self.among = sparse.block_array(blocks, format="csr")
+        spans = list(map(slice, [0, *self.ends], [*self.ends, None]))
+        self.between = [
+            (spans[a], spans[b], crossing.table(None if weights is None else weights[used]))
+            for (a, b), (used, crossing) in self.pairs.items()
+        ]
         whole = np.concatenate([level_weights[at] for at in self.rest])
         # Whether a solution has fewer digits than the sums, and should be refined from the rows.
         self.loses_digits = bool(((whole > MOST_CANCELLATION * self.diagonal) & (self.diagonal > 0)).any())
         self.preconditioners: list[Preconditioner] = []
         self.formed: Array | None = None  # the equations as one matrix, where a few products repay it
         if isinstance(self.across, np.ndarray) and len(self.diagonal) <= MOST_LEVELS_TO_FORM:
-            scaled = self.across / np.sqrt(self.moving_weights)
-            self.formed = self.among.toarray() - scaled.T @ scaled
+            self.formed = self._as_one_matrix()
+
+    def _as_one_matrix(self) -> Array:
+        among = np.diag(self.diagonal)
+        for first, second, table in self.between:
+            among[first, second] = links.filled_in(table)
+            among[second, first] = among[first, second].T
+        scaled = links.with_rows_scaled(self.across, self.moving_weights[:, 0] ** -0.5)
+        return np.asarray(among - links.filled_in(scaled.T @ scaled))
 
     def _by_factor(self, values: list[Array]) -> tuple[Array, ...]:
         """From the largest and then the rest, to the order in which the factors were given."""
@@ -91,8 +93,7 @@ class NormalEquations:
             return len(self.diagonal) - int(self.components[0].max()) - 1
         if not self.rank_is_exact:
             return links.rank_by_pairs(self.tables, others)
-        explained = self.across.T @ (sparse.diags_array(1 / self.moving_weights[:, 0]) @ self.across)
-        return links.exact_rank(sparse.csr_array(self.among - explained).toarray(), self.diagonal)
+        return links.exact_rank(self._as_one_matrix(), self.diagonal)
 
     def solve(
         self, sums: Sequence[Array], spread: Array, is_refining: bool = False, looseness: float = 0.0
@@ -108,13 +109,13 @@ class NormalEquations:
         left = np.ascontiguousarray(left)
         found = None
         if not self.preconditioners:
-            plain = laplacian.by_diagonal(self.diagonal)
+            plain = links.by_diagonal(self.diagonal)
             goal = max(TOLERANCE, looseness) * spread
             found = self._conjugate_gradients(left, plain, goal, MOST_PLAIN_STEPS, True)
         if found is None:
-            self.preconditioners = self.preconditioners or [
-                laplacian.preconditioner(sparse.csr_array(table)) for table in self.tables
-            ]
+            from slopewise.linalg.laplacian import preconditioner  # it imports much of SciPy
+
+            self.preconditioners = self.preconditioners or list(map(preconditioner, self.tables))
             self.loses_digits = True
             goal = (AFTER_REFINING if is_refining else BEFORE_REFINING) * spread
             found = self._conjugate_gradients(
@@ -138,8 +139,11 @@ class NormalEquations:
     def times(self, effects: Array) -> Array:
         if self.formed is not None:
             return np.asarray(self.formed @ effects)
-        product: Array = self.among @ effects - self.across.T @ (self.across @ effects / self.moving_weights)
-        return product
+        among = self.diagonal[:, None] * effects
+        for first, second, table in self.between:
+            among[first] += table @ effects[second]
+            among[second] += table.T @ effects[first]
+        return np.asarray(among - self.across.T @ (self.across @ effects / self.moving_weights))
 
     def _conjugate_gradients(
         self, target: Array, precondition: Preconditioner, goal: Array, steps: int, is_impatient: bool

@@ -59,7 +59,9 @@ class ExtendedArray:
     def padded(self, words: int) -> "ExtendedArray":
         if words <= len(self.words):
             return self
-        return ExtendedArray(self.words + (np.zeros_like(self.high),) * (words - len(self.words)))
+        high = self.high
+        zeros = np.zeros(high.shape, high.dtype) if high.flags.c_contiguous else np.zeros_like(high)
+        return ExtendedArray(self.words + (zeros,) * (words - len(self.words)))
 
     def __neg__(self) -> "ExtendedArray":
         return self.each(np.negative)

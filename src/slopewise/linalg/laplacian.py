@@ -4,29 +4,21 @@ Chains and bands, on which conjugate gradients stall, factorise with little fill
 be much, neighbouring levels are merged until there is not, and that solves for the smooth part.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra, reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
-from slopewise.linalg.links import Crosstab, components, graph_of, movers
+from slopewise.linalg.links import Crosstab, Preconditioner, by_diagonal, components, graph_of, movers
 from slopewise.support.arrays import EPSILON, Array
 
-Preconditioner: TypeAlias = Callable[[Array], Array]  # of an array with a line for each level
 FREE_OPERATIONS, OPERATIONS_PER_LINK = 1e8, 1e3  # what a factorisation may cost
 LEVELS_MERGED = 6
 
 
-def by_diagonal(diagonal: Array) -> Preconditioner:
-    inverse = np.divide(1, diagonal, out=np.zeros(len(diagonal)), where=diagonal > 0)[:, None]
-    return lambda left: left * inverse
-
-
 def preconditioner(table: Crosstab, allowance: float | None = None) -> Preconditioner:
     """For the effects of the table's columns. It is exact if that takes few enough operations."""
+    table = sparse.csr_array(table)
     allowance = FREE_OPERATIONS + OPERATIONS_PER_LINK * table.nnz if allowance is None else allowance
     table, size = table[movers(table)], table.shape[1]
     grounded = np.unique(components(table), return_index=True)[1]  # one in each component is held at zero

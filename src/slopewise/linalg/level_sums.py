@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from slopewise.linalg.blocks import Dense
+from slopewise.linalg.effects import NormalEquations
 from slopewise.linalg.kernels import by_code
 from slopewise.linalg.moments import cross_products
 from slopewise.linalg.rows import Rows
 from slopewise.support.arrays import Array
-
-if TYPE_CHECKING:
-    from slopewise.linalg.effects import NormalEquations
 
 FEWEST_WORTH_DEFERRING = 4  # scattered columns
 
@@ -74,10 +71,8 @@ class LevelSums:
         spread: Array = np.sqrt(self.gram.diagonal())
         return spread
 
-    def equations(self) -> "NormalEquations":
+    def equations(self) -> NormalEquations:
         """For several factors."""
-        from slopewise.linalg.effects import NormalEquations  # SciPy's sparse matrices are slow to import
-
         codes = [np.concatenate(each) for each in zip(*self.codes, strict=True)]
         return NormalEquations(
             codes, np.concatenate(self.weights) if self.weights else None, self.level_weights

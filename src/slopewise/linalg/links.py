@@ -1,18 +1,44 @@
-"""Which levels of two factors meet in some row, and what that says of their effects' rank."""
+"""Which levels of two factors meet in some row, and what that says of their effects' rank.
 
-from collections.abc import Sequence
+SciPy takes longer to import than most fits, and dense tables of levels that all link up do without it.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from slopewise.support.arrays import Array
 
 # The weight of each pair of levels: SciPy's CSR array with no pair twice or, if most pairs meet, NumPy's.
 Crosstab: TypeAlias = Any
+Preconditioner: TypeAlias = Callable[[Array], Array]  # of an array with a line for each level
 CELLS_PER_ROW = 2  # up to which a table is dense, and BLAS multiplies by it
+FEW_CELLS = 2**16  # and so is any table of no more
+
+
+def _as_sparse(*arguments: Any) -> Crosstab:
+    from scipy import sparse
+
+    return sparse.csr_array(*arguments)
+
+
+def filled_in(table: Crosstab) -> Array:
+    return table if isinstance(table, np.ndarray) else np.asarray(table.toarray())
+
+
+def with_rows_scaled(table: Crosstab, scales: Array) -> Crosstab:
+    if isinstance(table, np.ndarray):
+        return table * scales[:, None]
+    from scipy import sparse
+
+    return sparse.diags_array(scales.astype(float)) @ table
+
+
+def by_diagonal(diagonal: Array) -> Preconditioner:
+    inverse = np.divide(1, diagonal, out=np.zeros(len(diagonal)), where=diagonal > 0)[:, None]
+    return lambda left: left * inverse
 
 
 class Crossing:
@@ -20,7 +46,7 @@ class Crossing:
 
     def __init__(self, first: Array, second: Array, shape: tuple[int, int]) -> None:
         self.shape, self.cells = shape, shape[0] * shape[1]
-        self.is_dense = self.cells <= CELLS_PER_ROW * len(first)
+        self.is_dense = self.cells <= max(CELLS_PER_ROW * len(first), FEW_CELLS)
         # Short keys sort faster, but counting would lengthen them again each time.
         self.keys: Array = first.astype(np.int64 if self.is_dense or self.cells >= 2**31 else np.int32)
         self.keys *= shape[1]
@@ -33,7 +59,7 @@ class Crossing:
             return self._counted(np.sort(self.keys))  # bare keys sort several times faster than entries
         places, counts = self._pattern
         totals = np.bincount(places, weights, counts.nnz)
-        return sparse.csr_array((totals, counts.indices, counts.indptr), self.shape)
+        return _as_sparse((totals, counts.indices, counts.indptr), self.shape)
 
     @cached_property
     def _pattern(self) -> tuple[Array, Crosstab]:
@@ -49,7 +75,7 @@ class Crossing:
         origins = np.arange(self.shape[0] + 1, dtype=keys.dtype) * self.shape[1]
         starts = keys.searchsorted(origins).astype(keys.dtype)
         keys -= origins[:-1].repeat(np.diff(starts))
-        return sparse.csr_array((np.diff(edges).astype(float), keys, starts), self.shape)
+        return _as_sparse((np.diff(edges).astype(float), keys, starts), self.shape)
 
 
 def side_by_side(tables: Sequence[Crosstab]) -> Crosstab:
@@ -57,6 +83,8 @@ def side_by_side(tables: Sequence[Crosstab]) -> Crosstab:
         return tables[0]
     if all(isinstance(table, np.ndarray) for table in tables):
         return np.hstack(tables)
+    from scipy import sparse
+
     return sparse.hstack(list(map(sparse.csr_array, tables)), "csr")
 
 
@@ -70,16 +98,31 @@ def movers(table: Crosstab) -> Array:
 def graph_of(table: Crosstab) -> Any:
     """A node for each column and then for each row, with an edge from the row for each entry."""
     size, starts = sum(table.shape), np.pad(table.indptr, (table.shape[1], 0))
-    return sparse.csr_array((table.data, table.indices, starts), (size, size))
+    return _as_sparse((table.data, table.indices, starts), (size, size))
 
 
 def components(table: Crosstab) -> Array:
     """For each column, a number that it shares with the columns that rows link it to."""
     rows, columns = table.shape
-    if rows > 8 * columns and not (of_some := components(table[: 2 * columns])).any():
-        return of_some  # where levels mix well, a few rows link them all
-    labels: Array = connected_components(graph_of(sparse.csr_array(table)), directed=False)[1][:columns]
+    # Where levels mix well, a few rows link them all.
+    if (rows > 8 * columns and _all_link_quickly(table[: 2 * columns])) or _all_link_quickly(table):
+        return np.zeros(columns, np.int32)
+    from scipy.sparse.csgraph import connected_components
+
+    labels: Array = connected_components(graph_of(_as_sparse(table)), directed=False)[1][:columns]
     return labels
+
+
+def _all_link_quickly(table: Crosstab) -> bool:
+    """A search from one column, for as long as each step doubles those reached or halves the rest."""
+    size = table.shape[1]
+    reached, count = np.arange(size) == 0, 1
+    while count < size:
+        reached |= 1.0 * (table @ (1.0 * reached) > 0) @ table > 0
+        count, before = int(np.count_nonzero(reached)), count
+        if count < 2 * before and 2 * (size - count) > size - before:
+            return False
+    return True
 
 
 def components_by_factor(tables: Sequence[Crosstab]) -> list[Array]:

@@ -8,20 +8,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.linalg.demeaning import Demeaning
+from slopewise.linalg.effects import NormalEquations
 from slopewise.linalg.level_sums import LevelSums
 from slopewise.linalg.projection import Projection
 from slopewise.linalg.rows import Rows
 from slopewise.linalg.sources import ChangedRows, RowSource
 from slopewise.linalg.whitening import MOST_AMPLIFICATION, Whitening
 from slopewise.support.arrays import Array
-
-if TYPE_CHECKING:
-    from slopewise.linalg.effects import NormalEquations
 
 Working = Callable[[Rows], tuple[Rows, float]]  # the rows with their weights and response, and their loss
 ROWS_IN_CACHE = 2**17

@@ -21,7 +21,7 @@ def summed_squares(lengths: Array, combinations: Array) -> Array:
         library.call("add_squares", combinations, *combinations.shape, np.ascontiguousarray(lengths), total)
         return total
     terms = (lengths[rows, None] * combinations[rows] for rows in _panels(combinations))
-    return reduce(add, (np.einsum("ij,ij->j", each, each) for each in terms))
+    return np.asarray(reduce(add, (np.einsum("ij,ij->j", each, each) for each in terms)))
 
 
 def squares_by_row(matrix: Array, weights: Array) -> Array:

@@ -1,6 +1,6 @@
 """The tails of the normal, t, F and chi-squared distributions. `df` None stands for infinitely many.
 
-Importing SciPy takes longer than most fits, so it serves only where there are many values.
+Importing SciPy takes longer than most fits, so it serves only for many values, without the compiled loops.
 """
 
 import math
@@ -8,18 +8,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from slopewise.families import beta
+from slopewise.linalg.kernels import library
 from slopewise.support.arrays import Array
-from slopewise.support.beta import incomplete_beta
 
 INFINITELY_MANY = 1e24
 MANY_VALUES = 2_000
 
 
 def f_tail(f: float, df: float, df_resid: float | None) -> float:
-    df, df_resid = float(df), INFINITELY_MANY if df_resid is None else float(df_resid)
-    if not (f >= 0 and df > 0 and df_resid > 0):
-        return math.nan
-    return incomplete_beta(df_resid / 2, df / 2, float(f) * (df / df_resid))[0]
+    return beta.f_tail(float(f), float(df), INFINITELY_MANY if df_resid is None else float(df_resid))
 
 
 def chi_squared_tail(statistic: float, df: float) -> float:
@@ -27,13 +25,17 @@ def chi_squared_tail(statistic: float, df: float) -> float:
 
 
 def two_sided(statistics: Array, df: Array | int | None) -> Array:
-    if np.size(statistics) > MANY_VALUES:
+    given = np.array(statistics, np.float64, order="C")
+    counts = np.full(given.shape, INFINITELY_MANY if df is None else df, np.float64)
+    if library.is_loaded():
+        library.call("t_tails", given, counts, given.size, given)
+        return given
+    if given.size > MANY_VALUES:
         from scipy.special import stdtr
 
-        return np.asarray(2 * stdtr(np.inf if df is None else df, -np.abs(statistics)))
-    counts = np.full(np.shape(statistics), INFINITELY_MANY if df is None else df, np.float64)
-    pairs = zip(np.ravel(statistics).tolist(), counts.ravel().tolist(), strict=True)
-    return np.array([f_tail(t * t, 1, each) for t, each in pairs]).reshape(counts.shape)
+        return np.asarray(2 * stdtr(np.inf if df is None else df, -np.abs(given)))
+    pairs = zip(given.ravel().tolist(), counts.ravel().tolist(), strict=True)
+    return np.array([beta.f_tail(t * t, 1.0, each) for t, each in pairs]).reshape(given.shape)
 
 
 @lru_cache(maxsize=64)
@@ -44,7 +46,7 @@ def critical_value(level: float, df: int | None) -> float:
         return {0.0: math.inf, 1.0: 0.0}.get(tail, math.nan)
     square, step = -2 * math.log(tail), 1.0
     while abs(step) > 1e-8:
-        found, density = incomplete_beta(count / 2, 0.5, square / count)
+        found, density = beta.incomplete_beta(count / 2, 0.5, square / count)
         step = math.log(found / tail) * found / density
         square *= math.exp(step)
     return math.sqrt(square)

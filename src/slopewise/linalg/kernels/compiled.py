@@ -92,8 +92,8 @@ def _with_sparse(sums: Sums, rows: Rows, shift: Array) -> Sums:
 
     # Each product is summed within one panel, in the order of the rows, so their number changes no result.
     panels = max(min(size**2 // (2 * PANEL_CELLS) + 1, MOST_PANELS), threads.allowed() if is_heavy else 1)
-    edges = np.unique(np.round(size * (1 - np.sqrt(np.linspace(1, 0, panels + 1)))).astype(int))
-    threads.each(multiply, pairwise(edges.tolist()), is_heavy)
+    edges = sorted({round(size * (1 - (at / panels) ** 0.5)) for at in range(panels + 1)})
+    threads.each(multiply, pairwise(edges), is_heavy)
     return sums._replace(gram=gram)
 
 

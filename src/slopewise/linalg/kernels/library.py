@@ -12,7 +12,8 @@ from slopewise.linalg.kernels import cache
 from slopewise.support.arrays import Array
 
 SCALARS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}  # other kinds are arrays' dtypes
-_view_of = (ctypes.c_char * 0).from_buffer  # a quarter of the cost of asking NumPy for the address
+# It costs a quarter as much as asking NumPy for the address.
+_view_of: Callable[[Any], Any] = (ctypes.c_char * 0).from_buffer
 
 _loops: dict[str, Callable[..., Any]] = {}
 _engines: list[Any] = []  # they own the memory that the code is in

@@ -101,7 +101,7 @@ def understood(values: pl.Series) -> pl.Series:
 
 def as_array(values: Any, name: str) -> Array:
     """Masked values become blanks, and floats that Polars and Numba lack become float64."""
-    if isinstance(values, np.ma.MaskedArray):
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray):  # np.ma is slow to import
         return _with_blanks(as_array(values.data, name), np.ma.getmaskarray(values))
     try:
         array = np.asarray(values)

@@ -33,3 +33,9 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A helper that leaves no call behind, which would keep its loop from running in vectors."""
     return cast(Function, _jit(forceinline=True)(function))
+
+
+def borrowed(*functions: Callable[..., Any]) -> None:
+    """Loops may call these plain functions, which Python goes on calling as they are."""
+    for function in functions:
+        numba.extending.register_jitable(**OPTIONS)(function)

@@ -1,39 +1,40 @@
 """The regularised incomplete beta function, by the continued fraction of DiDonato and Morris (1992).
 
-It is written in y = 1 − x and the distance from the mean, so it keeps its digits however large a is.
+It is written in y = 1 − x and the distance from the mean, so it keeps its digits however large a is. It is
+compiled too, so it keeps to arithmetic and `math`.
 """
 
 import math
-from functools import lru_cache
 
-from slopewise.support.stirling import stirling_rest
+from slopewise.families.stirling import stirling_rest
+
+
+def f_tail(f: float, df: float, df_resid: float) -> float:
+    if not (f >= 0 and df > 0 and df_resid > 0):
+        return math.nan
+    return incomplete_beta(df_resid / 2, df / 2, f * (df / df_resid))[0]
 
 
 def incomplete_beta(a: float, b: float, odds: float) -> tuple[float, float]:
     """Iₓ(a, b), where `odds` is (1 − x)/x; and how fast it falls with the log of the odds."""
     if odds == 0 or odds == math.inf:
-        return float(odds == 0), 0.0
+        return 1.0 if odds == 0 else 0.0, 0.0
     x, y = 1 / (1 + odds), odds / (1 + odds)
     gap = a * y - b * x
-    exponent = _log_power(a, -gap, x * (a + b)) + _log_power(b, gap, y * (a + b))
-    density = _peak(a, b) * math.exp(exponent)
-    if y * (a + b + 2) > b + 1:
-        return density and density / _fraction(a, b, x, y, gap), density
-    return 1 - density / _fraction(b, a, y, x, -gap), density
-
-
-@lru_cache(maxsize=16)  # all the terms of a fit share it
-def _peak(a: float, b: float) -> float:
+    exponent = log_power(a, -gap, x * (a + b)) + log_power(b, gap, y * (a + b))
     rests = stirling_rest(a + b) - stirling_rest(a) - stirling_rest(b)
-    return math.sqrt(a * b / (a + b) / math.tau) * math.exp(rests)
+    density = math.sqrt(a * b / (a + b) / math.tau) * math.exp(exponent + rests)
+    if y * (a + b + 2) > b + 1:
+        return density / fraction(a, b, x, y, gap), density
+    return 1 - density / fraction(b, a, y, x, -gap), density
 
 
-def _log_power(a: float, change: float, total: float) -> float:
+def log_power(a: float, change: float, total: float) -> float:
     """a·log(total/a), where `total` is a + `change` and whichever is smaller has the digits."""
     return a * (math.log1p(change / a) if change > -a / 2 else math.log(total) - math.log(a))
 
 
-def _fraction(a: float, b: float, x: float, y: float, gap: float) -> float:
+def fraction(a: float, b: float, x: float, y: float, gap: float) -> float:
     """By Lentz's method."""
     value = forward = a / (a + 1) * (gap + 1)
     backward, n, ratio = 0.0, 0.0, 0.0
