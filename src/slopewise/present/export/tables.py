@@ -54,7 +54,7 @@ def write_table(
             target.write(rows_text(frames, shutil.get_terminal_size().columns).encode())
             target.flush()
         else:
-            _write_text(frames, target, ",", is_numerals)
+            _write_stream(_as_cells(frames, is_numerals), target)
         return
     suffix = format_of(target, "a table")
     with replacing(target, inputs) as draft:
@@ -63,8 +63,7 @@ def write_table(
         elif suffix == ".xlsx":
             workbook.write_frames(frames, draft)
         else:
-            with draft.open("wb") as out:
-                _write_text(frames, out, "\t" if suffix == ".tsv" else ",", is_numerals)
+            _write_text(_as_cells(frames, is_numerals), draft, "\t" if suffix == ".tsv" else ",")
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
@@ -102,29 +101,36 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(f"the disk may be full. Polars says {quoted(error, 200)}") from None
 
 
-def _write_text(
-    frames: Iterable[pl.DataFrame],
-    out: IO[bytes],
-    separator: str,
-    is_numerals: Callable[[str], bool],
-) -> None:
-    def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
-        # Polars takes a name such as ^x$ for a pattern, so the cells go without theirs.
-        text = pl.DataFrame(
-            {
-                str(at): each if is_numerals(each.name) else _as_text(each.alias(""))
-                for at, each in enumerate(frame)
-            }
-        )
-        text.write_csv(written := io.BytesIO(), include_header=False, separator=separator)
-        return written
-
+def _as_cells(frames: Iterable[pl.DataFrame], is_numerals: Callable[[str], bool]) -> Iterator[pl.DataFrame]:
+    """The header and then the rows, without their names: Polars takes one such as ^x$ for a pattern."""
     frames = iter(frames)
     first = next(frames)
     header = pl.DataFrame({f"\0{at}": [name] for at, name in enumerate(first.columns)})
-    for written in threads.in_order(as_bytes, chain([header, first], frames)):
+    for frame in chain([header, first], frames):
+        cells = [each if is_numerals(each.name) else _as_text(each.alias("")) for each in frame]
+        yield pl.DataFrame({str(at): each for at, each in enumerate(cells)})
+
+
+def _write_stream(frames: Iterable[pl.DataFrame], out: IO[bytes]) -> None:
+    """On this thread, which a signal can reach while a full pipe holds it up."""
+
+    def as_bytes(frame: pl.DataFrame) -> io.BytesIO:
+        frame.write_csv(written := io.BytesIO(), include_header=False)
+        return written
+
+    for written in threads.in_order(as_bytes, frames):
         out.write(written.getbuffer())
     out.flush()
+
+
+def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    """Each frame is written while the next is made."""
+    with path.open("wb") as out, ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(out.flush)
+        for frame in frames:
+            writing.result()
+            writing = pool.submit(frame.write_csv, out, include_header=False, separator=separator)
+        writing.result()
 
 
 def _as_text(column: pl.Series) -> pl.Series:
