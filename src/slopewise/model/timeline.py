@@ -6,8 +6,9 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.phrases import counted
+from slopewise.table.values.dates import SECONDS_A_DAY
 
-SECONDS_A_DAY, DAYS_A_MONTH = 86_400, 365.2425 / 12
+DAYS_A_MONTH = 365.2425 / 12
 EVERY_DAY, WORKING_DAYS = 0b1111111, 0b0011111  # a bit for each weekday, from Monday
 MONTH_END, FIRST_WORKING_DAY, LAST_WORKING_DAY = 31, 32, 33
 _NAMES = {

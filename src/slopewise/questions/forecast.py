@@ -14,7 +14,7 @@ from slopewise.model.matching import matched, roles_to_predict
 from slopewise.model.model import Model
 from slopewise.model.prediction import Status, first_unseen, predict_batch, unpredicted
 from slopewise.model.pruning import pruned
-from slopewise.model.timeline import SECONDS_A_DAY, Timeline
+from slopewise.model.timeline import Timeline
 from slopewise.questions.combinations import estimate
 from slopewise.questions.precise_sums import precise_sums
 from slopewise.questions.timeline import date_of, timeline_of
@@ -26,6 +26,7 @@ from slopewise.support.phrases import counted, figure, named, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, concatenate
 from slopewise.table.sources.opening import as_table
+from slopewise.table.values.dates import SECONDS_A_DAY
 
 MOST_PERIODS, LAST_YEAR = 1_000_000, 9999
 _DATA = Advice("data", "FILE", in_python="data=")

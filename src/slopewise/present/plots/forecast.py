@@ -3,7 +3,6 @@
 import numpy as np
 
 from slopewise.model.prediction import predict_batch
-from slopewise.model.timeline import SECONDS_A_DAY
 from slopewise.present.plot_data import kept_rows
 from slopewise.present.plots.canvas import (
     FAINT,
@@ -19,6 +18,7 @@ from slopewise.present.plots.canvas import (
 from slopewise.present.plots.subject import MOST_POINTS, Subject
 from slopewise.present.text.naming import original
 from slopewise.questions.forecast import Forecast, require_timeline
+from slopewise.table.values.dates import SECONDS_A_DAY
 
 
 def chart(subject: Subject, forecast: Forecast) -> Picture:

@@ -62,8 +62,13 @@ def as_column(values: Any, name: str) -> Array | pl.Series:
         return array
     require_polars()
     if array.dtype.kind in "Mm":
-        return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
+        return pl.Series(array.astype(f"{array.dtype.kind}8[{_time_unit(np.datetime_data(array.dtype)[0])}]"))
     return _from_objects(array.tolist())
+
+
+def _time_unit(own: str) -> str:
+    """Microseconds reach further, but nanoseconds may tell labels apart."""
+    return "ns" if own == "ns" else "us"
 
 
 def _from_arrow(values: Any) -> pl.Series:
@@ -157,7 +162,9 @@ def _from_pandas_extension(values: Any, name: str) -> Array | pl.Series:
         return pl.Series(names, dtype=pl.String).cast(pl.Enum(list(dict.fromkeys(names)))).gather(codes)
     if isinstance(dtype, pd.DatetimeTZDtype):
         with suppress(pl.exceptions.ComputeError):
-            return pl.Series(values.to_numpy("M8[us]")).dt.convert_time_zone(str(dtype.tz))
+            return pl.Series(values.to_numpy(f"M8[{_time_unit(dtype.unit)}]")).dt.convert_time_zone(
+                str(dtype.tz)
+            )
         return _from_objects(values.tolist())  # a zone with no name, as text with its offsets
     blank = pl.Series(values.isna().to_numpy())
     if isinstance(dtype, pd.PeriodDtype):

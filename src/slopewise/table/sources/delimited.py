@@ -51,9 +51,9 @@ class DelimitedTable(TypedTable):
         lines = self._first_lines()
         self._layout = layout = find_layout(lines, overrides.separator, overrides.header_row)
         self._header = header = header_of(layout)
-        if not header.fields:
+        self.names = [name for name in header.fields if name not in header.unused]
+        if not self.names:
             raise SlopewiseError(f"{self.title} is empty{' from that line' if overrides.header_row else ''}.")
-        self.names = list(header.fields)
         self._dialect = dialect_of(lines, layout, header.width)
         self._notes["layout"] = [*notes, *header.notes]
         self._rows_by_chunk: dict[int, int] = {}
@@ -270,17 +270,26 @@ class DelimitedTable(TypedTable):
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
         numeric = [name for name, role in wanted.items() if role == "number"]
         self.settle(list(filter(self._needs_survey, numeric if verbatim else self.names)))
+        names = self._filled_columns
         if verbatim:
             fast = self._fast_types(numeric)
             self.numerals = numerals = {name for name, (dtype, _) in fast.items() if dtype == pl.Float64}
-            yield from self._read(wanted, self.names, {}, numerals)
+            yield from self._read(wanted, names, {}, numerals)
             return
-        dtypes = {name: self._own_type(name) for name in self.names}
+        dtypes = {name: self._own_type(name) for name in names}
         floats = [
             name for name in dtypes if dtypes[name] == pl.Float64 and wanted.get(name, "number") == "number"
         ]
-        for frame, batch in self._read(wanted, self.names, self._fast_types(floats), set()):
+        for frame, batch in self._read(wanted, names, self._fast_types(floats), set()):
             yield pl.DataFrame([self._as_type(each, dtypes[each.name]) for each in frame]), batch
+
+    @cached_property
+    def _filled_columns(self) -> list[str]:
+        """With any that seemed unused but have a value further down, which rows written out must keep."""
+        empty = set(self._header.unused)
+        for frame in self.texts([self.names[0], *empty]) if empty else ():
+            empty = {name for name in empty if not (frame[name].str.strip_chars() != "").any()}
+        return [name for name in self._header.fields if name not in empty]
 
     def _needs_survey(self, name: str) -> bool:
         """A word at its head keeps a column text, and plain numbers are checked as they come."""
@@ -338,7 +347,7 @@ class DelimitedTable(TypedTable):
         """Names taken from a comment may be no names at all, so the columns keep their numbers too."""
         fields = self._header.fields if MARK.match(self._layout.header_text) else {}
         others = (name for name, at in fields.items() if typed in (f"column_{at + 1}", MARK.sub("", name)))
-        return super().find(typed) or next(others, None)
+        return super().find(typed) or next(filter(self.names.__contains__, others), None)
 
     def advice_on(self, missing: str) -> str:
         if copies := self._header.repeated.get(missing):

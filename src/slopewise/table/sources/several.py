@@ -75,14 +75,19 @@ class SeveralTables(Table):
                 yield with_levels(self._renumbered(at, batch, names))
 
     def with_rows(self, wanted: Wanted, verbatim: bool) -> Iterator[tuple[pl.DataFrame, Batch]]:
+        heads = [next(table.with_rows({}, verbatim))[0].clear() for table in self._tables]
+        pairs = list(zip(self._tables, heads, strict=True))
+        unlisted = [name for table, head in pairs for name in head.columns if not table.find(name)]
+        columns = list(dict.fromkeys([*self.names, *unlisted]))
+
         def aligned(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
-            own = {name: table.find(name) for name in self.names}
+            own = {name: name if name in frame else table.find(name) for name in columns}
             blank = pl.repeat(None, len(frame), eager=True)
             return pl.DataFrame({name: frame[each] if each else blank for name, each in own.items()})
 
-        heads = [aligned(table, next(table.with_rows({}, verbatim))[0].clear()) for table in self._tables]
+        heads = [aligned(*pair) for pair in pairs]
         # Each file may have categories of its own, which only text can hold together.
-        unlike = [name for name in self.names if len({head.schema[name] for head in heads} - {pl.Null()}) > 1]
+        unlike = [name for name in columns if len({head.schema[name] for head in heads} - {pl.Null()}) > 1]
         as_text = (cs.by_name(unlike) & (cs.enum() | cs.categorical())).cast(pl.String)
         schema = pl.concat([head.with_columns(as_text) for head in heads], how="vertical_relaxed").schema
         roles, with_levels = raw(wanted), self._naming.for_pass(self, wanted)

@@ -256,7 +256,8 @@ class TypedTable(Table):
         if stray is not None or spelling.doubt:
             self._numbers(values, name, spelling, places.start)
         if spelling.kind == "date":
-            return labels.renamed([None if day is None else date_label(day) for day in parsed])
+            pairs = zip(parsed, levels, strict=True)
+            return labels.renamed([None if day is None else date_label(day, text) for day, text in pairs])
         if spelling.kind == "flag":
             return labels.renamed(parsed.cast(pl.Int8).to_list())
         if spelling.form == "number":

@@ -14,6 +14,7 @@ class Header:
     fields: dict[str, int]  # each column's place in a record
     width: int  # the fields that a record may have
     unnamed: frozenset[str]
+    unused: frozenset[str]  # without a name, or a value in the first rows: as a last separator leaves
     repeated: dict[str, list[str]]
     notes: list[Note]
 
@@ -45,8 +46,6 @@ def header_of(layout: Layout) -> Header:
     repeated: dict[str, list[str]] = {}
     times, taken = Counter(cells), set(cells)
     for field, cell in enumerate(cells):
-        if not cell and not any(values(field)):
-            continue
         name = cell or unused_name(f"column_{field + 1}", taken)
         if cell and times[cell] > 1:
             alike = [other for other, each in enumerate(cells) if each == cell]
@@ -60,7 +59,8 @@ def header_of(layout: Layout) -> Header:
         for cell, names in repeated.items()
     ]
     unnamed = frozenset(name for name, field in fields.items() if layout.header and not cells[field])
-    return Header(fields, len(cells), unnamed, repeated, notes)
+    unused = frozenset(name for name, field in fields.items() if not (cells[field] or any(values(field))))
+    return Header(fields, len(cells), unnamed, unused, repeated, notes)
 
 
 def _has_row_names(layout: Layout) -> bool:

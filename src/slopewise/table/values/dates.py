@@ -9,7 +9,8 @@ import polars as pl
 
 from slopewise.support.arrays import Array
 
-MICROSECONDS_A_DAY = 86_400_000_000
+SECONDS_A_DAY = 86_400
+MICROSECONDS_A_DAY = SECONDS_A_DAY * 10**6
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 # Only the outline of a date, which spares Polars most columns and every cell of the layout step.
 _DAY = r"(?:(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+){2}\d{1,4}"
@@ -44,6 +45,8 @@ def days(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Date:
         return values.to_physical().cast(pl.Float64)
     micro = values.dt.total_microseconds() if values.dtype == pl.Duration else values.dt.epoch("us")
+    if values.dtype == pl.Duration("ns"):
+        micro = micro + (values.to_physical() - 1_000 * micro) / 1_000
     # NumPy divides exactly; Polars would multiply by a rounded reciprocal.
     return pl.Series(micro.to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
 

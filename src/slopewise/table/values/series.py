@@ -1,6 +1,7 @@
 """A Polars series whose type is known, as numbers or as levels."""
 
 import datetime
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +14,7 @@ from slopewise.table.batch import Labels, Role, labels_of
 from slopewise.table.values import dates, numbers
 
 _WIDER_THAN_NUMPY = (pl.Int128, pl.UInt128, pl.Decimal)
+_FRACTION = re.compile(r":\d\d:\d\d\.(\d+)")
 
 
 def tidy_level(level: str) -> str:
@@ -29,9 +31,23 @@ def date_level(day: float, tick: int = 1_000) -> str:
     return f"{np.datetime64(int(whole) + carry, 'D')} {clock}".removesuffix(" 00:00:00")
 
 
-def date_label(day: float) -> str:
-    """With every microsecond, for the years in which a count of days in float64 holds them."""
+def date_label(day: float, written: str = "") -> str:
+    """With every digit of the seconds as `written`: a count of days in float64 would merge close times."""
+    if found := _FRACTION.search(written):
+        return _time_label(round(day * dates.SECONDS_A_DAY - float(f"0.{found[1]}")), found[1])
     return date_level(day, 1) if abs(day) < 2**16 else date_level(day)
+
+
+def _time_label(seconds: int, fraction: str) -> str:
+    whole, fraction = date_level(seconds / dates.SECONDS_A_DAY, 10**6), fraction.rstrip("0")
+    return f"{whole}{'' if ' ' in whole else ' 00:00:00'}.{fraction:0<6}" if fraction else whole
+
+
+def _time_labels(values: pl.Series, digits: int) -> Labels:
+    ticks = from_typed(values.to_physical(), "raw level")
+    assert isinstance(ticks, Labels)
+    parts = (divmod(int(each), 10**digits) for each in ticks.listed)
+    return ticks.renamed([_time_label(seconds, f"{rest:0{digits}}") for seconds, rest in parts])
 
 
 def numbers_as(values: Array, role: Role) -> Array | Labels:
@@ -55,6 +71,8 @@ def from_typed(values: pl.Series, role: Role) -> Array | Labels:
     if role != "number":
         if dtype == pl.Boolean and role == "raw text":
             return text_labels(values, ())
+        if isinstance(dtype, pl.Datetime):
+            return _time_labels(values, {"ms": 3, "us": 6, "ns": 9}[dtype.time_unit])
         if dtype in _WIDER_THAN_NUMPY:
             labels = text_labels(values, ())
             return labels.renamed([_exact(str(level)) for level in labels.listed])
@@ -68,7 +86,7 @@ def from_typed(values: pl.Series, role: Role) -> Array | Labels:
         dtype in (pl.Float64, pl.Float32) or (dtype.is_integer() and not values.has_nulls())
     ):
         values = values.cast(pl.Float64)
-    if role != "number" and dtype in (pl.Date, pl.Datetime):
+    if role != "number" and dtype == pl.Date:
         labels = labels_of(values.to_numpy())
         return labels.renamed([date_label(float(day)) for day in labels.listed])
     return numbers_as(values.to_numpy(), role)
