@@ -8,6 +8,12 @@ from oracles import Exact, close, codes, powers, refuses, values
 from scipy import stats
 
 import slopewise as sw
+from slopewise.linalg import accuracy
+from slopewise.linalg.blocks import Dense
+from slopewise.linalg.extended import as_extended
+from slopewise.linalg.factorisation import Columns, factorise
+from slopewise.linalg.moments import summarise
+from slopewise.linalg.rows import Rows
 
 
 def hard_design(random, n):
@@ -158,3 +164,19 @@ def test_an_exact_weighted_fit_has_exact_zeros(count):
     x, z = random.integers(-50, 50, (2, count)) / 8
     fit = sw.fit("y ~ x * z", {"x": x, "z": z, "y": 3 * x, "w": random.uniform(0.5, 2, count)}, weights="w")
     assert list(fit.coef.values()) == [0, 3, 0, 0]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_quick_bound_clears_only_what_the_full_estimate_does(seed, monkeypatch):
+    random, verdicts = np.random.default_rng(seed), []
+    X = random.normal(size=(900, 70)) + random.uniform(0, 3) * random.normal(size=(900, 1))
+    slopes = random.normal(size=70) * (random.random(70) < 0.9)
+    for noise in np.geomspace(1e-4, 1, 25):
+        y = X @ slopes + noise * random.normal(size=900)
+        rows = Rows(range(900), (Dense(as_extended(X)),), as_extended(y))
+        factor = factorise(summarise(rows, np.zeros(71)), Columns(intercept=True))
+        verdicts.append(accuracy.safety(factor, None))
+        with monkeypatch.context() as patch:
+            patch.setattr(accuracy, "MANY_COLUMNS", 1_000)
+            assert accuracy.safety(factor, None) == verdicts[-1]
+    assert set(verdicts) == {(True, False), (True, True)}

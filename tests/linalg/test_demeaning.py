@@ -8,7 +8,7 @@ import pytest
 from oracles import close
 
 import slopewise as sw
-from slopewise.linalg import effects, laplacian
+from slopewise.linalg import effects, laplacian, links
 
 SPELL = 5  # rows for each worker
 
@@ -71,6 +71,12 @@ def agrees_with_dummies(data, absorb, weights):
     assert np.abs(fit.predict(data) - (data["y"] - (e / roots)[:, 0])).max() < 1e-9
 
 
+@pytest.fixture(params=["small tables dense", "small tables sparse"])
+def tables(request, monkeypatch):
+    if "sparse" in request.param:
+        monkeypatch.setattr(links, "FEW_CELLS", 0)
+
+
 @pytest.fixture
 def steps(monkeypatch):
     taken, times = [], effects.NormalEquations.times
@@ -92,18 +98,18 @@ def fill(monkeypatch):
 
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("shape", ["chain", "band", "pieces", "mixed", "stayers"])
-def test_two_factors(shape, weights):
+def test_two_factors(shape, weights, tables):
     agrees_with_dummies(panel(shape, 320), ["firm", "worker"], weights)
 
 
 @pytest.mark.parametrize("more", [["year"], ["industry"], ["manager"], ["industry", "year", "manager"]])
 @pytest.mark.parametrize("shape, weights", [("chain", None), ("pieces", "w")])
-def test_more_factors(shape, weights, more):
+def test_more_factors(shape, weights, more, tables):
     agrees_with_dummies(panel(shape, 320), ["firm", "worker", *more], weights)
 
 
 @pytest.mark.parametrize("shape", ["chain", "pieces", "core and tail"])
-def test_levels_are_merged_where_a_factorisation_costs_too_much(shape, monkeypatch):
+def test_levels_are_merged_where_a_factorisation_costs_too_much(shape, monkeypatch, tables):
     monkeypatch.setattr(effects, "MOST_PLAIN_STEPS", 2)
     monkeypatch.setattr(laplacian, "FREE_OPERATIONS", 10)
     monkeypatch.setattr(laplacian, "OPERATIONS_PER_LINK", 0)
@@ -168,10 +174,12 @@ def test_many_levels_are_counted_pair_by_pair(monkeypatch):
     assert sw.fit("y ~ x", data, absorb=absorb).df_resid == exact.df_resid
 
 
-def test_one_factor_needs_no_sparse_matrices():
+def test_few_levels_that_mix_need_no_slow_imports():
     script = (
-        "import sys, slopewise as sw;"
-        "sw.fit('y ~ x', dict(x=[1, 2, 4, 3, 7], y=[2, 1, 5, 5, 6], g=[1, 1, 1, 2, 2]), absorb='g');"
-        "sys.exit('scipy.sparse' in sys.modules)"
+        "import sys, numpy as np, slopewise as sw; at = np.arange(900);"
+        "rows = dict(x=np.sin(at), y=np.cos(at**2), a=at % 70, b=at % 11, c=at % 3);"
+        "[sw.fit('y ~ x', rows, absorb=list('abc'[:count])).p for count in range(3)];"
+        "loaded = 'numpy.ma' in sys.modules; sw.fit('y ~ x', rows, absorb=list('abc'));"
+        "sys.exit(loaded or 'scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

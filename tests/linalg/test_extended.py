@@ -46,10 +46,19 @@ def test_two_words_have_thirty_digits():
     assert (abs(exactly(a - b) - (x - y)) / (abs(x) + abs(y))).max() < 1e-31
 
 
-def test_a_sum_that_cancels_keeps_what_is_left():
+def test_a_sum_that_cancels_keeps_what_is_left(kernel):
     large, small = scattered(2, 50) * [[1e20], [1e-3]]
     total = distil([large, small, -large / 2, -large / 2], 3)
     assert (total.high == small).all() and (exactly(total) == fractions(small)).all()
+
+
+@pytest.mark.parametrize("words", [2, 3])
+@pytest.mark.parametrize("order", "CF")
+def test_a_sum_of_matrices_has_its_words(kernel, words, order):
+    terms = [np.array(each, order=order) for each in scattered(5, 23, 29)]
+    terms[3] = np.broadcast_to(terms[3][0], (23, 29))
+    error = exactly(distil(terms, words)) - sum(map(fractions, terms))
+    assert (abs(error).astype(float) <= 2.0 ** (8 - 53 * words) * sum(map(abs, terms))).all()
 
 
 @pytest.mark.parametrize("precision", [DOUBLE, TRIPLE])

@@ -6,6 +6,7 @@ from oracles import close, refuses, values
 from scipy import sparse
 
 import slopewise as sw
+from slopewise.linalg.kernels import compiled
 
 N = 3_000
 
@@ -66,3 +67,13 @@ def test_blanks_offsets_and_aliases(rows):
     X.data[5] = np.inf
     with refuses("finite"):
         sw.fit_xy(X, y)
+
+
+@pytest.mark.parametrize("cells", [1, 90, 10**6])
+def test_the_number_of_panels_changes_no_bit(rows, kernel, cells, monkeypatch):
+    X, y, w = rows
+    whole = sw.fit_xy(X, y, weights=w)
+    monkeypatch.setattr(compiled, "PANEL_CELLS", cells)
+    monkeypatch.setattr(compiled, "LISTED_ENTRIES", 7)
+    monkeypatch.setattr(compiled, "ENTRIES_WORTH_THREADS", 0)
+    assert sw.fit_xy(X, y, weights=w).se == whole.se

@@ -23,7 +23,7 @@ def test_the_f_tail(df, df_resid):
 
 
 @pytest.mark.parametrize("df", [1, 3, 30, 10**5, 10**9, None])
-def test_t_and_its_inverse(df):
+def test_t_and_its_inverse(df, kernel):
     t, law = np.array([0, 1e-5, -0.7, 1.7, 2, -6, 30, np.inf, np.nan]), stats.t(df) if df else stats.norm
     np.testing.assert_allclose(two_sided(t, df), 2 * law.sf(abs(t)), rtol=1e-11)
     np.testing.assert_allclose(two_sided(np.tile(t, 400), df)[:9], two_sided(t, df), rtol=1e-11)

@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 import slopewise as sw
+from slopewise.model import prediction
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 X, Z, NOISE = np.random.default_rng(0).normal(size=(3, 120))
@@ -185,3 +186,40 @@ def test_one_name_and_no_seed():
 def test_a_name_that_polars_would_take_for_a_pattern_is_refused():
     with pytest.raises(sw.SlopewiseError, match="Rename it"):
         sw.fit("y ~ `^a$`", {"y": [1, 2, 4, 3], "^a$": list("uvuv")})
+
+
+@pytest.mark.parametrize(
+    "start, unit", [("2024-01-01", "ns"), ("2200-01-01", "us"), ("1969-12-31T23:59:59", "ns")]
+)
+def test_close_times_stay_apart_as_labels(saved, start, unit):
+    codes = np.arange(len(Y)) % 3
+    ticks = codes.astype(f"m8[{unit}]")
+    times, right = np.datetime64(start, unit) + ticks, sw.fit("y ~ x + C(t)", {"x": X, "y": Y, "t": codes})
+    sources = [{"x": X, "y": Y, "t": times}, saved(t=times), {"x": X, "y": Y, "t": ticks}]
+    fits = [sw.fit("y ~ x + C(t)", each) for each in sources]
+    for fit, rows in zip(fits, sources, strict=True):
+        assert list(fit.coef.values()) == pytest.approx(list(right.coef.values()), rel=1e-12)
+        assert sw.fit("y ~ x", rows, absorb="t").df_resid == right.df_resid
+    assert list(fits[0].coef) == list(fits[1].coef)
+    assert fits[0].predict(sources[1]) == pytest.approx(fits[0].predict(sources[0]))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("files", [1, 2])
+def test_an_unnamed_column_that_begins_blank_is_written_out(tmp_path, suffix, files):
+    remarks, out = [""] * 2_999 + ["checked"], tmp_path / f"out.{suffix}"
+    lines = [f"{at},{remark},{2 * at + at % 3}," for at, remark in enumerate(remarks)]
+    paths = [tmp_path / f"{at}.csv" for at in range(files)]
+    for path in paths:
+        path.write_text("\n".join(["x,,y,", *lines]))
+    sw.fit("y ~ .", paths).write_predictions(paths, out)
+    written = pl.read_csv(out, infer_schema=False) if suffix == "csv" else pl.read_parquet(out)
+    assert set(written.columns[:4]) == {"x", "column_2", "y", "prediction"}
+    assert written["column_2"].fill_null("").to_list() == remarks * files
+
+
+def test_long_predictions_keep_their_places(small_batches, monkeypatch):
+    fit, x = sw.fit("y ~ x", {"x": X, "y": Y}), np.where(Z > 1, np.nan, X)
+    small_batches()
+    monkeypatch.setattr(prediction, "MANY_ROWS", 10)
+    assert fit.predict({"x": x}) == pytest.approx(fit.coef["Intercept"] + fit.coef["x"] * x, nan_ok=True)

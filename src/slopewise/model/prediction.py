@@ -28,6 +28,8 @@ from slopewise.support.phrases import counted, did_you_mean, listed, quoted
 from slopewise.table.base import Table, rereading
 from slopewise.table.batch import Batch, Role
 
+MANY_ROWS = 200_000
+
 
 class Status(IntEnum):
     """Where several apply, the greatest is reported."""
@@ -214,15 +216,19 @@ def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Arr
     model = pruned(model)
     roles = roles_to_judge(model) if as_residuals else roles_to_predict(model)
     portable = model.without_training
+    # Filled batch by batch, so that the pieces need not all be kept and then copied.
+    whole = np.empty(table.size) if table.in_memory and table.size and table.size > MANY_ROWS else None
 
     def work(batch: Batch) -> list[tuple[Array, Array, str]]:
         predicted = predict_batch(portable, batch, as_residuals)
         values = (
             residuals_of(portable, predicted) if as_residuals else portable.family.link.mean(predicted.linear)
         )
+        if whole is not None:
+            whole[batch.places[0] : batch.places[-1] + 1], values = values, whole
         counts = predicted.counts()
         return [(values, counts, first_unseen(portable, batch) if counts[Status.unseen_level] else "")]
 
     values, counts, examples = zip(*matched(model, table, roles).fold(roles, work, add), strict=True)
     notes = unpredicted(reduce(add, counts), max(examples))
-    return np.concatenate(values) if values[1:] else values[0], notes
+    return np.concatenate(values) if whole is None and values[1:] else values[0], notes

@@ -96,6 +96,8 @@ def spreads(variation: Array, weight: float) -> Array:
 def residual_combinations(moments: Moments, coefficients: ExtendedArray) -> ExtendedArray:
     """y − (1, X)·b as a combination of the columns as they were summed, for each column of `coefficients`."""
     given = joined([-coefficients, as_extended(np.ones((1, coefficients.high.shape[1])))], np.concatenate)
+    if not moments.shift.any():
+        return given
     shift = np.append(1.0, moments.shift[1:])
     return joined(
         [balanced_product(as_extended(shift[None]), given, np.abs(shift), TRIPLE), given[1:]], np.concatenate
