@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -101,7 +102,8 @@ def _timed(work):
 
 def measure(work):
     """The first calls' times, the median of later ones, the peak memory added by a call, and the answer."""
-    np.ones(2**26)  # a virtual machine is slow to back fresh memory, which only the first side would pay for
+    # A virtual machine is slow to back fresh memory, which only the first side would otherwise pay for.
+    subprocess.run([sys.executable, "-c", "import numpy; numpy.ones(2**26)"], check=True)
     time.sleep(0.3)  # lets the other side's threads stop spinning
     cold, answer = _timed(work)
     times, deadline = [], time.perf_counter() + 0.7

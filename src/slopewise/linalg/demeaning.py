@@ -245,6 +245,8 @@ class _FromBlocks(Summary):
 
 
 def _cluster_of_level(levels: Array, clusters: Array, size: int) -> Array | None:
+    if levels is clusters:
+        return np.arange(size, dtype=np.int32)
     table = np.full(size, -1, np.int32)
     table[levels] = clusters
     return table if (table.take(levels) == clusters).all() else None

@@ -21,13 +21,16 @@ def save(model: Model, path: PathLike, inputs: Iterable[Path]) -> None:
     from slopewise.model.schema import to_plain  # a fit that is not saved need not import msgspec
 
     content = {"format": FORMAT, "version": VERSION, **to_plain(model)}
-    in_order = {key: json.dumps(value, allow_nan=False, sort_keys=True) for key, value in content.items()}
-    texts = {key: in_order[key] if key in LARGE else json.dumps(value) for key, value in content.items()}
-    texts["checksum"] = json.dumps(_digest(in_order))
-    with replacing(path, inputs) as draft:
-        draft.write_text(
-            "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in texts.items()) + "\n}\n", "ascii"
-        )
+    texts, in_order = dict[str, str](), dict[str, str]()
+    for key in list(content):  # each value is let go once it is text, since a wide model's lists are long
+        value = content.pop(key)
+        in_order[key] = json.dumps(value, allow_nan=False, sort_keys=True)
+        texts[key] = in_order[key] if key in LARGE else json.dumps(value)
+    with replacing(path, inputs) as draft, draft.open("w", encoding="ascii") as out:
+        out.write("{\n")
+        for key, text in texts.items():
+            out.writelines([f'  "{key}": ', text, ",\n"])
+        out.write(f'  "checksum": "{_digest(in_order)}"\n}}\n')
 
 
 def checksum(content: Plain) -> str:
@@ -38,8 +41,12 @@ def checksum(content: Plain) -> str:
 
 
 def _digest(texts: Mapping[str, str]) -> str:
-    whole = ", ".join(f"{json.dumps(key)}: {texts[key]}" for key in sorted(texts))
-    return hashlib.sha256(f"{{{whole}}}".encode()).hexdigest()
+    digest = hashlib.sha256(b"{")
+    for at, key in enumerate(sorted(texts)):
+        digest.update(f"{', ' if at else ''}{json.dumps(key)}: ".encode())
+        digest.update(texts[key].encode())
+    digest.update(b"}")
+    return digest.hexdigest()
 
 
 def load(path: PathLike) -> Model:

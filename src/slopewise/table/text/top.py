@@ -111,7 +111,8 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
         others = [cells for cells in others if cells != row.cells]  # these are the header again
     words = [(at, cell) for at, cell in enumerate(row.cells) if cell and not is_value(cell)]
     # In a long table, once is too few: that may be the header of a second table.
-    again = sum(sum(cells[at] == cell for cells in others) > (len(others) > 9) for at, cell in words)
+    columns = list(zip(*others, strict=True))
+    again = sum(columns[at].count(cell) > (len(others) > 9) for at, cell in words) if others else 0
     return again > 0 and 2 * again + (len(words) < row.filled) > len(words)
 
 
