@@ -189,7 +189,7 @@ class Design:
     def names(self) -> list[str]:
         """Of the ones and each predictor."""
         if self.bare_columns is not None:  # there may be a million
-            names = [INTERCEPT, *[label(term[0]) for term in self.formula.terms]]
+            names = [INTERCEPT, *[each.typed for (each,) in self.formula.terms if isinstance(each, Column)]]
         else:
             names = [INTERCEPT, *[name for block in self.blocks for name in block.names()]]
         shown = names if self.formula.intercept else names[1:]
@@ -254,10 +254,8 @@ class Design:
 
     @cached_property
     def has_transforms(self) -> bool:
-        return not all(
-            isinstance(each.values if isinstance(each, Category) else each, Column)
-            for each in self.formula.expressions
-        )
+        others = [each for each in self.formula.expressions if not isinstance(each, Column)]
+        return not all(isinstance(each, Category) and isinstance(each.values, Column) for each in others)
 
     @cached_property
     def variables(self) -> list[Column]:

@@ -163,7 +163,8 @@ _PLAIN_NAME = re.compile(PLAIN_NAME)
 
 def backticked(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if _PLAIN_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
+    is_plain = (name.isascii() and name.isidentifier()) or _PLAIN_NAME.fullmatch(name)
+    return name if is_plain else "`" + name.replace("`", "``") + "`"
 
 
 def label(factor: Factor, within: int = 0, spell: Callable[[str], str] = str) -> str:

@@ -247,11 +247,11 @@ class TypedTable(Table):
         if role == "number":
             return self._numbers(values.cast(pl.String), name, spelling, places.start).to_numpy()
         labels = self.coded(values, name, places)
-        levels = pl.Series(labels.levels, dtype=pl.String)
         if role == "raw text" or spelling.kind in ("text", "mixed"):
-            if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels, levels):
+            if name in self._kinds_told and name not in self._surveyed and _mostly_numbers(labels):
                 self._reconsider(name, spelling)
             return labels
+        levels = pl.Series(labels.levels, dtype=pl.String)
         parsed, stray = read_numbers(levels, spelling, conventions)
         if stray is not None or spelling.doubt:
             self._numbers(values, name, spelling, places.start)
@@ -304,6 +304,7 @@ def _kind_of(dtype: pl.DataType) -> ColumnType:
     return kinds.get(dtype.base_type(), "text")
 
 
-def _mostly_numbers(labels: Labels, levels: pl.Series) -> bool:
-    digits = levels.str.contains(r"^\P{L}*\d\P{L}*$").to_numpy()
-    return bool(digits.any() and 2 * labels.counts()[digits].sum() > np.count_nonzero(labels.codes >= 0))
+def _mostly_numbers(labels: Labels) -> bool:
+    levels = map(str, labels.levels)
+    digits = [not any(map(str.isalpha, level)) and any(map(str.isdecimal, level)) for level in levels]
+    return any(digits) and bool(2 * labels.counts()[digits].sum() > np.count_nonzero(labels.codes >= 0))
