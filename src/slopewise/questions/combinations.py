@@ -121,11 +121,12 @@ def as_formed(model: Model, written: ExtendedArray) -> ExtendedArray:
 
 
 def wald(
-    effects: Array, directions: Array | None, covariance: Covariance | None, df: int | None = None
+    effects: Array, directions: Array | slice | None, covariance: Covariance | None, df: int | None = None
 ) -> Test:
     """The test that the `effects` along some orthonormal whitened `directions` are all zero.
 
-    A classical covariance needs no directions, and then one effect may stand for `df` of them.
+    A slice picks whitened columns. A classical covariance needs no directions, and then one effect may stand
+    for `df` of them.
     """
     df, squares = len(effects) if df is None else df, float(effects @ effects)
     if covariance is None or not df or covariance.scale == 0:
@@ -133,9 +134,13 @@ def wald(
     statistic = squares
     if covariance.middle is not None:
         assert directions is not None
-        if covariance.blind is not None and np.square(directions.T @ covariance.blind).sum() > OUT_OF_SIGHT:
+
+        def along(matrix: Array) -> Array:
+            return np.asarray(matrix[directions] if isinstance(directions, slice) else directions.T @ matrix)
+
+        if covariance.blind is not None and np.square(along(covariance.blind)).sum() > OUT_OF_SIGHT:
             return Test(df, squares)
-        middle = directions.T @ covariance.middle @ directions
+        middle = along(along(covariance.middle).T)
         if not exceeds(middle, max(covariance.rounding, 1e-12 * middle.diagonal().max())):
             return Test(df, squares)
         statistic = float(effects @ np.linalg.solve(middle, effects))

@@ -16,12 +16,13 @@ def overall_test(
     count = factor.rank - factor.spans_constant
     if covariance.middle is None:
         test = wald(np.array([explained**0.5]), None, covariance, count)
-    else:
-        directions = np.eye(factor.rank)[:, factor.spans_constant :]
-        if factor.spans_constant and not factor.intercept:
-            constant = factor.moments.means().high[:-1] @ factor.whitener.high
-            directions = np.linalg.qr(constant[:, None], "complete")[0][:, 1:]
+    elif factor.spans_constant and not factor.intercept:
+        constant = factor.moments.means().high[:-1] @ factor.whitener.high
+        directions = np.linalg.qr(constant[:, None], "complete")[0][:, 1:]
         test = wald(factor.effects @ directions, directions, covariance)
+    else:
+        slopes = slice(int(factor.spans_constant), None)
+        test = wald(factor.effects[slopes], slopes, covariance)
     why = (
         "the robust covariance cannot test all the terms at once"
         if count

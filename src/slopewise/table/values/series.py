@@ -111,9 +111,10 @@ def text_labels(values: pl.Series, blanks: Iterable[str]) -> Labels:
         values = values.cast(pl.String).cast(pl.Categorical(categories))
         levels = categories.to_series().to_list()
     codes = values.to_physical()
-    if codes.has_nulls() or codes.dtype != pl.UInt32:
-        codes = codes.cast(pl.Int32).fill_null(-1)
-    return _tidied(Labels(codes.to_numpy().view(np.int32), levels), blanks)
+    known = (codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+    return _tidied(
+        Labels(known.view(np.int32) if known.itemsize == 4 else known.astype(np.int32), levels), blanks
+    )
 
 
 def _tidied(labels: Labels, blanks: Iterable[str]) -> Labels:

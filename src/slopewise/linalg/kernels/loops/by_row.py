@@ -5,11 +5,15 @@ import numpy as np
 from slopewise.linalg.kernels.loops.declaring import Doubles, Integers, helper, loop
 from slopewise.linalg.kernels.loops.tiles import FIELDS, described
 from slopewise.linalg.kernels.loops.vectors import (
+    LANES,
     address_of,
     doubles_at,
+    gather,
     integers_at,
+    load,
     onwards,
     prefetch,
+    store,
     unsigned_at,
 )
 from slopewise.linalg.kernels.loops.words import two_product, two_sum
@@ -21,6 +25,8 @@ ROWS = 512  # worked on together
 def _read_dense(out: Doubles, address: int, stride: int, size: int, centre: float, column: int) -> None:
     """The columns of a matrix of rows share out the fetching of its next rows."""
     if stride == 8:
+        for i in range(0, size, 8):
+            prefetch(address + 8 * (ROWS + i))
         for i in range(size):
             out[i] = doubles_at(address)[i] - centre
     else:
@@ -56,6 +62,17 @@ def _add_product(sums: Doubles, lost: Doubles, i: int, x: float, high: float, lo
     product, of_product = two_product(x, high)
     sums[i], of_sum = two_sum(sums[i], product)
     lost[i] += of_sum + (of_product + x * low)
+
+
+@helper
+def _add_gathered(sums: Doubles, table: Doubles, offsets: Integers, values: Doubles, size: int) -> None:
+    """`values` times what lies at some `offsets`, in bytes. Single loads beat the gathering instruction."""
+    whole = size // LANES * LANES
+    for i in range(0, whole, LANES):
+        at, found = address_of(sums) + 8 * i, gather(address_of(table), address_of(offsets) + 8 * i, 8)
+        store(at, load(at) + found * load(address_of(values) + 8 * i))
+    for i in range(whole, size):
+        sums[i] += table[offsets[i] // 8] * values[i]
 
 
 @loop
@@ -125,7 +142,7 @@ def quadratic_form(
     out: Doubles,
 ) -> None:
     """Each entry in turn meets the ones, the entries before it and itself."""
-    codes, half = integers_at(address_of(arrays) + 8 * FIELDS * count), _entry(scratch, 0)[0]
+    codes, (half, offsets) = integers_at(address_of(arrays) + 8 * FIELDS * count), _entry(scratch, 0)
     for start in range(0, rows, ROWS):
         size, sums, dense = min(ROWS, rows - start), onwards(out, start), 0
         for i in range(size):
@@ -149,14 +166,13 @@ def quadratic_form(
             (x, levels), first = _entry(scratch, 1 + own), columns[own]
             _read_coded(levels, x, codes, own - dense, start, size)
             for i in range(size):
-                level = first + levels[i]
+                level, offsets[i] = first + levels[i], 8 * levels[i]
                 half[i] = matrix[level] + matrix[level * (order + 1)] / 2 * x[i]
             for other in range(own):
                 z, others = _entry(scratch, 1 + other)
                 line = onwards(matrix, columns[other] * order + first)
                 if other < dense:
-                    for i in range(size):
-                        half[i] += line[levels[i]] * z[i]
+                    _add_gathered(half, line, offsets, z, size)
                 else:
                     for i in range(size):
                         half[i] += line[others[i] * order + levels[i]] * z[i]
