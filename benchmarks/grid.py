@@ -217,7 +217,7 @@ def peer(shape, read):
 def seconds(work):
     """The best of a few calls, or None if the work does not apply."""
     times = []
-    while len(times) < 20 and sum(times) < 0.15:
+    while len(times) < 20 and sum(times) < (0.15 if times[1:] else 0.5):  # one may meet the garbage collector
         started = time.perf_counter()
         try:
             work()
