@@ -1,5 +1,7 @@
 """Estimate how many digits a factorisation has."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from slopewise.linalg.factorisation import INPUT_ROUNDING, Factorisation
@@ -11,6 +13,14 @@ SMALL_ERROR, LARGE_ERROR = 1e-13, 1e-10
 FIRST_ORDER = 1e-6  # a covariance that nobody reads need only be right enough for the other bounds to hold
 MANY_COLUMNS = 50
 UNRELATED = 0.15  # the share of the usual rounding that a product of unrelated columns has
+
+
+class _Verdict(NamedTuple):
+    """What has its digits."""
+
+    covariance: bool
+    rank_and_residuals: bool
+    coefficients: Array
 
 
 def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False) -> tuple[bool, bool]:
@@ -37,8 +47,8 @@ def safety(factor: Factorisation, noise: Array | None, scores_only: bool = False
     relative /= np.maximum(lengths, 1e-300)
     relative += UNRELATED
     spoiled = np.square(_fits(factor) * lengths) @ np.square(relative, out=relative).T
-    verdicts = _judged(factor, doubtful, np.square(pull), spread, spoiled, noise, scores_only)
-    return verdicts[0], verdicts[1] and bool(verdicts[2].all())
+    safe = _judged(factor, doubtful, np.square(pull), spread, spoiled, noise, scores_only)
+    return safe.covariance, safe.rank_and_residuals and bool(safe.coefficients.all())
 
 
 def _fits(factor: Factorisation) -> Array:
@@ -56,8 +66,8 @@ def _surely_safe(factor: Factorisation, noise: Array | None, scores_only: bool) 
     )
     spoiled = np.sqrt(related) / lengths[kept] + UNRELATED * lengths_of(fits * lengths)[:, None]
     pull = own * gram.diagonal()[kept]
-    verdicts = _judged(factor, kept, pull[None], np.sqrt(given), np.square(spoiled), noise, scores_only)
-    return verdicts[2] & verdicts[1]
+    safe = _judged(factor, kept, pull[None], np.sqrt(given), np.square(spoiled), noise, scores_only)
+    return safe.coefficients & safe.rank_and_residuals
 
 
 def _judged(
@@ -68,10 +78,10 @@ def _judged(
     spoiled: Array,
     noise: Array | None,
     scores_only: bool,
-) -> tuple[bool, bool, Array]:
-    """Whether the covariance has its digits; whether the rank and residuals do; and which coefficients do.
+) -> _Verdict:
+    """For the fit as a whole, and for each of the coefficients `among`.
 
-    `pull` is what a relative error in each kept column does to the coefficients `among`, in units of their
+    `pull` is what a relative error in each kept column does to those coefficients, in units of their
     `spread`. `spoiled` is the error of each response's residual along each kept column. Both come squared.
     """
     moments, fits, responses = factor.moments, _fits(factor), factor.columns.responses
@@ -87,14 +97,14 @@ def _judged(
         error += noisy_fit[:, None] + noisy_pull * misfit[:, None]
         rss_error += noisy_fit * (2 * misfit + noisy_fit)
     if not variance_error.max(initial=0.0) <= (FIRST_ORDER if scores_only else target):
-        return False, False, np.zeros(len(among), bool)
+        return _Verdict(False, False, np.zeros(len(among), bool))
     if factor.undecided[:-responses].any() or (moments.precision == DOUBLE and _rank_in_doubt(factor)):
-        return True, False, np.zeros(len(among), bool)
+        return _Verdict(True, False, np.zeros(len(among), bool))
     allowed = allowed_errors(factor, among, spread, small)
     if scores_only:
-        return True, True, (error <= np.maximum(allowed, target * misfit[:, None])).all(axis=0)
+        return _Verdict(True, True, (error <= np.maximum(allowed, target * misfit[:, None])).all(axis=0))
     is_exact = factor.rank >= moments.count
-    return True, is_exact or bool((rss_error <= target * rss).all()), (error <= allowed).all(axis=0)
+    return _Verdict(True, is_exact or bool((rss_error <= target * rss).all()), (error <= allowed).all(axis=0))
 
 
 def as_reported(factor: Factorisation, combinations: Array, among: Array) -> Array:

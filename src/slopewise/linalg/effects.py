@@ -11,7 +11,7 @@ import numpy as np
 
 from slopewise.linalg import links
 from slopewise.linalg.links import Crossing, Crosstab, Preconditioner
-from slopewise.support.arrays import EPSILON, Array
+from slopewise.support.arrays import EPSILON, Array, as_dense
 from slopewise.support.errors import SlopewiseError
 
 # What may be left unsolved, as a share of a column's spread. The diagonal understates it most.
@@ -79,10 +79,10 @@ class NormalEquations:
     def _as_one_matrix(self) -> Array:
         among = np.diag(self.diagonal)
         for first, second, table in self.between:
-            among[first, second] = links.filled_in(table)
+            among[first, second] = as_dense(table)
             among[second, first] = among[first, second].T
         scaled = links.with_rows_scaled(self.across, self.moving_weights[:, 0] ** -0.5)
-        return np.asarray(among - links.filled_in(scaled.T @ scaled))
+        return np.asarray(among - as_dense(scaled.T @ scaled))
 
     def _by_factor(self, values: list[Array]) -> tuple[Array, ...]:
         """From the largest and then the rest, to the order in which the factors were given."""
@@ -93,7 +93,8 @@ class NormalEquations:
             return len(self.diagonal) - int(self.components[0].max()) - 1
         if not self.rank_is_exact:
             return links.rank_by_pairs(self.tables, others)
-        return links.exact_rank(self._as_one_matrix(), self.diagonal)
+        reduced = self._as_one_matrix() if self.formed is None else self.formed
+        return links.exact_rank(reduced, self.diagonal)
 
     def solve(
         self, sums: Sequence[Array], spread: Array, is_refining: bool = False, looseness: float = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 
-# The weight of each pair of levels: SciPy's CSR array with no pair twice or, if most pairs meet, NumPy's.
+# The weight of each pair of levels: SciPy's CSR array with no pair twice or, if it has few cells, NumPy's.
 Crosstab: TypeAlias = Any
 Preconditioner: TypeAlias = Callable[[Array], Array]  # of an array with a line for each level
 CELLS_PER_ROW = 2  # up to which a table is dense, and BLAS multiplies by it
@@ -22,10 +22,6 @@ def _as_sparse(*arguments: Any) -> Crosstab:
     from scipy import sparse
 
     return sparse.csr_array(*arguments)
-
-
-def filled_in(table: Crosstab) -> Array:
-    return table if isinstance(table, np.ndarray) else np.asarray(table.toarray())
 
 
 def with_rows_scaled(table: Crosstab, scales: Array) -> Crosstab:

@@ -39,7 +39,7 @@ def in_float64(moments: Moments, tolerance: Array, passive: Array) -> Orthogonal
         combinations, left, regressors = sweep(gram, np.where(passive, np.inf, WEAK * squares))
         added_up = summed_squares(lengths, combinations)
         most = np.sqrt(np.abs(left) + moments.rounding * added_up)
-        # Cauchy's inequality clears most columns without rewriting them.
+        # No term exceeds the root of `added_up`, which clears most columns without rewriting them.
         aliased = ~(most > shares.sum() * np.sqrt(added_up))
         if aliased.any():
             given = moments.as_given(combinations[:, aliased])

@@ -10,7 +10,7 @@ import numpy as np
 from slopewise.linalg.extended import ExtendedArray, as_extended, joined
 from slopewise.linalg.marginals import Marginals
 from slopewise.linalg.rows import Rows
-from slopewise.support.arrays import Array, stacked
+from slopewise.support.arrays import Array, as_dense, stacked
 
 STRETCH_CELLS = 2**18
 
@@ -35,8 +35,7 @@ class WideRows:
     def columns(self, which: slice | Array) -> Array:
         if isinstance(self.matrix, np.ndarray) and not isinstance(which, slice):
             return self.matrix.take(which, axis=1)
-        taken: Any = self.matrix[:, which]
-        return np.asarray(taken if isinstance(taken, np.ndarray) else taken.toarray())
+        return as_dense(self.matrix[:, which])
 
     def stretches(self) -> Iterator[slice]:
         size = max(256, STRETCH_CELLS // len(self.y))
@@ -65,8 +64,7 @@ class WideRows:
     def marginals(self) -> Marginals:
         (means, variances), weight = self.moments(self.weights), float(self.weights.sum())
         low, high = (
-            np.ravel(end.toarray() if hasattr(end, "toarray") else end) + self.shift
-            for end in (self.matrix.min(axis=0), self.matrix.max(axis=0))
+            as_dense(end).ravel() + self.shift for end in (self.matrix.min(axis=0), self.matrix.max(axis=0))
         )
         centre, errors = self.response_about_mean(self.weights)
         centres = joined(

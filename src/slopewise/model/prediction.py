@@ -225,10 +225,12 @@ def predict(model: Model, table: Table, as_residuals: bool = False) -> tuple[Arr
             residuals_of(portable, predicted) if as_residuals else portable.family.link.mean(predicted.linear)
         )
         if whole is not None:
-            whole[batch.places[0] : batch.places[-1] + 1], values = values, whole
+            whole[batch.places[0] : batch.places[-1] + 1], values = values, np.empty(0)
         counts = predicted.counts()
         return [(values, counts, first_unseen(portable, batch) if counts[Status.unseen_level] else "")]
 
     values, counts, examples = zip(*matched(model, table, roles).fold(roles, work, add), strict=True)
     notes = unpredicted(reduce(add, counts), max(examples))
-    return np.concatenate(values) if whole is None and values[1:] else values[0], notes
+    if whole is not None:
+        return whole, notes
+    return np.concatenate(values) if values[1:] else values[0], notes

@@ -18,7 +18,7 @@ from slopewise.sklearn.estimator import (
     weights_of,
     whole,
 )
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, as_dense
 from slopewise.support.declarations import taking
 
 
@@ -55,7 +55,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         X, y = checked(self, X, y, True, multi_output=True, y_numeric=True)
         weights = weights_of(sample_weight, X.shape[0])
         options = options_of(self, OPTIONS)
-        return self._keep(fitted(self, X, _dense(y), weights, cluster=cluster, **options), y.ndim)
+        return self._keep(fitted(self, X, as_dense(y), weights, cluster=cluster, **options), y.ndim)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one fit to all the rows so far."""
@@ -66,9 +66,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         fits = self.fit_ if isinstance(self.fit_, Fits) else [self.fit_]
         if weights is None and fits[0].options["weights"]:
             weights = np.ones(X.shape[0])
-        targets = zip(fits, np.atleast_2d(_dense(y).T), strict=True)
+        targets = zip(fits, np.atleast_2d(as_dense(y).T), strict=True)
         updated = Fits.of([fit.update(X, target, weights) for fit, target in targets])
-        return self._keep(whole(updated, X, _dense(y), weights), y.ndim)
+        return self._keep(whole(updated, X, as_dense(y), weights), y.ndim)
 
     def _keep(self, fits: Fits, dimensions: int) -> Self:
         intercepts, slopes = lines_of(fits, self.fit_intercept)
@@ -86,7 +86,3 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _dense(y: Any) -> Array:
-    return np.asarray(y.toarray() if hasattr(y, "toarray") else y)

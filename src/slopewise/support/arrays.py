@@ -18,6 +18,11 @@ def spelled_out(places: range | Array) -> Array:
     return np.arange(places.start, places.stop) if isinstance(places, range) else places
 
 
+def as_dense(matrix: Any) -> Array:
+    """An array as it is, or one of SciPy's sparse matrices filled in."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+
+
 def stacked(parts: Sequence[Array], count: int) -> Array:
     """Columns and blocks of columns, transposed into the rows of one float64 array."""
     blocks = [part[None] if part.ndim == 1 else part.T for part in parts]

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from queue import SimpleQueue
@@ -123,13 +124,14 @@ def _write_stream(frames: Iterable[pl.DataFrame], out: IO[bytes]) -> None:
     out.flush()
 
 
-def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+def _write_text(frames: Iterator[pl.DataFrame], path: Path, separator: str) -> None:
     """Each frame is written while the next is made."""
     with path.open("wb") as out, ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(out.flush)
+        write = partial(pl.DataFrame.write_csv, file=out, include_header=False, separator=separator)
+        writing = pool.submit(write, next(frames))
         for frame in frames:
             writing.result()
-            writing = pool.submit(frame.write_csv, out, include_header=False, separator=separator)
+            writing = pool.submit(write, frame)
         writing.result()
 
 

@@ -66,7 +66,7 @@ def _add_product(sums: Doubles, lost: Doubles, i: int, x: float, high: float, lo
 
 @helper
 def _add_gathered(sums: Doubles, table: Doubles, offsets: Integers, values: Doubles, size: int) -> None:
-    """`values` times what lies at some `offsets`, in bytes. Single loads beat the gathering instruction."""
+    """`values` times what lies at some `offsets`, in bytes. The compiler's own loop is slower."""
     whole = size // LANES * LANES
     for i in range(0, whole, LANES):
         at, found = address_of(sums) + 8 * i, gather(address_of(table), address_of(offsets) + 8 * i, 8)
